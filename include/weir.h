@@ -1,0 +1,208 @@
+/* weir.h: Weir's public interface. It needs only the C standard library.
+ *
+ *   1. Values
+ *   2. Scalar functions
+ *   3. Stream functions
+ *
+ * Within one WEIR_ABI_VERSION, a structure that Weir fills may gain members at its end, and nothing
+ * else changes. */
+#ifndef WEIR_H
+#define WEIR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define WEIR_ABI_VERSION 1
+
+/* ---- 1. Values ------------------------------------------------------------------------------- */
+
+/* The types of the language, each with the member of weir_datum that holds it. */
+typedef enum {
+    WEIR_KIND_BOOLEAN = 1, /* integer: 0 or 1 */
+    WEIR_KIND_TINYINT,     /* integer */
+    WEIR_KIND_SMALLINT,    /* integer */
+    WEIR_KIND_INT,         /* integer */
+    WEIR_KIND_BIGINT,      /* integer */
+    WEIR_KIND_DOUBLE,      /* real */
+    WEIR_KIND_DECIMAL,     /* decimal: the value times ten to its scale */
+    WEIR_KIND_VARCHAR,     /* string */
+    WEIR_KIND_DATE,        /* integer: days since 1970 */
+    WEIR_KIND_TIME,        /* integer: nanoseconds since midnight */
+    WEIR_KIND_TIMESTAMP,   /* integer: nanoseconds since 1970 in UTC */
+    WEIR_KIND_INTERVAL     /* integer: nanoseconds */
+} weir_kind;
+
+__extension__ typedef __int128 weir_decimal;
+
+/* UTF-8, with no NUL at the end. */
+typedef struct {
+    const char *bytes;
+    size_t size;
+} weir_string;
+
+/* One value. */
+typedef struct {
+    union {
+        int64_t integer;
+        double real;
+        weir_decimal decimal;
+        weir_string string;
+    };
+    bool null;
+} weir_datum;
+
+/* A column of values. The value under a NULL means nothing. */
+typedef struct {
+    union {
+        void *values;
+        int64_t *integers;
+        double *reals;
+        weir_decimal *decimals;
+        weir_string *strings;
+    };
+    uint8_t *nulls; /* 1 for each NULL, else 0 */
+} weir_vector;
+
+/* The name and type of a column. An argument or a constant has an empty name. */
+typedef struct {
+    const char *name;
+    weir_kind kind;
+    uint8_t precision, scale; /* DECIMAL */
+    uint32_t length;          /* VARCHAR: the most characters, or 0 for any number */
+} weir_attribute;
+
+typedef struct {
+    const weir_attribute *attributes;
+    size_t count;
+} weir_heading;
+
+#ifdef __cplusplus
+#define WEIR_EXPORT extern "C" __attribute__((visibility("default")))
+#else
+#define WEIR_EXPORT __attribute__((visibility("default")))
+#endif
+
+/* ---- 2. Scalar functions --------------------------------------------------------------------- */
+
+/* One call, on `count` rows. Nothing in it may be kept afterwards. */
+typedef struct weir_scalar_call weir_scalar_call;
+struct weir_scalar_call {
+    size_t count;
+    weir_heading arg_types;  /* as REGISTER FUNCTION declares them */
+    const weir_vector *args; /* read only */
+    weir_attribute result_type;
+    /* It starts as zeros, and NULL wherever an argument is. The function may change both. A string
+     * lies in an argument, in memory from `allocate`, or in a constant. */
+    weir_vector result;
+
+    /* Memory for strings, which Weir frees. It never fails. */
+    char *(*allocate)(weir_scalar_call *call, size_t size);
+    /* Makes a result NULL, and has that counted and logged. `what` is a string constant. */
+    void (*fault)(weir_scalar_call *call, size_t row, const char *what);
+};
+
+#define WEIR_MOST_ARGS 16
+
+/* Each result must depend on its own row alone. `run` may be called on several threads at once. */
+typedef struct {
+    uint32_t abi_version;           /* WEIR_ABI_VERSION */
+    weir_kind args[WEIR_MOST_ARGS]; /* REGISTER FUNCTION must declare the same */
+    weir_kind result;
+    void (*run)(weir_scalar_call *call);
+} weir_scalar_function;
+
+/* WEIR_SCALAR_FUNCTION(name) = {...}; with the name in lower case. */
+#define WEIR_SCALAR_FUNCTION(name) \
+    WEIR_EXPORT const weir_scalar_function weir_scalar_function_##name
+
+/* ---- 3. Stream functions --------------------------------------------------------------------- */
+
+#define WEIR_NEVER INT64_MAX
+
+/* One running copy of `function[constants](inputs)`. It belongs to one thread. */
+typedef struct weir_stream_call weir_stream_call;
+
+/* The tuples that one input has at one instant: rows `from` up to, but not including, `to`. They
+ * are read only, and last until the function returns. */
+typedef struct {
+    const weir_vector *columns;
+    size_t from, to;
+} weir_tuples;
+
+struct weir_stream_call {
+    weir_heading constant_types;
+    const weir_datum *constants;
+    const weir_heading *inputs;
+    size_t input_count;
+    weir_heading output; /* as RETURNS declares it */
+
+    void *state; /* the function's own */
+    int64_t now; /* the time of this instant, wake-up or advance */
+    bool ended;  /* in the last advance: the inputs are finite, and `now` is their end */
+
+    /* Refuses the query in `start`, and fails the group anywhere else, once the function has
+     * returned. The first failure is the one that is shown. */
+    void (*fail)(weir_stream_call *call, const char *format, ...)
+        __attribute__((format(printf, 2, 3)));
+    /* In `start`: adds a column to an input's key. Tuples with different keys may then go to
+     * different copies, so they must not affect each other. All inputs need keys of the same types.
+     * With no key, one copy gets every tuple. */
+    void (*declare_key)(weir_stream_call *call, size_t input, size_t column);
+
+    /* Copies one value for each column of the output. `time` is `now`; a function that has
+     * `advance` may give any time from its last tuple's to `now` that is past its heartbeat. */
+    void (*emit)(weir_stream_call *call, int64_t time, const weir_datum *values);
+    /* For a function that has `advance`: no tuple at or before `time` will follow. */
+    void (*heartbeat)(weir_stream_call *call, int64_t time);
+    /* Sets the time of the one wake-up, or WEIR_NEVER. It is after `now`, or is `now` in `instant`.
+     * Weir saves and restores it. */
+    void (*wake_at)(weir_stream_call *call, int64_t time);
+
+    /* Zeroed memory that counts against the group's budget. It never fails, and what has not been
+     * released is freed after `stop`. `size` is what was asked for. */
+    void *(*allocate)(weir_stream_call *call, size_t size);
+    void (*release)(weir_stream_call *call, void *memory, size_t size);
+    /* Counts memory that came from elsewhere, or gives it back if negative. */
+    void (*charge)(weir_stream_call *call, ptrdiff_t bytes);
+
+    /* In `save`: appends to the saved state. */
+    void (*write)(weir_stream_call *call, const void *bytes, size_t size);
+};
+
+/* What a function emits must depend only on its constants and its tuples. `wake`, `advance` and
+ * `stop` may be NULL, and so may both `save` and `restore` if it remembers nothing. */
+typedef struct {
+    uint32_t abi_version; /* WEIR_ABI_VERSION */
+    /* Checks the constants and columns, declares the key and makes an empty state. It is also
+     * called, with only `stop` after it, when a query is checked. */
+    void (*start)(weir_stream_call *call);
+    /* An instant, whole: one weir_tuples for each input, of which some may be empty. */
+    void (*instant)(weir_stream_call *call, const weir_tuples *inputs);
+    /* The time given to `wake_at` has come, and any instant at that time has been seen. There are
+     * no wake-ups past the end of a finite input. */
+    void (*wake)(weir_stream_call *call);
+    /* No more tuples will come at or before `now`. When this is called depends on timing, which
+     * must not change what is emitted. A function that has it sends its own heartbeats, and so can
+     * emit tuples late; without it, the output's time follows the inputs'. */
+    void (*advance)(weir_stream_call *call);
+    void (*save)(weir_stream_call *call);
+    /* Follows `start`, with all that `save` wrote. The bytes are not aligned. */
+    void (*restore)(weir_stream_call *call, const void *bytes, size_t size);
+    /* Follows every `start`, even one that failed. */
+    void (*stop)(weir_stream_call *call);
+} weir_stream_function;
+
+/* WEIR_STREAM_FUNCTION(name) = {...}; with the name in lower case. */
+#define WEIR_STREAM_FUNCTION(name) \
+    WEIR_EXPORT const weir_stream_function weir_stream_function_##name
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
