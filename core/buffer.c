@@ -1,0 +1,34 @@
+#include "core/buffer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void weir_buffer_free(weir_buffer *self)
+{
+    free(self->bytes);
+    *self = (weir_buffer){0};
+}
+
+char *weir_buffer_reserve(weir_buffer *self, size_t more)
+{
+    if (!self->bytes || more > self->capacity - self->size) {
+        self->capacity = WEIR_MAX(self->size + more, 2 * self->capacity);
+        self->bytes = weir_realloc(self->bytes, self->capacity);
+    }
+    return self->bytes + self->size;
+}
+
+void weir_buffer_append(weir_buffer *self, const void *bytes, size_t size)
+{
+    if (size)
+        memcpy(weir_buffer_reserve(self, size), bytes, size);
+    self->size += size;
+}
+
+void weir_buffer_drop(weir_buffer *self, size_t size)
+{
+    WEIR_ASSERT(size <= self->size);
+    self->size -= size;
+    if (size)
+        memmove(self->bytes, self->bytes + size, self->size);
+}

@@ -1,0 +1,17 @@
+/* core/buffer.h: bytes that grow at the end. Zeroed, a buffer is empty. It belongs to one thread.
+ */
+#pragma once
+#include "core/base.h"
+
+typedef struct {
+    char *bytes;
+    size_t size, capacity;
+} weir_buffer;
+
+/* Frees what it holds, and leaves it empty. */
+void weir_buffer_free(weir_buffer *self);
+/* Makes room for `more` bytes past `size`, and returns where they go. The caller adds to `size`. */
+char *weir_buffer_reserve(weir_buffer *self, size_t more) __attribute__((returns_nonnull));
+void weir_buffer_append(weir_buffer *self, const void *bytes, size_t size);
+/* Removes the first `size` bytes. */
+void weir_buffer_drop(weir_buffer *self, size_t size);

@@ -1,0 +1,66 @@
+/* node/formats/reader.h: turns the bytes of one partition into batches and rejects. It does no I/O
+ * and belongs to one thread. What it gives does not depend on how the bytes were cut into reads.
+ *
+ *     while (weir_reader_next(reader, &records, err)) {
+ *         if (records.batch)
+ *             use them, and release records.batch;
+ *         else if (ended)
+ *             break;
+ *         else
+ *             read() into weir_reader_space, then weir_reader_fill or weir_reader_end;
+ *     }
+ */
+#pragma once
+#include "core/batch.h"
+#include "node/cql/input.h"
+#include "node/formats/options.h"
+
+enum { WEIR_LONGEST_RECORD = 16 << 20 };
+
+typedef struct weir_reader weir_reader;
+
+/* What it points to must outlive the reader. */
+typedef struct {
+    const weir_input *input;
+    /* The batches to give, as in weir_port: for each column, the input's field or extra. */
+    weir_schema schema;
+    const uint32_t *fields;
+    size_t partition; /* for WEIR_EXTRA_ORDER */
+    /* The path, or a name such as `stdin`. Errors start with it, and its extension is a format. */
+    const char *name;
+    /* From the URI. Those that are set win over the input's own. */
+    weir_read_options options;
+} weir_reader_setup;
+
+typedef struct {
+    uint64_t line;      /* on which the record starts, counting from 1 */
+    const char *reason; /* one lower-case line, with the fix if there is one, and with no place */
+    weir_text record;   /* with no line end; it may be any bytes, and is cut if it was too long */
+} weir_reject;
+
+/* What some bytes held. All of it lies in `batch`, which shares nothing with any other. */
+typedef struct {
+    /* The good records, in the input's order; there may be none. Their `times` come from the time
+     * column, or are WEIR_TIME_STATIC for a static table, or are 0 for the caller to stamp. */
+    weir_batch *batch;
+    const uint64_t *lines;      /* for each row */
+    const weir_text *texts;     /* for each row, its record */
+    const weir_reject *rejects; /* in order of line */
+    size_t reject_count;
+} weir_records;
+
+/* Fails if the options or the name ask for a format that cannot be read. */
+weir_reader *weir_reader_new(const weir_reader_setup *setup, weir_error *err);
+void weir_reader_destroy(weir_reader **self_p);
+
+/* Where the next bytes go, and how many fit (at least one). Call it only after weir_reader_next has
+ * given nothing, or before the first. */
+char *weir_reader_space(weir_reader *self, size_t *size);
+/* Says how many bytes were put there. */
+void weir_reader_fill(weir_reader *self, size_t size);
+/* Says that no more will come, so that a last record with no line end is complete. */
+void weir_reader_end(weir_reader *self);
+
+/* Gives complete records. If `out->batch` is NULL there are none left: it needs more bytes, or has
+ * ended. Fails, for good, if the input cannot be what was declared. */
+bool weir_reader_next(weir_reader *self, weir_records *out, weir_error *err);

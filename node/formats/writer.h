@@ -1,0 +1,26 @@
+/* node/formats/writer.h: turns batches into the bytes of one output. It does no I/O and belongs to
+ * one thread. */
+#pragma once
+#include "core/batch.h"
+#include "core/buffer.h"
+#include "node/formats/options.h"
+
+typedef struct weir_writer weir_writer;
+
+/* What it points to must outlive the writer. */
+typedef struct {
+    weir_schema schema; /* of the batches; every column is written */
+    const char *name;   /* the path, whose extension is a format; or NULL */
+    bool terminal;      /* with no format in the options, write an aligned table */
+    weir_write_options options;
+} weir_writer_setup;
+
+/* Fails if the options or the name ask for a format that cannot be written. */
+weir_writer *weir_writer_new(const weir_writer_setup *setup, weir_error *err);
+void weir_writer_destroy(weir_writer **self_p);
+
+/* Each appends whole lines to `out`. Call begin first, unless the output has its header already,
+ * and end last. A table holds its header back until it has rows to size the columns by. */
+void weir_writer_begin(weir_writer *self, weir_buffer *out);
+void weir_writer_write(weir_writer *self, const weir_batch *batch, weir_buffer *out);
+void weir_writer_end(weir_writer *self, weir_buffer *out);
