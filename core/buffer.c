@@ -1,5 +1,7 @@
 #include "core/buffer.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,4 +33,28 @@ void weir_buffer_drop(weir_buffer *self, size_t size)
     self->size -= size;
     if (size)
         memmove(self->bytes, self->bytes + size, self->size);
+}
+
+void weir_buffer_print(weir_buffer *self, const char *format, ...)
+{
+    for (size_t needed = 0;;) {
+        char *at = weir_buffer_reserve(self, needed + 1);
+        size_t room = self->capacity - self->size;
+        va_list arguments;
+        va_start(arguments, format);
+        int size = vsnprintf(at, room, format, arguments);
+        va_end(arguments);
+        WEIR_ASSERT(size >= 0);
+        needed = (size_t)size;
+        if (needed < room) {
+            self->size += needed;
+            return;
+        }
+    }
+}
+
+const char *weir_buffer_string(weir_buffer *self)
+{
+    *weir_buffer_reserve(self, 1) = '\0';
+    return self->bytes;
 }

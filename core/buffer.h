@@ -15,3 +15,7 @@ char *weir_buffer_reserve(weir_buffer *self, size_t more) __attribute__((returns
 void weir_buffer_append(weir_buffer *self, const void *bytes, size_t size);
 /* Removes the first `size` bytes. */
 void weir_buffer_drop(weir_buffer *self, size_t size);
+
+void weir_buffer_print(weir_buffer *self, const char *format, ...) WEIR_PRINTF(2, 3);
+/* The bytes with a NUL after them, which `size` leaves out. Valid until it next changes. */
+const char *weir_buffer_string(weir_buffer *self);

@@ -1,0 +1,34 @@
+/* cli/command.h: what a `weir` command is. Each is one constant, listed in the table in main.c. */
+#pragma once
+#include "core/options.h"
+
+typedef enum {
+    WEIR_EXIT_DONE = 0,
+    WEIR_EXIT_FAILED = 1,   /* while running */
+    WEIR_EXIT_MISTAKE = 2,  /* in the arguments, CQL or configuration; no output was touched */
+    WEIR_EXIT_REJECTED = 3, /* done, but records were rejected */
+} weir_exit;
+
+/* A command line that has been checked against its command's table and operand counts. */
+typedef struct {
+    weir_arena *arena; /* lasts until the command returns */
+    void *settings;    /* the struct that the options describe */
+    weir_strings operands;
+} weir_invocation;
+
+typedef struct {
+    const char *name;
+    const char *operands; /* for the usage line, such as "FILE.cql [INPUT]" */
+    size_t least_operands, most_operands;
+    const char *summary; /* one line; with none, the command is internal and `help` omits it */
+    const char *details; /* more for `help NAME`, or NULL */
+    weir_options options;
+    size_t settings_size;
+    /* If it leaves a message in `err`, which starts empty, main prints it. */
+    weir_exit (*run)(const weir_invocation *call, weir_error *err);
+} weir_command;
+
+/* Prints an error as main would. */
+void weir_command_complain(const weir_error *err);
+
+extern const weir_command weir_command_run, weir_command_check, weir_command_explain;

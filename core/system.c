@@ -1,0 +1,211 @@
+#include "core/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "core/time.h"
+
+struct weir_file {
+    int fd;
+    char *name; /* for messages, with its quotes */
+    weir_file_kind kind;
+    bool may_block; /* shared with other processes, which would notice O_NONBLOCK */
+};
+
+static weir_time read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * WEIR_SECOND + now.tv_nsec;
+}
+
+weir_time weir_wall_time(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+weir_time weir_steady_time(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+void weir_sleep(struct pollfd *fds, size_t count, weir_time deadline)
+{
+    weir_time now = weir_steady_time();
+    int64_t left_ns = deadline > now ? deadline - now : 0;
+    struct timespec timeout = {left_ns / WEIR_SECOND, left_ns % WEIR_SECOND};
+    ppoll(fds, count, deadline == WEIR_TIME_MAX ? NULL : &timeout, NULL);
+}
+
+/* Takes the name and the descriptor, which is negative if errno says why there is none. */
+static weir_file *adopt(int fd, char *name, const char *verb, weir_error *err)
+{
+    weir_file *self = weir_alloc(sizeof *self);
+    *self = (weir_file){.fd = fd, .name = name};
+    struct stat status;
+    bool opened = fd >= 0 && fstat(fd, &status) == 0;
+    if (opened && S_ISDIR(status.st_mode)) {
+        errno = EISDIR;
+        opened = false;
+    }
+    if (!opened) {
+        weir_fail_errno(err, "could not %s %s", verb, name);
+        weir_file_destroy(&self);
+        return NULL;
+    }
+    self->kind.regular = S_ISREG(status.st_mode);
+    self->kind.terminal = S_ISCHR(status.st_mode) && isatty(fd);
+    if (self->kind.regular)
+        self->kind.size = status.st_size - lseek(fd, 0, SEEK_CUR);
+    self->may_block = (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) &&
+                      !(fcntl(fd, F_GETFL) & O_NONBLOCK);
+    return self;
+}
+
+weir_file *weir_file_open(const char *path, weir_error *err)
+{
+    char *name = path ? weir_format("\"%s\"", path) : weir_strdup("standard input");
+    int fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+                  : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    return adopt(fd, name, "open", err);
+}
+
+/* Opening a pipe anew gives flags of our own, and so large writes that do not block. */
+static int standard_output(void)
+{
+    struct stat status;
+    int fd = -1;
+    if (fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode))
+        fd = open("/proc/self/fd/1", O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    return fd >= 0 ? fd : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+}
+
+weir_file *weir_file_create(const char *path, weir_error *err)
+{
+    char *name = path ? weir_format("\"%s\"", path) : weir_strdup("standard output");
+    int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666)
+                  : standard_output();
+    if (path && fd >= 0)
+        fcntl(fd, F_SETFL, O_NONBLOCK);
+    return adopt(fd, name, "write", err);
+}
+
+weir_file *weir_file_temporary(weir_error *err)
+{
+    const char *folder = getenv("TMPDIR");
+    if (!folder || !*folder)
+        folder = "/var/tmp";
+    char *name = weir_format("a temporary file in \"%s\"", folder);
+    char *path = weir_format("%s/weir-XXXXXX", folder);
+    weir_file *self = adopt(mkostemp(path, O_CLOEXEC), name, "create", err);
+    if (self)
+        unlink(path);
+    free(path);
+    return self;
+}
+
+bool weir_file_close(weir_file **self_p, weir_error *err)
+{
+    weir_file *self = *self_p;
+    *self_p = NULL;
+    if (!self)
+        return true;
+    bool closed = self->fd < 0 || close(self->fd) == 0 || errno == EINTR ||
+                  weir_fail_errno(err, "could not write %s", self->name);
+    free(self->name);
+    free(self);
+    return closed;
+}
+
+void weir_file_destroy(weir_file **self_p)
+{
+    weir_error ignored;
+    weir_file_close(self_p, &ignored);
+}
+
+weir_file_kind weir_file_describe(const weir_file *self)
+{
+    return self->kind;
+}
+
+int weir_file_descriptor(const weir_file *self)
+{
+    return self->fd;
+}
+
+static bool ready(const weir_file *self, short events)
+{
+    struct pollfd wanted = {.fd = self->fd, .events = events};
+    return poll(&wanted, 1, 0) > 0;
+}
+
+static weir_io_result refused(const weir_file *self, const char *verb, weir_error *err)
+{
+    if (errno == EAGAIN || errno == EINTR)
+        return WEIR_IO_BLOCKED;
+    if (errno == EPIPE)
+        return WEIR_IO_ENDED;
+    weir_fail_errno(err, "could not %s %s", verb, self->name);
+    return WEIR_IO_FAILED;
+}
+
+weir_io_result weir_file_read(weir_file *self, void *bytes, size_t room, size_t *size,
+                              weir_error *err)
+{
+    *size = 0;
+    /* Asking first also tells a named pipe that has had no writer yet from one that has ended. */
+    if (!self->kind.regular && !ready(self, POLLIN))
+        return WEIR_IO_BLOCKED;
+    ssize_t got = read(self->fd, bytes, room);
+    if (got < 0)
+        return refused(self, "read", err);
+    *size = (size_t)got;
+    return got ? WEIR_IO_DONE : WEIR_IO_ENDED;
+}
+
+weir_io_result weir_file_write(weir_file *self, const void *bytes, size_t size, size_t *written,
+                               weir_error *err)
+{
+    *written = 0;
+    if (self->may_block || self->kind.terminal) {
+        if (!ready(self, POLLOUT))
+            return WEIR_IO_BLOCKED;
+        size = WEIR_MIN(size, (size_t)PIPE_BUF);
+    }
+    ssize_t put = write(self->fd, bytes, size);
+    if (put < 0)
+        return refused(self, "write", err);
+    *written = (size_t)put;
+    return WEIR_IO_DONE;
+}
+
+bool weir_file_read_at(weir_file *self, int64_t offset, void *bytes, size_t size, weir_error *err)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(self->fd, (char *)bytes + done, size - done, offset + (int64_t)done);
+        if (got == 0)
+            return weir_fail(err, "could not read %s: it is cut short", self->name);
+        if (got < 0 && errno != EINTR)
+            return weir_fail_errno(err, "could not read %s", self->name);
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return true;
+}
+
+bool weir_file_write_at(weir_file *self, int64_t offset, const void *bytes, size_t size,
+                        weir_error *err)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t put =
+            pwrite(self->fd, (const char *)bytes + done, size - done, offset + (int64_t)done);
+        if (put < 0 && errno != EINTR)
+            return weir_fail_errno(err, "could not write %s", self->name);
+        done += put > 0 ? (size_t)put : 0;
+    }
+    return true;
+}

@@ -1,0 +1,148 @@
+#include "node/worker/loop.h"
+
+#include <stdlib.h>
+
+#include "core/arena.h"
+#include "core/system.h"
+
+enum { MOST_WAITS_NAMED = 3 };
+
+struct weir_wait {
+    weir_arena *arena;
+    WEIR_LIST(struct pollfd) fds;
+    weir_time deadline;
+};
+
+struct weir_loop {
+    weir_arena *arena;
+    WEIR_LIST(weir_pump *) pumps;
+    weir_wait wait;
+};
+
+void weir_wait_for(weir_wait *self, int fd, short events)
+{
+    WEIR_PUSH(self->arena, self->fds, (struct pollfd){.fd = fd, .events = events});
+}
+
+void weir_wait_until(weir_wait *self, weir_time deadline)
+{
+    self->deadline = WEIR_MIN(self->deadline, deadline);
+}
+
+weir_loop *weir_loop_new(void)
+{
+    weir_loop *self = weir_alloc(sizeof *self);
+    self->arena = self->wait.arena = weir_arena_new();
+    return self;
+}
+
+static void destroy_pump(weir_pump *pump)
+{
+    if (pump->type->destroy)
+        pump->type->destroy(pump);
+}
+
+void weir_loop_destroy(weir_loop **self_p)
+{
+    weir_loop *self = *self_p;
+    *self_p = NULL;
+    if (!self)
+        return;
+    while (self->pumps.count)
+        destroy_pump(self->pumps.items[--self->pumps.count]);
+    weir_arena_destroy(&self->arena);
+    free(self);
+}
+
+void weir_loop_add(weir_loop *self, weir_pump *pump)
+{
+    WEIR_PUSH(self->arena, self->pumps, pump);
+}
+
+void weir_loop_remove(weir_loop *self, weir_pump *pump)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < self->pumps.count; i++)
+        if (self->pumps.items[i] != pump)
+            self->pumps.items[kept++] = self->pumps.items[i];
+    WEIR_ASSERT(kept + 1 == self->pumps.count);
+    self->pumps.count = kept;
+    destroy_pump(pump);
+}
+
+bool weir_loop_move(weir_loop *self, bool *moved, weir_error *err)
+{
+    for (size_t i = 0; i < self->pumps.count; i++) {
+        weir_pump *pump = self->pumps.items[i];
+        if (pump->type->move && !pump->type->move(pump, moved, err))
+            return false;
+    }
+    return true;
+}
+
+void weir_loop_wait(weir_loop *self, weir_wait *wait)
+{
+    for (size_t i = 0; i < self->pumps.count; i++) {
+        weir_pump *pump = self->pumps.items[i];
+        if (pump->type->wait)
+            pump->type->wait(pump, wait);
+    }
+}
+
+bool weir_loop_turn(weir_loop *self, weir_time deadline, weir_error *err)
+{
+    bool moved = false, was_done = weir_loop_done(self);
+    if (!weir_loop_move(self, &moved, err))
+        return false;
+    if (moved || weir_loop_done(self) != was_done)
+        return true;
+    self->wait.fds.count = 0;
+    self->wait.deadline = deadline;
+    weir_loop_wait(self, &self->wait);
+    weir_sleep(self->wait.fds.items, self->wait.fds.count, self->wait.deadline);
+    return true;
+}
+
+bool weir_loop_done(const weir_loop *self)
+{
+    bool any = false;
+    for (size_t i = 0; i < self->pumps.count; i++) {
+        const weir_pump *pump = self->pumps.items[i];
+        if (pump->type->done && !pump->type->done(pump))
+            return false;
+        any = any || pump->type->done;
+    }
+    return any;
+}
+
+bool weir_loop_stop(weir_loop *self, weir_error *err)
+{
+    for (size_t i = 0; i < self->pumps.count; i++) {
+        weir_pump *pump = self->pumps.items[i];
+        if (pump->type->stop)
+            pump->type->stop(pump);
+    }
+    for (bool moved = true; moved;) {
+        moved = false;
+        if (!weir_loop_move(self, &moved, err))
+            return false;
+    }
+    return true;
+}
+
+void weir_loop_waiting_for(const weir_loop *self, weir_buffer *out)
+{
+    weir_buffer one = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < self->pumps.count; i++) {
+        const weir_pump *pump = self->pumps.items[i];
+        one.size = 0;
+        if (pump->type->waiting_for)
+            pump->type->waiting_for(pump, &one);
+        if (one.size && ++count <= MOST_WAITS_NAMED)
+            weir_buffer_print(out, "%s%s", count > 1 ? "; " : "", weir_buffer_string(&one));
+    }
+    if (count > MOST_WAITS_NAMED)
+        weir_buffer_print(out, "; and %zu more", count - MOST_WAITS_NAMED);
+    weir_buffer_free(&one);
+}

@@ -1,0 +1,28 @@
+/* node/worker/share.h: one process's share of a job: some instances, and just the inputs and
+ * outputs that those have. `weir run` has the whole job as its share. One thread.
+ *
+ *     share = weir_share_new(group, loop, reporter);
+ *     instance = weir_share_add(share, stage, index, err);    for each instance that runs here
+ *     weir_loop_add(loop, ...);                               a pump for its link feeds and drains
+ *     while (!weir_loop_done(loop) && weir_loop_turn(loop, WEIR_TIME_MAX, err)) {}
+ *     weir_loop_destroy(&loop);
+ */
+#pragma once
+#include "node/engine/instance.h"
+#include "node/worker/group.h"
+#include "node/worker/loop.h"
+#include "node/worker/report.h"
+
+typedef struct weir_share weir_share;
+
+/* The share is one of the loop's pumps, and goes with it. Its last reports are sent before the loop
+ * is done, or while it is stopped. The staged group and the reporter's context must outlive it. */
+weir_share *weir_share_new(const weir_group *group, weir_loop *loop, weir_reporter reporter);
+
+/* Makes an instance, opens its inputs, creates its outputs, and adds pumps for them all to the
+ * loop. The share owns the instance. Feeds and drains that are links are left to the caller. */
+weir_instance *weir_share_add(weir_share *self, size_t stage, size_t index, weir_error *err);
+
+/* What the instances' state, and anything else that the job keeps in this process, counts against.
+ */
+weir_budget *weir_share_budget(weir_share *self);

@@ -1,0 +1,33 @@
+/* node/worker/spec.h: a job as plain values. Any process that has it makes the same plan, and can
+ * run any of that plan's instances. Relative paths start from the working directory, and `-` is the
+ * standard input or output of whichever process runs that input or output. */
+#pragma once
+#include "core/buffer.h"
+#include "core/options.h"
+
+typedef struct {
+    const char *stream;
+    weir_strings uris; /* one for each partition, with globs expanded */
+    bool large;        /* a table too large to copy to every instance */
+} weir_spec_input;
+
+typedef struct {
+    const char *query, *uri;
+} weir_spec_output;
+
+typedef struct {
+    weir_source_text cql;       /* with a NUL after the text */
+    weir_strings parameters;    /* NAME=VALUE */
+    const char *library_folder; /* where a relative FROM 'library.so' lies */
+    WEIR_LIST(weir_spec_input) inputs;
+    WEIR_LIST(weir_spec_output) outputs;
+    int64_t memory_bytes; /* the budget for state, in each process */
+    int64_t batch_rows;   /* 0 for the default */
+    int64_t parallelism;  /* 0 for one stage and no links */
+    bool traced;
+} weir_spec;
+
+/* Appends it as MessagePack, for another process. */
+void weir_spec_encode(const weir_spec *self, weir_buffer *out);
+/* The result lies in the arena. */
+bool weir_spec_decode(weir_arena *arena, weir_text bytes, weir_spec *out, weir_error *err);
