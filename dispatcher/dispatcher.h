@@ -4,6 +4,7 @@
 #include "core/batch.h"
 #include "core/error.h"
 #include "core/topology.h"
+#include "weir.h"
 
 /* A key's hash picks one of a fixed number of ranges, and each receiver owns a run of them, so
  * state that is cut by range can be dealt out again. Both steps are a stored format. */
@@ -24,6 +25,10 @@ typedef struct weir_dispatcher weir_dispatcher;
 /* For one sending instance of a link inside a group. The link must outlive it. */
 weir_dispatcher *weir_dispatcher_of_link(const weir_link *link, size_t sender,
                                          size_t receiver_count);
+/* The schema must outlive it. It fails if the function refuses the columns. */
+weir_dispatcher *weir_dispatcher_of_function(const weir_dispatch_function *function,
+                                             const weir_schema *schema, size_t receiver_count,
+                                             weir_error *err);
 /* Reads `hash(column, ...)`, `round-robin`, `broadcast`, `custom(library.so)` or
  * `rule(column, 'north' -> 1, else -> 2)`. A library must lie in `library_folder`. The schema must
  * outlive the dispatcher. */

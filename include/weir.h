@@ -3,6 +3,7 @@
  *   1. Values
  *   2. Scalar functions
  *   3. Stream functions
+ *   4. Dispatchers
  *
  * Within one WEIR_ABI_VERSION, a structure that Weir fills may gain members at its end, and nothing
  * else changes. */
@@ -200,6 +201,29 @@ typedef struct {
 /* WEIR_STREAM_FUNCTION(name) = {...}; with the name in lower case. */
 #define WEIR_STREAM_FUNCTION(name) \
     WEIR_EXPORT const weir_stream_function weir_stream_function_##name
+
+/* ---- 4. Dispatchers -------------------------------------------------------------------------- */
+
+/* One call, on `count` tuples. Nothing in it may be kept afterwards. */
+typedef struct {
+    size_t count;
+    weir_heading heading;
+    const weir_vector *columns; /* read only; a column with no NULL may have no `nulls` */
+    uint32_t target_count;
+    /* Where each tuple goes, from 1 to `target_count`. They start as 0, which rejects the tuple. */
+    uint32_t *targets;
+    const char *failure; /* set it, to a string constant, to fail whatever is dispatching */
+} weir_dispatch_call;
+
+/* Each target must depend on its own tuple alone. `run` may be called on several threads at once,
+ * and is first called with no tuples, so that it can refuse the columns. */
+typedef struct {
+    uint32_t abi_version; /* WEIR_ABI_VERSION */
+    void (*run)(weir_dispatch_call *call);
+} weir_dispatch_function;
+
+/* WEIR_DISPATCH_FUNCTION = {...}; once in a library for `dispatch = "custom(library.so)"`. */
+#define WEIR_DISPATCH_FUNCTION WEIR_EXPORT const weir_dispatch_function weir_dispatch_function_entry
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,8 @@
+/* core/public.h: schemas and columns as weir.h shows them to users' code. Nothing is copied but the
+ * descriptions, which lie in the arena. */
+#pragma once
+#include "core/batch.h"
+#include "weir.h"
+
+weir_heading weir_heading_of(weir_arena *arena, const weir_schema *schema);
+weir_vector *weir_vectors_of(weir_arena *arena, const weir_batch *batch);
