@@ -1,14 +1,15 @@
 /* cascade/frame.h: the messages that cross a channel, and their bytes. docs/protocol.md gives the
  * format. Frames are plain values that borrow what they point to. */
 #pragma once
-#include "core/batch.h"
+#include "cascade/wire.h"
 #include "core/error.h"
 
 enum {
     WEIR_PROTOCOL_VERSION = 1,
     /* Room for the largest record twice over, since a row is never split. */
     WEIR_MOST_FRAME_BYTES = 40 << 20,
-    WEIR_MOST_FRAME_ROWS = 1 << 16,
+    /* Large enough that a message's own cost vanishes, and small enough to stay in cache. */
+    WEIR_GOOD_FRAME_BYTES = 64 << 10,
 };
 
 /* What the one who greets is there to do. The numbers are on the wire. */
@@ -83,15 +84,6 @@ typedef struct {
     };
 } weir_frame;
 
-/* Bytes that grow. Zeroed, it is empty; free() its `bytes`. */
-typedef struct {
-    char *bytes;
-    size_t size, capacity;
-} weir_buffer;
-
-/* Adds `size` bytes, which are not initialised, and returns where they start. */
-char *weir_buffer_extend(weir_buffer *self, size_t size);
-
 /* Appends the frame's bytes. */
 void weir_frame_encode(const weir_frame *frame, weir_buffer *out);
 /* Trusts nothing, and allocates no more than a small multiple of `size`. Strings and the schema lie
@@ -101,3 +93,20 @@ bool weir_frame_decode(weir_arena *arena, const char *bytes, size_t size, weir_f
 /* A frame that points only into the arena, and holds its batch until weir_frame_release. */
 weir_frame weir_frame_copy(weir_arena *arena, const weir_frame *frame);
 void weir_frame_release(weir_frame *frame);
+
+/* What a data frame counts against credit. Both ends work it out alike. */
+size_t weir_frame_cost(const weir_batch *batch);
+/* How many rows from `from` on make a frame of a good size: at least one. It fails if that row
+ * is too large for any frame. */
+bool weir_frame_measure(const weir_batch *batch, size_t from, size_t *count, weir_error *err);
+
+weir_greeting weir_greeting_copy(weir_arena *arena, const weir_greeting *greeting);
+/* Checks that a peer has the role and a fresh enough epoch, and agrees on the incarnation and the
+ * columns' types where both ends state them. */
+bool weir_greeting_check(const weir_greeting *own, const weir_greeting *peer, weir_role role,
+                         uint64_t least_epoch, weir_error *err);
+/* Checks that a sender still has all that a receiver asks for, unless that one is only joining. */
+bool weir_greeting_check_position(const weir_greeting *sender, const weir_greeting *receiver,
+                                  weir_error *err);
+/* Checks that a decoded batch is laid out as a schema says. */
+bool weir_frame_check_layout(const weir_batch *batch, const weir_schema *schema, weir_error *err);

@@ -1,0 +1,206 @@
+#include "cascade/inlet.h"
+
+#include <stdlib.h>
+
+#include "cascade/parcels.h"
+
+/* Only what is `ready` counts against the sender's credit. So a receiver that has drained always
+ * grants more, however large the instant that is arriving, and links cannot wait in a ring. */
+struct weir_inlet {
+    weir_arena *arena;
+    weir_greeting greeting; /* its `after` follows what is closed */
+    uint64_t peer_epoch;
+    int64_t window_bytes, ready_bytes;
+    weir_time end, acknowledged;
+    weir_parcels ready;
+    weir_parcels pieces; /* of the instant at session.last_row, until that closes */
+
+    struct session {
+        bool dialled, greeting_due, open;
+        int64_t credit_bytes; /* granted and not yet used */
+        weir_time through, last_row, acknowledged;
+    } session;
+};
+
+weir_inlet *weir_inlet_new(const weir_greeting *greeting)
+{
+    weir_inlet *self = weir_alloc(sizeof *self);
+    self->arena = weir_arena_new();
+    self->greeting = weir_greeting_copy(self->arena, greeting);
+    self->greeting.role = WEIR_ROLE_RECEIVE;
+    self->window_bytes = (int64_t)greeting->credit_bytes;
+    WEIR_ASSERT(self->window_bytes > 0);
+    self->end = WEIR_TIME_MAX;
+    self->acknowledged = WEIR_TIME_MIN;
+    weir_inlet_disconnect(self);
+    return self;
+}
+
+void weir_inlet_destroy(weir_inlet **self_p)
+{
+    weir_inlet *self = *self_p;
+    if (!self)
+        return;
+    weir_parcels_clear(&self->ready);
+    weir_parcels_clear(&self->pieces);
+    weir_arena_destroy(&self->arena);
+    free(self);
+    *self_p = NULL;
+}
+
+const weir_greeting *weir_inlet_greeting(const weir_inlet *self)
+{
+    return &self->greeting;
+}
+
+bool weir_inlet_take(weir_inlet *self, weir_batch **batch_p, weir_progress *progress)
+{
+    if (self->ready.count == 0)
+        return false;
+    weir_parcel parcel = weir_parcels_pop(&self->ready);
+    self->ready_bytes -= (int64_t)parcel.cost;
+    *batch_p = parcel.batch;
+    *progress = parcel.progress;
+    return true;
+}
+
+void weir_inlet_acknowledge(weir_inlet *self, weir_time through)
+{
+    WEIR_ASSERT(through <= self->greeting.after);
+    self->acknowledged = WEIR_MAX(self->acknowledged, through);
+}
+
+void weir_inlet_disconnect(weir_inlet *self)
+{
+    weir_parcels_clear(&self->pieces);
+    self->session = (struct session){
+        .through = WEIR_TIME_MIN, .last_row = WEIR_TIME_MIN, .acknowledged = WEIR_TIME_MIN};
+}
+
+void weir_inlet_connect(weir_inlet *self)
+{
+    weir_inlet_disconnect(self);
+    self->session.dialled = self->session.greeting_due = true;
+}
+
+static bool receive_greeting(weir_inlet *self, const weir_greeting *peer, weir_error *err)
+{
+    weir_greeting *own = &self->greeting;
+    if (!weir_greeting_check(own, peer, WEIR_ROLE_SEND, self->peer_epoch, err) ||
+        !weir_greeting_check_position(peer, own, err))
+        return false;
+    if (!own->has_schema && !peer->has_schema)
+        return weir_fail(err, "the sender of \"%s\" did not give its columns", own->stream);
+    if (!self->session.dialled || self->session.open)
+        weir_inlet_connect(self);
+    self->session.open = true;
+    self->peer_epoch = peer->epoch;
+    if (own->incarnation == 0) {
+        own->incarnation = peer->incarnation;
+        /* Short of the very end, so that a reader who joins a finished stream is still told. */
+        own->after = WEIR_MAX(own->after, WEIR_MIN(peer->after, WEIR_TIME_MAX - 1));
+    }
+    if (!own->has_schema) {
+        own->schema = weir_greeting_copy(self->arena, peer).schema;
+        own->has_schema = true;
+    }
+    return true;
+}
+
+static bool check_data(const weir_inlet *self, const weir_batch *batch, weir_progress progress,
+                       weir_error *err)
+{
+    const struct session *session = &self->session;
+    if (progress.through < session->through)
+        return weir_fail(err, "its time went back");
+    if (!batch)
+        return true;
+    weir_time first = batch->times[0], last = batch->times[batch->count - 1];
+    if (first <= session->through || first < session->last_row)
+        return weir_fail(err, "it sent a row for an instant that it had closed");
+    if (last > progress.through && (first != last || progress.through != last - 1))
+        return weir_fail(err, "a frame holds more than a piece of the instant that it leaves open");
+    if (session->credit_bytes <= 0 && first != session->last_row)
+        return weir_fail(err, "it began an instant without credit");
+    return weir_frame_check_layout(batch, &self->greeting.schema, err);
+}
+
+static void make_ready(weir_inlet *self, weir_batch *batch, size_t cost)
+{
+    weir_parcels_push(&self->ready, (weir_parcel){batch, {self->greeting.after, self->end}, cost});
+    self->ready_bytes += (int64_t)cost;
+}
+
+/* Moves on, with the last rows that this closes. The heartbeat rides on what is already waiting. */
+static void close_instants(weir_inlet *self, weir_batch *batch, size_t cost, weir_progress progress)
+{
+    while (self->pieces.count > 0 && self->session.last_row <= progress.through) {
+        weir_parcel piece = weir_parcels_pop(&self->pieces);
+        make_ready(self, piece.batch, piece.cost);
+    }
+    weir_time closed = self->greeting.after;
+    /* A sender that is working its way back to us may not know the end yet. */
+    progress = (weir_progress){WEIR_MAX(progress.through, closed),
+                               progress.end == WEIR_TIME_MAX ? self->end : progress.end};
+    if (progress.through == closed && progress.end == self->end)
+        return;
+    size_t known = batch ? weir_batch_after(batch, 0, closed) : 0;
+    if (batch && known < batch->count)
+        make_ready(self,
+                   known ? weir_batch_slice(batch, known, batch->count - known)
+                         : weir_batch_retain(batch),
+                   cost);
+    else if (self->ready.count == 0)
+        make_ready(self, NULL, 0);
+    weir_parcels_at(&self->ready, self->ready.count - 1)->progress = progress;
+    self->greeting.after = progress.through;
+    self->end = progress.end;
+}
+
+static bool receive_data(weir_inlet *self, weir_batch *batch, weir_progress progress,
+                         weir_error *err)
+{
+    if (!check_data(self, batch, progress, err))
+        return weir_error_prefix(err, "the sender of \"%s\" broke the protocol",
+                                 self->greeting.stream);
+    size_t cost = weir_frame_cost(batch);
+    bool is_piece = batch && batch->times[0] > progress.through;
+    close_instants(self, is_piece ? NULL : batch, cost, progress);
+    if (is_piece && batch->times[0] > self->greeting.after)
+        weir_parcels_push(&self->pieces, (weir_parcel){weir_batch_retain(batch), progress, cost});
+    self->session.credit_bytes -= (int64_t)cost;
+    self->session.through = progress.through;
+    if (batch)
+        self->session.last_row = batch->times[batch->count - 1];
+    return true;
+}
+
+bool weir_inlet_receive(weir_inlet *self, const weir_frame *frame, weir_error *err)
+{
+    if (frame->kind == WEIR_FRAME_GREETING)
+        return receive_greeting(self, &frame->greeting, err);
+    if (frame->kind != WEIR_FRAME_DATA || !self->session.open)
+        return weir_fail(err, "the sender of \"%s\" broke the protocol", self->greeting.stream);
+    return receive_data(self, frame->data.batch, frame->data.progress, err);
+}
+
+bool weir_inlet_next(weir_inlet *self, weir_frame *out)
+{
+    struct session *session = &self->session;
+    int64_t owed = WEIR_MAX(self->window_bytes - self->ready_bytes - session->credit_bytes, 0);
+    if (session->greeting_due) {
+        session->greeting_due = false;
+        *out = (weir_frame){WEIR_FRAME_GREETING, .greeting = self->greeting};
+        out->greeting.credit_bytes = (uint64_t)owed;
+    } else {
+        /* While there is a backlog, credit goes back in large steps, to save messages. */
+        bool due = owed > 0 ? self->ready.count == 0 || owed >= self->window_bytes / 4
+                            : session->acknowledged < self->acknowledged;
+        if (!session->open || !due)
+            return false;
+        session->acknowledged = self->acknowledged;
+        *out = (weir_frame){WEIR_FRAME_CREDIT, .credit = {(uint64_t)owed, self->acknowledged}};
+    }
+    session->credit_bytes += owed;
+    return true;
+}
