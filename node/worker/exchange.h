@@ -6,6 +6,7 @@
 #pragma once
 #include "cascade/transport.h"
 #include "node/engine/instance.h"
+#include "node/worker/loop.h"
 
 typedef struct weir_exchange weir_exchange;
 /* The links of one instance. */
@@ -19,29 +20,23 @@ typedef struct {
     size_t stage, index;
 } weir_post;
 
-/* Becomes the acceptor of the transport, which must outlive it. */
-weir_exchange *weir_exchange_new(weir_transport *transport);
-/* Destroy every harness first. */
-void weir_exchange_destroy(weir_exchange **self_p);
+/* Becomes the acceptor of the transport, which must outlive it, and polls it. The exchange is one
+ * of the loop's pumps, and goes with it. */
+weir_exchange *weir_exchange_new(weir_transport *transport, weir_loop *loop);
+weir_transport *weir_exchange_transport(const weir_exchange *self);
 
-/* The topology and the instance must outlive the harness. */
-weir_harness *weir_harness_new(weir_exchange *exchange, const weir_post *post,
+/* A pump too, of this loop or one inside the exchange's. It is done when every receiver has
+ * acknowledged the end of all that the instance sends, and fails if a peer refuses it for good. The
+ * exchange, the topology and the instance must outlive it. */
+weir_harness *weir_harness_new(weir_exchange *exchange, weir_loop *loop, const weir_post *post,
                                const weir_topology *topology, weir_instance *instance);
-void weir_harness_destroy(weir_harness **self_p);
 /* Says where an instance of its group listens, or with NULL that it is nowhere. Saying the same
  * again, or naming an instance that sends it nothing, does nothing. */
 bool weir_harness_locate(weir_harness *self, size_t stage, size_t index, const char *address,
                          weir_error *err);
-/* Moves what it can between the instance and its links, and sets *worked if there was any. It fails
- * if a peer has refused it for good. */
-bool weir_harness_pump(weir_harness *self, int64_t now_ns, bool *worked, weir_error *err);
-/* Whether every receiver has acknowledged the end of everything that the instance sends. Until
- * then the harness is needed, even if the instance has finished. */
-bool weir_harness_finished(const weir_harness *self);
 
+/* The rows that have crossed its links. */
 typedef struct {
     uint64_t tuples_in, tuples_out;
-    /* The link whose receiver has no room, such as `shuffle to instance 2`, or NULL. */
-    const char *blocked_on;
-} weir_harness_status;
-weir_harness_status weir_harness_report(const weir_harness *self);
+} weir_harness_counts;
+weir_harness_counts weir_harness_count(const weir_harness *self);

@@ -1,0 +1,356 @@
+#include "node/worker/exchange.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#include "cascade/line.h"
+#include "core/system.h"
+#include "core/time.h"
+#include "dispatcher/dispatcher.h"
+
+/* Takes from one drain or pushes to one feed in a round, so that no link starves the others. */
+enum { BATCHES_A_ROUND = 16 };
+/* How long rows may wait for more to join them while their drain stays busy. */
+#define GATHERING_NS (2 * WEIR_MILLISECOND)
+
+typedef struct {
+    size_t feed;
+    const weir_link *link;
+    size_t sender;
+    weir_line line;
+} intake;
+
+typedef struct {
+    const char *stream;
+    size_t receiver;
+    weir_line line;
+} spout;
+
+typedef struct {
+    size_t drain;
+    const weir_link *link;
+    weir_dispatcher *dispatcher;
+    spout *spouts;
+    size_t spout_count;
+    weir_time flush_at;
+} manifold;
+
+struct weir_harness {
+    weir_pump pump;
+    weir_exchange *exchange;
+    LIST_ENTRY(weir_harness) siblings;
+    weir_arena *arena;
+    weir_post post;
+    const weir_topology *topology;
+    weir_instance *instance;
+    WEIR_LIST(intake) intakes;
+    WEIR_LIST(manifold) manifolds;
+    weir_harness_counts counts;
+};
+
+struct weir_exchange {
+    weir_pump pump;
+    weir_transport *transport;
+    LIST_HEAD(, weir_harness) harnesses;
+};
+
+static spout *find_spout(const weir_harness *harness, const char *stream)
+{
+    for (size_t m = 0; m < harness->manifolds.count; m++) {
+        const manifold *out = &harness->manifolds.items[m];
+        for (size_t s = 0; s < out->spout_count; s++)
+            if (strcmp(out->spouts[s].stream, stream) == 0)
+                return &out->spouts[s];
+    }
+    return NULL;
+}
+
+static void accept_receiver(void *context, weir_channel *channel, const weir_greeting *greeting)
+{
+    weir_exchange *self = context;
+    for (weir_harness *harness = LIST_FIRST(&self->harnesses); harness;
+         harness = LIST_NEXT(harness, siblings)) {
+        spout *found = harness->post.incarnation == greeting->incarnation
+                           ? find_spout(harness, greeting->stream)
+                           : NULL;
+        if (found) {
+            weir_line_accept(&found->line, channel, greeting);
+            return;
+        }
+    }
+    /* The receiver may have heard of the instance before we have. */
+    weir_error why;
+    weir_fail(&why, "link \"%s\" has no sender at %s", greeting->stream,
+              weir_transport_address(self->transport));
+    weir_channel_refuse(&channel, &why, true);
+}
+
+static bool exchange_move(weir_pump *pump, bool *moved, weir_error *err)
+{
+    (void)err;
+    *moved |= weir_transport_poll(((weir_exchange *)pump)->transport, weir_steady_time());
+    return true;
+}
+
+static void exchange_wait(weir_pump *pump, weir_wait *wait)
+{
+    const weir_transport *transport = ((weir_exchange *)pump)->transport;
+    weir_wait_for(wait, weir_transport_fd(transport), POLLIN);
+    weir_wait_until(wait, weir_transport_deadline_ns(transport));
+}
+
+static void exchange_destroy(weir_pump *pump)
+{
+    weir_exchange *self = (weir_exchange *)pump;
+    WEIR_ASSERT(LIST_EMPTY(&self->harnesses));
+    weir_transport_accept(self->transport, NULL, NULL);
+    free(self);
+}
+
+weir_exchange *weir_exchange_new(weir_transport *transport, weir_loop *loop)
+{
+    static const weir_pump_type type = {
+        .move = exchange_move, .wait = exchange_wait, .destroy = exchange_destroy};
+    weir_exchange *self = weir_alloc(sizeof *self);
+    self->pump.type = &type;
+    self->transport = transport;
+    weir_transport_accept(transport, accept_receiver, self);
+    weir_loop_add(loop, &self->pump);
+    return self;
+}
+
+weir_transport *weir_exchange_transport(const weir_exchange *self)
+{
+    return self->transport;
+}
+
+static bool move_in(weir_harness *self, intake *in, bool *moved, weir_error *err)
+{
+    weir_batch *batch;
+    weir_progress progress;
+    for (int i = 0; i < BATCHES_A_ROUND && weir_instance_wants(self->instance, in->feed) &&
+                    weir_inlet_take(in->line.inlet, &batch, &progress);
+         i++) {
+        self->counts.tuples_in += batch ? batch->count : 0;
+        weir_instance_push(self->instance, in->feed, &batch, progress);
+        /* Instances keep no checkpoints, so none would ask for this again. */
+        weir_inlet_acknowledge(in->line.inlet, progress.through);
+        *moved = true;
+    }
+    return weir_line_send(&in->line, err);
+}
+
+static const spout *full_spout(const manifold *out)
+{
+    for (size_t s = 0; s < out->spout_count; s++)
+        if (!weir_outlet_has_room(out->spouts[s].line.outlet))
+            return &out->spouts[s];
+    return NULL;
+}
+
+/* Every receiver hears of the progress, fed or not. */
+static bool dispatch(manifold *out, weir_batch *batch, weir_progress progress, weir_error *err)
+{
+    bool ok = !batch || weir_dispatcher_deal(out->dispatcher, batch, err);
+    for (size_t s = 0; ok && s < out->spout_count; s++) {
+        spout *to = &out->spouts[s];
+        weir_batch *share = batch ? weir_dispatcher_share(out->dispatcher, to->receiver) : NULL;
+        ok = weir_outlet_push(to->line.outlet, share, progress, err);
+        weir_batch_release(&share);
+    }
+    return ok;
+}
+
+static bool move_out(weir_harness *self, manifold *out, weir_time now, bool *moved, weir_error *err)
+{
+    weir_batch *batch;
+    weir_progress progress;
+    int taken = 0;
+    for (; taken < BATCHES_A_ROUND && !full_spout(out) &&
+           weir_instance_take(self->instance, out->drain, &batch, &progress);
+         taken++) {
+        self->counts.tuples_out += batch ? batch->count : 0;
+        bool ok = dispatch(out, batch, progress, err);
+        weir_batch_release(&batch);
+        if (!ok)
+            return false;
+        *moved = true;
+    }
+    /* Frames grow for as long as each round adds to them. A round that took something is always
+     * followed by another, so nothing is left waiting when the loop sleeps. */
+    bool flush = taken == 0 || now >= out->flush_at;
+    if (flush)
+        out->flush_at = now + GATHERING_NS;
+    for (size_t s = 0; s < out->spout_count; s++) {
+        if (flush)
+            weir_outlet_flush(out->spouts[s].line.outlet);
+        if (!weir_line_send(&out->spouts[s].line, err))
+            return false;
+    }
+    return true;
+}
+
+static bool harness_move(weir_pump *pump, bool *moved, weir_error *err)
+{
+    weir_harness *self = (weir_harness *)pump;
+    weir_time now = weir_steady_time();
+    for (size_t i = 0; i < self->intakes.count; i++) {
+        intake *in = &self->intakes.items[i];
+        if (!move_in(self, in, moved, err))
+            return weir_error_prefix(err, "link \"%s\"", in->link->name);
+    }
+    for (size_t m = 0; m < self->manifolds.count; m++) {
+        manifold *out = &self->manifolds.items[m];
+        if (!move_out(self, out, now, moved, err))
+            return weir_error_prefix(err, "link \"%s\"", out->link->name);
+    }
+    return true;
+}
+
+static bool harness_done(const weir_pump *pump)
+{
+    const weir_harness *self = (const weir_harness *)pump;
+    for (size_t m = 0; m < self->manifolds.count; m++) {
+        const manifold *out = &self->manifolds.items[m];
+        for (size_t s = 0; s < out->spout_count; s++)
+            if (weir_outlet_acknowledged(out->spouts[s].line.outlet) != WEIR_TIME_MAX)
+                return false;
+    }
+    return true;
+}
+
+static void name_instance(const weir_harness *self, size_t stage, size_t index, const char *what,
+                          weir_buffer *out)
+{
+    weir_buffer_print(out, "instance %zu of stage \"%s\" to %s", index + 1,
+                      self->topology->stages[stage].name, what);
+}
+
+static void harness_waiting_for(const weir_pump *pump, weir_buffer *text)
+{
+    const weir_harness *self = (const weir_harness *)pump;
+    if (weir_instance_finished(self->instance))
+        return;
+    for (size_t m = 0; m < self->manifolds.count; m++) {
+        const manifold *out = &self->manifolds.items[m];
+        const spout *full = full_spout(out);
+        if (full) {
+            name_instance(self, out->link->to_stage, full->receiver,
+                          full->line.greeted ? "take more" : "connect", text);
+            return;
+        }
+    }
+    for (size_t i = 0; i < self->intakes.count; i++) {
+        const intake *in = &self->intakes.items[i];
+        if (in->feed == weir_instance_slowest_feed(self->instance))
+            name_instance(self, in->link->from_stage, in->sender,
+                          in->line.greeted ? "move time on" : "connect", text);
+    }
+}
+
+static void harness_destroy(weir_pump *pump)
+{
+    weir_harness *self = (weir_harness *)pump;
+    LIST_REMOVE(self, siblings);
+    for (size_t i = 0; i < self->intakes.count; i++)
+        weir_line_close(&self->intakes.items[i].line);
+    for (size_t m = 0; m < self->manifolds.count; m++) {
+        manifold *out = &self->manifolds.items[m];
+        weir_dispatcher_destroy(&out->dispatcher);
+        for (size_t s = 0; s < out->spout_count; s++)
+            weir_line_close(&out->spouts[s].line);
+    }
+    weir_arena_destroy(&self->arena);
+    free(self);
+}
+
+static weir_greeting greeting_for(weir_harness *self, const weir_link *link, size_t sender,
+                                  size_t receiver)
+{
+    return (weir_greeting){.stream =
+                               weir_arena_format(self->arena, "%s/%s/%zu/%zu", self->post.group,
+                                                 link->name, sender + 1, receiver + 1),
+                           .epoch = self->post.epoch,
+                           .incarnation = self->post.incarnation,
+                           .after = WEIR_TIME_MIN,
+                           .has_schema = true,
+                           .schema = link->schema};
+}
+
+static void add_intake(weir_harness *self, size_t feed, const weir_port *port)
+{
+    const weir_link *link = &self->topology->links[port->id];
+    weir_greeting greeting = greeting_for(self, link, port->peer, self->post.index);
+    /* Many senders share a few windows' worth, so memory does not grow with the parallelism. */
+    size_t senders = self->topology->stages[link->from_stage].instance_count;
+    greeting.credit_bytes = WEIR_MAX(4 * WEIR_LINK_CREDIT_BYTES / WEIR_MAX(senders, 4),
+                                     (size_t)2 * WEIR_GOOD_FRAME_BYTES);
+    WEIR_PUSH(self->arena, self->intakes,
+              (intake){feed, link, port->peer, {.inlet = weir_inlet_new(&greeting)}});
+}
+
+static void add_manifold(weir_harness *self, size_t drain, const weir_port *port)
+{
+    const weir_link *link = &self->topology->links[port->id];
+    size_t receivers = self->topology->stages[link->to_stage].instance_count;
+    bool forward = link->dispatch == WEIR_DISPATCH_FORWARD;
+    manifold out = {.drain = drain,
+                    .link = link,
+                    .dispatcher = weir_dispatcher_of_link(link, self->post.index, receivers),
+                    .spout_count = forward ? 1 : receivers};
+    out.spouts = WEIR_NEW(self->arena, spout, out.spout_count);
+    for (size_t s = 0; s < out.spout_count; s++) {
+        size_t receiver = forward ? self->post.index : s;
+        weir_greeting greeting = greeting_for(self, link, self->post.index, receiver);
+        out.spouts[s] = (spout){greeting.stream, receiver, {.outlet = weir_outlet_new(&greeting)}};
+    }
+    WEIR_PUSH(self->arena, self->manifolds, out);
+}
+
+weir_harness *weir_harness_new(weir_exchange *exchange, weir_loop *loop, const weir_post *post,
+                               const weir_topology *topology, weir_instance *instance)
+{
+    static const weir_pump_type type = {.move = harness_move,
+                                        .done = harness_done,
+                                        .waiting_for = harness_waiting_for,
+                                        .destroy = harness_destroy};
+    WEIR_ASSERT(post->incarnation != 0);
+    weir_harness *self = weir_alloc(sizeof *self);
+    *self = (weir_harness){.pump.type = &type,
+                           .exchange = exchange,
+                           .arena = weir_arena_new(),
+                           .post = *post,
+                           .topology = topology,
+                           .instance = instance};
+    self->post.group = weir_arena_format(self->arena, "%s", post->group);
+    size_t count;
+    const weir_port *ports = weir_instance_feeds(instance, &count);
+    for (size_t i = 0; i < count; i++)
+        if (ports[i].kind == WEIR_PORT_LINK)
+            add_intake(self, i, &ports[i]);
+    ports = weir_instance_drains(instance, &count);
+    for (size_t i = 0; i < count; i++)
+        if (ports[i].kind == WEIR_PORT_LINK)
+            add_manifold(self, i, &ports[i]);
+    LIST_INSERT_HEAD(&exchange->harnesses, self, siblings);
+    weir_loop_add(loop, &self->pump);
+    return self;
+}
+
+bool weir_harness_locate(weir_harness *self, size_t stage, size_t index, const char *address,
+                         weir_error *err)
+{
+    for (size_t i = 0; i < self->intakes.count; i++) {
+        intake *in = &self->intakes.items[i];
+        if (in->link->from_stage == stage && in->sender == index &&
+            !weir_line_dial(&in->line, self->exchange->transport, address, err))
+            return false;
+    }
+    return true;
+}
+
+weir_harness_counts weir_harness_count(const weir_harness *self)
+{
+    return self->counts;
+}
