@@ -149,6 +149,10 @@ bool weir_outlet_push(weir_outlet *self, weir_batch *batch, weir_progress progre
 
 bool weir_outlet_has_room(const weir_outlet *self)
 {
+    /* A sender that has restarted needs no credit to work its way back to this receiver. Another
+     * may be waiting for that, and holding this one up. */
+    if (self->session.open && self->pushed.through < self->session.asked_after)
+        return true;
     return self->session.credit_bytes >
            (int64_t)(self->session.unsent_bytes + self->gathering_bytes);
 }

@@ -156,7 +156,8 @@ int64_t weir_wire_get_signed(weir_wire *in)
 const char *weir_wire_get_string(weir_wire *in, weir_arena *arena)
 {
     msgpack_object value = get_value(in);
-    if (value.type == MSGPACK_OBJECT_STR && !memchr(value.via.str.ptr, 0, value.via.str.size))
+    if (value.type == MSGPACK_OBJECT_STR &&
+        (value.via.str.size == 0 || !memchr(value.via.str.ptr, 0, value.via.str.size)))
         return weir_arena_text(arena, value.via.str.ptr, value.via.str.size);
     weir_wire_fail(in, "a string is missing or holds a NUL");
     return "";
