@@ -16,12 +16,15 @@ typedef struct {
 bool weir_moment_read(weir_text text, weir_time_fields *out);
 bool weir_clock_read(weir_text text, weir_time_fields *out);
 
+#define WEIR_TIMESTAMP_OUT_OF_RANGE "it is not in the years 1678 to 2261"
+
 /* Makes a DATE, TIME or TIMESTAMP of them. Returns NULL, or why they are not one. */
 const char *weir_time_fields_value(const weir_time_fields *fields, weir_type_kind kind,
                                    const weir_zone *zone, int64_t *out);
 
-/* These write RFC 3339, with 0, 3, 6 or 9 places, and return the end. */
-enum { WEIR_TIME_TEXT_SIZE = 48 };
+/* These write RFC 3339, with 0, 3, 6 or 9 places, and return the end. They may scribble on
+ * all of this many bytes. */
+enum { WEIR_TIME_TEXT_SIZE = 64 };
 char *weir_date_write(char *at, int64_t days);
 char *weir_clock_write(char *at, int64_t since_midnight_ns);
 char *weir_timestamp_write(char *at, weir_time time);

@@ -1,0 +1,23 @@
+/* core/time_parts.h: the pieces that times are written with, for core/time_text, core/time_pattern
+ * and core/zone. Each takes its piece from the cursor, or fails and takes nothing. */
+#pragma once
+#include "core/cursor.h"
+
+extern const char *const weir_month_names[12];
+extern const char *const weir_weekday_names[7]; /* from Sunday */
+
+/* An English name, or its first three letters or more. */
+bool weir_take_month(weir_cursor *cursor, int *month);
+bool weir_take_weekday(weir_cursor *cursor);
+/* The digits after a decimal mark. Those past a nanosecond are dropped. */
+bool weir_take_fraction(weir_cursor *cursor, int64_t *fraction_ns);
+/* AM or PM, which moves an hour of 1 to 12 to the 24-hour clock. */
+bool weir_take_half_day(weir_cursor *cursor, int *hour);
+/* `+05:30`, `-0800`, `+2`, `Z`, `UTC`, `GMT+1`, or an abbreviation that has only one meaning. */
+bool weir_take_offset(weir_cursor *cursor, int *offset_s);
+
+/* 0 is Sunday. */
+static inline int weir_weekday(int64_t days)
+{
+    return (int)((days % 7 + 11) % 7);
+}
