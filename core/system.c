@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -42,6 +43,46 @@ void weir_sleep(struct pollfd *fds, size_t count, weir_time deadline)
     ppoll(fds, count, deadline == WEIR_TIME_MAX ? NULL : &timeout, NULL);
 }
 
+/* The least number that a file of that name holds, in a control group or any above it. */
+static size_t group_limit(const char *root, char *group, const char *name, size_t least)
+{
+    for (char *end = strchr(group, '\n'); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        char *path = weir_format("%s%s/%s", root, group, name), text[32];
+        FILE *file = fopen(path, "re");
+        size_t limit = file && fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
+        least = limit ? WEIR_MIN(least, limit) : least;
+        if (file)
+            fclose(file);
+        free(path);
+    }
+    return least;
+}
+
+size_t weir_memory_size(void)
+{
+    size_t size = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    if (!groups)
+        return size;
+    for (char line[PATH_MAX]; fgets(line, sizeof line, groups);) {
+        char *first_version = strstr(line, ":memory:");
+        if (strncmp(line, "0::", 3) == 0)
+            size = group_limit("/sys/fs/cgroup", line + 3, "memory.max", size);
+        else if (first_version)
+            size = group_limit("/sys/fs/cgroup/memory", first_version + strlen(":memory:"),
+                               "memory.limit_in_bytes", size);
+    }
+    fclose(groups);
+    return size;
+}
+
+bool weir_is_redrawable(int fd)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(fd) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
 /* Takes the name and the descriptor, which is negative if errno says why there is none. */
 static weir_file *adopt(int fd, char *name, const char *verb, weir_error *err)
 {
@@ -60,6 +101,7 @@ static weir_file *adopt(int fd, char *name, const char *verb, weir_error *err)
     }
     self->kind.regular = S_ISREG(status.st_mode);
     self->kind.terminal = S_ISCHR(status.st_mode) && isatty(fd);
+    self->kind.redrawable = self->kind.terminal && weir_is_redrawable(fd);
     if (self->kind.regular)
         self->kind.size = status.st_size - lseek(fd, 0, SEEK_CUR);
     self->may_block = (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) &&

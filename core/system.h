@@ -14,6 +14,9 @@ weir_time weir_steady_time(void);
 /* Returns when a descriptor is ready, the deadline has come, or a signal has been handled. */
 void weir_sleep(struct pollfd *fds, size_t count, weir_time deadline);
 
+/* The machine's memory, or the limit of this process's control group if that is less. */
+size_t weir_memory_size(void);
+
 /* A file, pipe, socket or terminal, whose reads and writes never wait for another process. */
 typedef struct weir_file weir_file;
 
@@ -26,7 +29,8 @@ typedef enum {
 
 typedef struct {
     bool regular, terminal;
-    int64_t size; /* of a regular file: what was left to read when it was opened */
+    bool redrawable; /* a terminal on which a line can be erased */
+    int64_t size;    /* of a regular file: what was left to read when it was opened */
 } weir_file_kind;
 
 /* A NULL path is standard input or output. */
@@ -39,6 +43,9 @@ weir_file *weir_file_temporary(weir_error *err);
 /* Some file systems report a failed write only here. */
 bool weir_file_close(weir_file **self_p, weir_error *err);
 void weir_file_destroy(weir_file **self_p);
+
+/* Whether a descriptor is a terminal on which a line can be erased. */
+bool weir_is_redrawable(int fd);
 
 weir_file_kind weir_file_describe(const weir_file *self);
 int weir_file_descriptor(const weir_file *self);

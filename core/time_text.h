@@ -28,3 +28,15 @@ enum { WEIR_TIME_TEXT_SIZE = 64 };
 char *weir_date_write(char *at, int64_t days);
 char *weir_clock_write(char *at, int64_t since_midnight_ns);
 char *weir_timestamp_write(char *at, weir_time time);
+
+/* A timestamp for a message. Use it in place: weir_time_name(t).text */
+typedef struct {
+    char text[WEIR_TIME_TEXT_SIZE];
+} weir_time_spelling;
+
+static inline weir_time_spelling weir_time_name(weir_time time)
+{
+    weir_time_spelling name;
+    *weir_timestamp_write(name.text, time) = '\0';
+    return name;
+}

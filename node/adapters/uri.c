@@ -1,0 +1,95 @@
+#include "node/adapters/uri.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+/* These need no `//`. Before any other colon is just part of a file's name. */
+static const char *const bare_schemes[] = {"file", "link", "pcap", "sqlite", "generate", "plugin"};
+
+static size_t scheme_size(const char *text)
+{
+    size_t size = strspn(text, LETTERS "0123456789+");
+    if (size == 0 || text[size] != ':')
+        return 0;
+    for (size_t i = 0; i < WEIR_LENGTH(bare_schemes); i++)
+        if (strlen(bare_schemes[i]) == size && strncmp(bare_schemes[i], text, size) == 0)
+            return size;
+    return strncmp(text + size, "://", 3) == 0 ? size : 0;
+}
+
+static const char *find_query(const char *text)
+{
+    for (;; text++) {
+        text = strchrnul(text, '?');
+        if (!*text)
+            return text;
+        size_t size = strspn(text + 1, LETTERS "_");
+        if (size && text[1 + size] == '=')
+            return text;
+    }
+}
+
+/* A `%` that starts no escape stands for itself, and so does `%00`. */
+static const char *unescape(weir_arena *arena, const char *from, const char *to)
+{
+    char *text = weir_arena_text(arena, from, (size_t)(to - from)), *out = text;
+    for (const char *at = text; *at;) {
+        long byte = 0;
+        if (at[0] == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]))
+            byte = strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+        *out++ = (char)(byte ? byte : *at);
+        at += byte ? 3 : 1;
+    }
+    *out = '\0';
+    return text;
+}
+
+static bool parse_options(weir_arena *arena, weir_uri *uri, weir_error *err)
+{
+    for (const char *at = uri->query; *at && at[1];) {
+        const char *name = at + 1, *equals = strchrnul(name, '=');
+        at = strchrnul(name, '&');
+        if (equals >= at) {
+            weir_fail(err, "the option \"%.*s\" has no value", (int)(at - name), name);
+            return weir_error_hint(err, "write options as ?name=value&name=value");
+        }
+        WEIR_PUSH(
+            arena, uri->options,
+            (weir_uri_option){unescape(arena, name, equals), unescape(arena, equals + 1, at)});
+    }
+    return true;
+}
+
+bool weir_uri_parse(weir_arena *arena, const char *text, weir_uri *out, weir_error *err)
+{
+    size_t size = scheme_size(text);
+    const char *path = size ? text + size + 1 : text, *query = find_query(path);
+    *out = (weir_uri){
+        .scheme = size ? weir_arena_text(arena, text, size) : "file",
+        .query = weir_arena_text(arena, query, strlen(query)),
+    };
+    if (size && strncmp(path, "//", 2) == 0)
+        path += 2;
+    if (size)
+        out->path = unescape(arena, path, query);
+    else if (query != path + 1 || *path != '-')
+        out->path = weir_arena_text(arena, path, (size_t)(query - path));
+    if (strcmp(out->scheme, "file") == 0 && out->path && !*out->path)
+        return weir_fail(err, "\"%s\" names no file", text);
+    return parse_options(arena, out, err);
+}
+
+const char *weir_uri_with_path(weir_arena *arena, const weir_uri *uri, const char *path)
+{
+    if (!strpbrk(path, "?:") && strcmp(path, "-") != 0)
+        return weir_arena_format(arena, "%s%s", path, uri->query);
+    char *escaped = weir_arena_alloc(arena, 3 * strlen(path) + 1), *out = escaped;
+    for (const char *at = path; *at; at++) {
+        bool special = *at == '?' || *at == '%' || (at == path + 1 && *at == '/');
+        out += snprintf(out, 4, special ? "%%%02X" : "%c", *at);
+    }
+    return weir_arena_format(arena, "file:%s%s", escaped, uri->query);
+}
