@@ -25,3 +25,6 @@ bool weir_group_find_input(const weir_group *self, const char *name, size_t *inp
                            weir_error *err);
 bool weir_group_find_query(const weir_group *self, const char *name, size_t *query,
                            weir_error *err);
+
+/* Whether any partition of the staged group is `-`. */
+bool weir_group_reads_standard_input(const weir_group *self);

@@ -13,9 +13,14 @@ struct weir_wait {
     weir_time deadline;
 };
 
+typedef struct {
+    weir_pump *pump;
+    bool failed;
+} member;
+
 struct weir_loop {
     weir_arena *arena;
-    WEIR_LIST(weir_pump *) pumps;
+    WEIR_LIST(member) pumps;
     weir_wait wait;
 };
 
@@ -49,21 +54,21 @@ void weir_loop_destroy(weir_loop **self_p)
     if (!self)
         return;
     while (self->pumps.count)
-        destroy_pump(self->pumps.items[--self->pumps.count]);
+        destroy_pump(self->pumps.items[--self->pumps.count].pump);
     weir_arena_destroy(&self->arena);
     free(self);
 }
 
 void weir_loop_add(weir_loop *self, weir_pump *pump)
 {
-    WEIR_PUSH(self->arena, self->pumps, pump);
+    WEIR_PUSH(self->arena, self->pumps, (member){.pump = pump});
 }
 
 void weir_loop_remove(weir_loop *self, weir_pump *pump)
 {
     size_t kept = 0;
     for (size_t i = 0; i < self->pumps.count; i++)
-        if (self->pumps.items[i] != pump)
+        if (self->pumps.items[i].pump != pump)
             self->pumps.items[kept++] = self->pumps.items[i];
     WEIR_ASSERT(kept + 1 == self->pumps.count);
     self->pumps.count = kept;
@@ -73,9 +78,13 @@ void weir_loop_remove(weir_loop *self, weir_pump *pump)
 bool weir_loop_move(weir_loop *self, bool *moved, weir_error *err)
 {
     for (size_t i = 0; i < self->pumps.count; i++) {
-        weir_pump *pump = self->pumps.items[i];
-        if (pump->type->move && !pump->type->move(pump, moved, err))
+        weir_pump *pump = self->pumps.items[i].pump;
+        if (self->pumps.items[i].failed || !pump->type->move)
+            continue;
+        if (!pump->type->move(pump, moved, err)) {
+            self->pumps.items[i].failed = true;
             return false;
+        }
     }
     return true;
 }
@@ -83,7 +92,7 @@ bool weir_loop_move(weir_loop *self, bool *moved, weir_error *err)
 void weir_loop_wait(weir_loop *self, weir_wait *wait)
 {
     for (size_t i = 0; i < self->pumps.count; i++) {
-        weir_pump *pump = self->pumps.items[i];
+        weir_pump *pump = self->pumps.items[i].pump;
         if (pump->type->wait)
             pump->type->wait(pump, wait);
     }
@@ -107,7 +116,7 @@ bool weir_loop_done(const weir_loop *self)
 {
     bool any = false;
     for (size_t i = 0; i < self->pumps.count; i++) {
-        const weir_pump *pump = self->pumps.items[i];
+        const weir_pump *pump = self->pumps.items[i].pump;
         if (pump->type->done && !pump->type->done(pump))
             return false;
         any = any || pump->type->done;
@@ -118,16 +127,20 @@ bool weir_loop_done(const weir_loop *self)
 bool weir_loop_stop(weir_loop *self, weir_error *err)
 {
     for (size_t i = 0; i < self->pumps.count; i++) {
-        weir_pump *pump = self->pumps.items[i];
+        weir_pump *pump = self->pumps.items[i].pump;
         if (pump->type->stop)
             pump->type->stop(pump);
     }
+    bool sound = true;
     for (bool moved = true; moved;) {
+        weir_error later;
         moved = false;
-        if (!weir_loop_move(self, &moved, err))
-            return false;
+        if (!weir_loop_move(self, &moved, sound ? err : &later)) {
+            sound = false;
+            moved = true;
+        }
     }
-    return true;
+    return sound;
 }
 
 void weir_loop_waiting_for(const weir_loop *self, weir_buffer *out)
@@ -135,7 +148,7 @@ void weir_loop_waiting_for(const weir_loop *self, weir_buffer *out)
     weir_buffer one = {0};
     size_t count = 0;
     for (size_t i = 0; i < self->pumps.count; i++) {
-        const weir_pump *pump = self->pumps.items[i];
+        const weir_pump *pump = self->pumps.items[i].pump;
         one.size = 0;
         if (pump->type->waiting_for)
             pump->type->waiting_for(pump, &one);

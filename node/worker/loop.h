@@ -53,7 +53,7 @@ void weir_loop_remove(weir_loop *self, weir_pump *pump);
 bool weir_loop_turn(weir_loop *self, weir_time deadline, weir_error *err);
 /* Whether it has pumps that can be done, and they all are. */
 bool weir_loop_done(const weir_loop *self);
-/* Stops every pump, and moves them until nothing more moves. */
+/* Stops every pump, and moves those that have not failed until nothing more moves. */
 bool weir_loop_stop(weir_loop *self, weir_error *err);
 /* Appends what the pumps are waiting for, if anything. */
 void weir_loop_waiting_for(const weir_loop *self, weir_buffer *out);

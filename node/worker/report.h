@@ -4,6 +4,7 @@
 #include "core/arena.h"
 #include "core/buffer.h"
 #include "core/error.h"
+#include "core/types.h"
 
 /* Each names the fields that it sets. Those marked "so far" come again with greater figures, a few
  * times a second while they change and once more at the end. */
@@ -48,7 +49,7 @@ static inline void weir_report_send(const weir_reporter *reporter, weir_report r
     reporter->take(reporter->context, &report);
 }
 
-/* Appends it as MessagePack. */
+/* Appends its bytes, for another process. */
 void weir_report_encode(const weir_report *self, weir_buffer *out);
 /* Reads exactly one. Its text lies in the arena. */
 bool weir_report_decode(weir_arena *arena, weir_text bytes, weir_report *out, weir_error *err);

@@ -20,7 +20,7 @@ typedef struct weir_share weir_share;
 weir_share *weir_share_new(const weir_group *group, weir_loop *loop, weir_reporter reporter);
 
 /* Makes an instance, opens its inputs, creates its outputs, and adds pumps for them all to the
- * loop. The share owns the instance. Feeds and drains that are links are left to the caller. */
+ * loop. The share owns the instance. Links and trace points are left to the caller. */
 weir_instance *weir_share_add(weir_share *self, size_t stage, size_t index, weir_error *err);
 
 /* What the instances' state, and anything else that the job keeps in this process, counts against.

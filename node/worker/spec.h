@@ -4,6 +4,7 @@
 #pragma once
 #include "core/buffer.h"
 #include "core/options.h"
+#include "core/types.h"
 
 typedef struct {
     const char *stream;
@@ -21,13 +22,13 @@ typedef struct {
     const char *library_folder; /* where a relative FROM 'library.so' lies */
     WEIR_LIST(weir_spec_input) inputs;
     WEIR_LIST(weir_spec_output) outputs;
-    int64_t memory_bytes; /* the budget for state, in each process */
+    int64_t memory_bytes; /* the budget for state in each process, or 0 for half of its memory */
     int64_t batch_rows;   /* 0 for the default */
     int64_t parallelism;  /* 0 for one stage and no links */
     bool traced;
 } weir_spec;
 
-/* Appends it as MessagePack, for another process. */
+/* Appends its bytes, for another process. */
 void weir_spec_encode(const weir_spec *self, weir_buffer *out);
 /* The result lies in the arena. */
 bool weir_spec_decode(weir_arena *arena, weir_text bytes, weir_spec *out, weir_error *err);

@@ -1,0 +1,31 @@
+/* node/worker/site.h: what the sources and sinks of one share have in common. */
+#pragma once
+#include "core/pool.h"
+#include "core/time.h"
+#include "node/worker/group.h"
+#include "node/worker/report.h"
+
+/* A "so far" report. Its owner keeps `now` up to date, and the share sends it when it has changed.
+ */
+typedef struct {
+    weir_report now, sent;
+} weir_gauge;
+
+typedef struct {
+    const weir_group *group;
+    weir_arena *arena;
+    weir_budget budget;
+    weir_reporter reporter;
+    WEIR_LIST(weir_gauge *) gauges;
+} weir_site;
+
+/* How long something must have held a pump up before that is worth saying. */
+#define WEIR_NOTABLE_WAIT WEIR_SECOND
+
+static inline weir_report *weir_site_gauge(weir_site *self, weir_report initial)
+{
+    weir_gauge *gauge = WEIR_NEW(self->arena, weir_gauge, 1);
+    *gauge = (weir_gauge){.now = initial, .sent.count = -1};
+    WEIR_PUSH(self->arena, self->gauges, gauge);
+    return &gauge->now;
+}

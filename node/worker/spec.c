@@ -1,0 +1,80 @@
+#include "node/worker/spec.h"
+
+#include <string.h>
+
+#include "cascade/wire.h"
+
+enum { FORMAT_VERSION = 1 };
+
+static void put_strings(weir_buffer *out, const weir_strings *strings)
+{
+    weir_wire_put_unsigned(out, strings->count);
+    for (size_t i = 0; i < strings->count; i++)
+        weir_wire_put_string(out, strings->items[i]);
+}
+
+void weir_spec_encode(const weir_spec *self, weir_buffer *out)
+{
+    weir_wire_put_unsigned(out, FORMAT_VERSION);
+    weir_wire_put_string(out, self->cql.name);
+    weir_wire_put_string(out, self->cql.text);
+    put_strings(out, &self->parameters);
+    weir_wire_put_string(out, self->library_folder);
+    weir_wire_put_unsigned(out, self->inputs.count);
+    for (size_t i = 0; i < self->inputs.count; i++) {
+        weir_wire_put_string(out, self->inputs.items[i].stream);
+        put_strings(out, &self->inputs.items[i].uris);
+        weir_wire_put_unsigned(out, self->inputs.items[i].large);
+    }
+    weir_wire_put_unsigned(out, self->outputs.count);
+    for (size_t i = 0; i < self->outputs.count; i++) {
+        weir_wire_put_string(out, self->outputs.items[i].query);
+        weir_wire_put_string(out, self->outputs.items[i].uri);
+    }
+    weir_wire_put_unsigned(out, (uint64_t)self->memory_bytes);
+    weir_wire_put_unsigned(out, (uint64_t)self->batch_rows);
+    weir_wire_put_unsigned(out, (uint64_t)self->parallelism);
+    weir_wire_put_unsigned(out, self->traced);
+}
+
+/* Each item takes at least a byte, which bounds what a damaged count can allocate. */
+static size_t get_count(weir_wire *in)
+{
+    return weir_wire_get_unsigned(in, in->size - in->offset);
+}
+
+static weir_strings get_strings(weir_wire *in, weir_arena *arena)
+{
+    weir_strings strings = {0};
+    for (size_t left = get_count(in); left > 0; left--)
+        WEIR_PUSH(arena, strings, weir_wire_get_string(in, arena));
+    return strings;
+}
+
+bool weir_spec_decode(weir_arena *arena, weir_text bytes, weir_spec *out, weir_error *err)
+{
+    weir_wire in = {.bytes = bytes.bytes, .size = bytes.size};
+    if (weir_wire_get_unsigned(&in, UINT64_MAX) != FORMAT_VERSION)
+        weir_wire_fail(&in, "it is from another version of weir");
+    *out = (weir_spec){.cql.name = weir_wire_get_string(&in, arena)};
+    out->cql.text = weir_wire_get_string(&in, arena);
+    out->cql.size = strlen(out->cql.text);
+    out->parameters = get_strings(&in, arena);
+    out->library_folder = weir_wire_get_string(&in, arena);
+    for (size_t left = get_count(&in); left > 0; left--) {
+        weir_spec_input input = {.stream = weir_wire_get_string(&in, arena)};
+        input.uris = get_strings(&in, arena);
+        input.large = weir_wire_get_unsigned(&in, 1);
+        WEIR_PUSH(arena, out->inputs, input);
+    }
+    for (size_t left = get_count(&in); left > 0; left--) {
+        weir_spec_output output = {.query = weir_wire_get_string(&in, arena)};
+        output.uri = weir_wire_get_string(&in, arena);
+        WEIR_PUSH(arena, out->outputs, output);
+    }
+    out->memory_bytes = (int64_t)weir_wire_get_unsigned(&in, INT64_MAX);
+    out->batch_rows = (int64_t)weir_wire_get_unsigned(&in, INT64_MAX);
+    out->parallelism = (int64_t)weir_wire_get_unsigned(&in, INT64_MAX);
+    out->traced = weir_wire_get_unsigned(&in, 1);
+    return !in.fault || weir_fail(err, "could not read the job: %s", in.fault);
+}
