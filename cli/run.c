@@ -1,0 +1,168 @@
+/* cli/run.c: `weir run`. It checks all that it can, and then runs the job here or on a cluster. */
+#include "cli/command.h"
+#include "cli/load.h"
+#include "cli/monitor.h"
+#include "cli/preflight.h"
+#include "cli/run_cluster.h"
+#include "cli/stop.h"
+#include "cli/trace.h"
+#include "cli/wiring.h"
+#include "node/worker/share.h"
+
+typedef struct {
+    weir_wiring wiring;
+    weir_parameter_settings parameters;
+    const char *rejects, *state;
+    int64_t workers, memory_bytes, batch_rows;
+    bool trace, step;
+} run_settings;
+
+static bool check_settings(const run_settings *settings, weir_error *err)
+{
+    if (settings->state)
+        return weir_fail(err, "--state is not built yet: a run cannot be resumed");
+    if (settings->workers && (settings->trace || settings->step)) {
+        weir_fail(err, "%s cannot be used with --workers", settings->step ? "--step" : "--trace");
+        return weir_error_hint(err, "leave --workers out: the results are the same");
+    }
+    return true;
+}
+
+static bool run_here(const weir_group *group, bool stepping, weir_reporter reporter,
+                     weir_error *err)
+{
+    weir_loop *loop = weir_loop_new();
+    weir_loop_add(loop, weir_stop_pump());
+    weir_instance *instance = weir_share_add(weir_share_new(group, loop, reporter), 0, 0, err);
+    if (instance && group->spec->traced)
+        weir_loop_add(loop, weir_trace_new(group, instance, stepping));
+    bool sound = instance != NULL;
+    while (sound && !weir_loop_done(loop) && !weir_stop_requested())
+        sound = weir_loop_turn(loop, WEIR_TIME_MAX, err);
+    /* After a failure too, the results that were complete go out. */
+    weir_error later;
+    if (instance && !weir_loop_done(loop))
+        sound = weir_loop_stop(loop, sound ? err : &later) && sound;
+    weir_loop_destroy(&loop);
+    return sound;
+}
+
+static void note_unread_inputs(const weir_group *group)
+{
+    size_t count;
+    const weir_input *inputs = weir_plan_inputs(group->plan, &count);
+    for (size_t i = 0; i < count; i++)
+        if (group->uris[i].count && !weir_input_is_needed(group, i))
+            fprintf(stderr, "weir: note: \"%s\" is not read, since no output needs it\n",
+                    inputs[i].name);
+}
+
+static weir_exit run_checked(const weir_group *group, const run_settings *settings, weir_error *err)
+{
+    weir_print_notices(group, false);
+    note_unread_inputs(group);
+    weir_monitor *monitor = weir_monitor_new(group, settings->rejects, err);
+    if (!monitor)
+        return WEIR_EXIT_MISTAKE;
+    weir_stop_catch_signals();
+    weir_reporter reporter = weir_monitor_reporter(monitor);
+    weir_error failure;
+    bool sound = settings->workers ? weir_fail(&failure, "--workers is not built yet") /* CLUSTER */
+                                   : run_here(group, settings->step, reporter, &failure);
+    weir_exit status = weir_monitor_finish(monitor, sound ? NULL : &failure);
+    weir_monitor_destroy(&monitor);
+    return status;
+}
+
+static weir_exit run(const weir_invocation *call, weir_error *err)
+{
+    run_settings *settings = call->settings;
+    if (!check_settings(settings, err))
+        return WEIR_EXIT_MISTAKE;
+    settings->wiring.unnamed =
+        (weir_strings){.items = call->operands.items + 1, .count = call->operands.count - 1};
+    weir_spec spec = {
+        .memory_bytes = settings->memory_bytes,
+        /* One at a time, so that the outputs do not run far ahead of the steps. */
+        .batch_rows = settings->step ? 1 : settings->batch_rows,
+        .parallelism = settings->workers,
+        .traced = settings->trace || settings->step,
+    };
+    weir_group *group =
+        weir_load_group(call->arena, call->operands.items[0], &settings->parameters, &spec, err);
+    bool ready = group && weir_wire_up(call->arena, group, &settings->wiring, &spec, err) &&
+                 weir_group_stage(group, err) &&
+                 weir_preflight(group, &settings->parameters.files, settings->rejects, err);
+    weir_exit status = ready ? run_checked(group, settings, err) : WEIR_EXIT_MISTAKE;
+    weir_group_destroy(&group);
+    return status;
+}
+
+static const weir_option options[] = {
+    {.name = "input",
+     .letter = 'i',
+     .type = WEIR_OPTION_LIST,
+     .offset = offsetof(run_settings, wiring.inputs),
+     .value_name = "STREAM=URI",
+     .help = "what a stream or table reads; repeat it, or give a glob, for more partitions"},
+    {.name = "output",
+     .letter = 'o',
+     .type = WEIR_OPTION_LIST,
+     .offset = offsetof(run_settings, wiring.outputs),
+     .value_name = "QUERY=URI",
+     .help = "where a query's results go; repeat it for more queries"},
+    WEIR_PARAMETER_OPTIONS(run_settings),
+    {.name = "rejects",
+     .type = WEIR_OPTION_TEXT,
+     .offset = offsetof(run_settings, rejects),
+     .value_name = "FILE",
+     .help = "write every rejected record there, as JSON Lines"},
+    {.name = "workers",
+     .type = WEIR_OPTION_INTEGER,
+     .offset = offsetof(run_settings, workers),
+     .least = 1,
+     .most = 256,
+     .help = "run on a temporary cluster of this many worker processes"},
+    {.name = "memory",
+     .type = WEIR_OPTION_SIZE,
+     .offset = offsetof(run_settings, memory_bytes),
+     .least = 1024,
+     .help = "the most state that a process may keep, such as 512MB; by default half of the "
+             "machine's or control group's memory"},
+    {.name = "batch-rows",
+     .type = WEIR_OPTION_INTEGER,
+     .offset = offsetof(run_settings, batch_rows),
+     .least = 1,
+     .most = 65536,
+     .help = "move at most this many rows at a time, which changes no result"},
+    {.name = "trace",
+     .type = WEIR_OPTION_FLAG,
+     .offset = offsetof(run_settings, trace),
+     .help = "show each instant's tuples, windows and results on standard error"},
+    {.name = "step",
+     .type = WEIR_OPTION_FLAG,
+     .offset = offsetof(run_settings, step),
+     .help = "trace, and wait for Enter after each instant"},
+    {.name = "state",
+     .type = WEIR_OPTION_TEXT,
+     .offset = offsetof(run_settings, state),
+     .value_name = "DIR",
+     .help = "make the run resumable; not built yet"},
+};
+
+const weir_command weir_command_run = {
+    .name = "run",
+    .operands = "FILE.cql [INPUT]...",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .summary = "runs the queries of a CQL file over files and pipes",
+    .details =
+        "INPUT feeds the only stream, which otherwise reads standard input. With no -o, the\n"
+        "last query goes to standard output. A URI is a path, or - for standard input or\n"
+        "output, and may end in options such as ?format=jsonl.\n\n"
+        "Exit status: 0 done; 1 failed while running; 2 a mistake, found before any output\n"
+        "was touched; 3 done, but records were rejected.",
+    .options = WEIR_OPTIONS(options),
+    .settings_size = sizeof(run_settings),
+    .run = run,
+};
