@@ -5,35 +5,36 @@
 
 enum { EIGHT_DIGITS = 100000000 };
 
+const uint64_t weir_word_powers_of_ten[20] = {
+    1U,
+    10U,
+    100U,
+    1000U,
+    10000U,
+    100000U,
+    1000000U,
+    10000000U,
+    100000000U,
+    1000000000U,
+    10000000000U,
+    100000000000U,
+    1000000000000U,
+    10000000000000U,
+    100000000000000U,
+    1000000000000000U,
+    10000000000000000U,
+    100000000000000000U,
+    1000000000000000000U,
+    10000000000000000000U,
+};
+
 weir_int128 weir_power_of_ten(unsigned exponent)
 {
-    static const uint64_t powers[] = {
-        1U,
-        10U,
-        100U,
-        1000U,
-        10000U,
-        100000U,
-        1000000U,
-        10000000U,
-        100000000U,
-        1000000000U,
-        10000000000U,
-        100000000000U,
-        1000000000000U,
-        10000000000000U,
-        100000000000000U,
-        1000000000000000U,
-        10000000000000000U,
-        100000000000000000U,
-        1000000000000000000U,
-        10000000000000000000U,
-    };
-    enum { LAST = WEIR_LENGTH(powers) - 1 };
+    enum { LAST = WEIR_LENGTH(weir_word_powers_of_ten) - 1 };
     WEIR_ASSERT(exponent <= 2 * LAST);
     if (exponent <= LAST)
-        return powers[exponent];
-    return (weir_int128)powers[LAST] * powers[exponent - LAST];
+        return weir_word_powers_of_ten[exponent];
+    return (weir_int128)weir_word_powers_of_ten[LAST] * weir_word_powers_of_ten[exponent - LAST];
 }
 
 static int64_t take_exponent(weir_cursor *cursor)

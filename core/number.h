@@ -6,6 +6,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "digits are handled a 
 
 /* Ten to the power of 0 to 38. */
 weir_int128 weir_power_of_ten(unsigned exponent);
+/* Those that fit a word. */
+extern const uint64_t weir_word_powers_of_ten[20];
 
 /* A number as it was written, such as -12.50e3. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* node/formats/options.h: how records are read and written, as WITH (...) and URIs say it. Plain
  * values, whose text is borrowed. Zeroed, everything is detected or has its default. */
 #pragma once
-#include "core/error.h"
+#include "core/options.h"
 
 typedef struct {
     const char *format, *delimiter, *quote, *decimal, *header, *encoding, *null, *timezone;
@@ -12,6 +12,9 @@ typedef struct {
     bool spreadsheet;
 } weir_write_options;
 
+/* For names and help. Set values with the functions below, which check more than a table can. */
+extern const weir_options weir_read_option_table, weir_write_option_table;
+
 bool weir_read_option_exists(const char *name);
 bool weir_write_option_exists(const char *name);
 
@@ -20,3 +23,10 @@ bool weir_read_options_set(weir_read_options *self, const char *name, const char
                            weir_error *err);
 bool weir_write_options_set(weir_write_options *self, const char *name, const char *value,
                             weir_error *err);
+/* Replaces those that are set in `winner`. */
+void weir_read_options_override(weir_read_options *self, const weir_read_options *winner);
+
+/* The byte that a value such as `;`, `tab` or `\t` stands for, or NUL if there is none. */
+char weir_option_byte(const char *value);
+/* 1 for a `header` that says yes, 0 for no, and -1 for anything else, NULL included. */
+int weir_option_truth(const char *value);

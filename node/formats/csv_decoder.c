@@ -1,0 +1,346 @@
+/* The decoder for CSV and TSV. The scanner marks where fields end, and each record is then the
+ * number of the mark before its first field. A record that the scanner stops at is walked a byte at
+ * a time, and gets marks of the same kind. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/buffer.h"
+#include "node/formats/csv_layout.h"
+#include "node/formats/csv_scan.h"
+#include "node/formats/names.h"
+
+enum {
+    STRETCH = 128 * 1024,       /* no record of a split starts further in than this */
+    LONGEST_PREAMBLE = 1 << 20, /* nor does the header */
+    SHOWN_OF_TOO_LONG = 1024,
+};
+
+/* A place in the input. */
+typedef struct {
+    size_t at;
+    uint64_t line;
+    bool after_cr; /* so that an LF here ends no line */
+} position;
+
+typedef struct {
+    weir_arena *arena;
+    const weir_decoder_setup *setup;
+    weir_csv_scanner *scanner;
+    weir_csv_detector *detector;
+    weir_csv_layout layout;
+
+    /* Offsets count from the start of the bytes that the next split is given. */
+    position next;
+    weir_csv_walk walk; /* through the record at `next` */
+    size_t hopeless;    /* see weir_csv_walk_on */
+    bool skipping;      /* the rest of a line that was too long */
+
+    /* The last split. */
+    weir_csv_scan scan;
+    weir_record_place *records;
+    uint32_t *first_marks;
+    size_t count;
+    weir_buffer memory; /* of those arrays */
+} decoder;
+
+/* One call of split. */
+typedef struct {
+    weir_text bytes;
+    bool ended;
+    weir_arena *scratch;
+    weir_split *out;
+} task;
+
+static void *open_decoder(const weir_decoder_setup *setup, weir_error *err)
+{
+    char quote = weir_option_byte(setup->options.quote);
+    if (quote && quote == weir_option_byte(setup->options.delimiter)) {
+        weir_fail(err, "the delimiter and the quote are both '%c'", quote);
+        return NULL;
+    }
+    decoder *self = weir_alloc(sizeof *self);
+    self->arena = weir_arena_new();
+    self->setup = setup;
+    self->scanner = weir_csv_best_scanner();
+    self->detector = weir_csv_detector_new(self->arena, setup, &self->layout);
+    self->next.line = 1;
+    return self;
+}
+
+static void close_decoder(void *state)
+{
+    decoder *self = state;
+    weir_buffer_free(&self->memory);
+    weir_arena_destroy(&self->arena);
+    free(self);
+}
+
+static weir_text rest_of(const decoder *self, const task *work)
+{
+    return (weir_text){work->bytes.bytes + self->next.at, work->bytes.size - self->next.at};
+}
+
+/* Moves past `size` bytes and the one that ends their line, if it is there. */
+static void pass(decoder *self, const task *work, size_t size)
+{
+    position *next = &self->next;
+    for (size_t end = WEIR_MIN(next->at + size + 1, work->bytes.size); next->at < end; next->at++) {
+        char byte = work->bytes.bytes[next->at];
+        next->line += byte == '\r' || (byte == '\n' && !next->after_cr);
+        next->after_cr = byte == '\r';
+    }
+    self->walk = (weir_csv_walk){0};
+}
+
+static weir_csv_outcome walk_on(decoder *self, const task *work)
+{
+    size_t at = self->next.at, hopeless = self->hopeless > at ? self->hopeless - at : 0;
+    weir_csv_outcome outcome = weir_csv_walk_on(&self->walk, self->layout.dialect,
+                                                rest_of(self, work), work->ended, hopeless);
+    if (outcome == WEIR_CSV_UNCLOSED)
+        self->hopeless = WEIR_MAX(self->hopeless, at + self->walk.reach);
+    return outcome;
+}
+
+/* Shows lines to the detector, and uses none until it has decided, since they may be records. */
+static bool find_layout(decoder *self, const task *work, weir_error *err)
+{
+    while (!self->layout.width) {
+        weir_text rest = rest_of(self, work);
+        if (self->next.at > LONGEST_PREAMBLE || (!rest.size && work->ended)) {
+            if (!weir_csv_detector_finish(self->detector, err))
+                return false;
+            break;
+        }
+        weir_csv_outcome outcome = walk_on(self, work);
+        if (outcome == WEIR_CSV_INCOMPLETE)
+            return true;
+        if (outcome == WEIR_CSV_TOO_LONG)
+            return weir_fail(err, "%s:%" PRIu64 ": the line is longer than the limit of 16 MiB",
+                             self->setup->name, self->next.line);
+        weir_text line = {rest.bytes, self->walk.size};
+        if (!weir_csv_is_blank(self->layout.dialect, line)) {
+            weir_arena_reset(work->scratch);
+            if (!weir_csv_detector_show(self->detector, line, self->next.line, work->scratch, err))
+                return false;
+        }
+        pass(self, work, line.size);
+    }
+    self->hopeless = 0;
+    if (!self->layout.has_header)
+        self->next = (position){.line = 1};
+    return true;
+}
+
+static void refuse(const task *work, weir_record_place place, const char *reason)
+{
+    WEIR_PUSH(work->scratch, work->out->malformed, (weir_malformed){place, reason});
+}
+
+/* Whether a well-formed record is one to keep. If not, it was blank or has been refused. */
+static bool admit(const decoder *self, const task *work, weir_record_place place, size_t width)
+{
+    weir_text record = {work->bytes.bytes + place.start, place.size};
+    if (weir_csv_is_blank(self->layout.dialect, record))
+        return false;
+    if (width != self->layout.width)
+        refuse(work, place,
+               weir_arena_format(
+                   work->scratch, "it has %zu field%s, but %s %zu%s", width, width == 1 ? "" : "s",
+                   self->layout.has_header ? "the header has" : "a record has", self->layout.width,
+                   width > WEIR_MOST_COLUMNS ? " and the limit is 4,096" : ""));
+    return width == self->layout.width;
+}
+
+/* Takes every line that the scanner finds before `to`. */
+static void take_scanned(decoder *self, const task *work, size_t to)
+{
+    weir_csv_scan *scan = &self->scan;
+    const char *bytes = work->bytes.bytes, delimiter = self->layout.dialect.delimiter;
+    uint32_t first = (uint32_t)scan->mark_count, start = (uint32_t)self->next.at;
+    scan->marks[scan->mark_count++] = start - 1;
+    self->scanner(scan, self->layout.dialect, bytes, start, (uint32_t)to);
+
+    const uint32_t *marks = scan->marks, *end = scan->ends, *ends_end = end + scan->end_count;
+    weir_record_place *records = self->records;
+    uint32_t *first_marks = self->first_marks;
+    size_t count = self->count, width = self->layout.width;
+    uint64_t line = self->next.line;
+    for (; end < ends_end; first = *end++, start = marks[first] + 1) {
+        weir_record_place place = {line++, start, marks[*end] - start};
+        if (!place.size) {
+            line -=
+                bytes[start] == '\n' && (start ? bytes[start - 1] == '\r' : self->next.after_cr);
+            continue;
+        }
+        bool plain =
+            *end - first == width && (uint8_t)bytes[start] > ' ' && bytes[start] != delimiter;
+        if (WEIR_LIKELY(plain) || admit(self, work, place, *end - first)) {
+            records[count] = place;
+            first_marks[count++] = first;
+        }
+    }
+    if (scan->end_count)
+        self->next = (position){start, line, bytes[start - 1] == '\r'};
+    self->count = count;
+    scan->mark_count = first + 1;
+}
+
+/* Whether a record of several lines and the wrong width is really a quote that was left open, and
+ * that a later one happened to close: its second line is then a whole record. */
+static bool swallows_records(const decoder *self, weir_text record)
+{
+    size_t start = self->walk.first_line;
+    while (start < record.size && weir_is_line_end(record.bytes[start]))
+        start++;
+    size_t end = start;
+    while (end < record.size && !weir_is_line_end(record.bytes[end]))
+        end++;
+    weir_text second = {record.bytes + start, end - start};
+    return end < record.size &&
+           weir_csv_fields(self->layout.dialect, second, 0, NULL, 0) == self->layout.width;
+}
+
+static weir_csv_outcome take_whole(decoder *self, const task *work, weir_record_place place)
+{
+    weir_csv_scan *scan = &self->scan;
+    weir_text record = {work->bytes.bytes + place.start, place.size};
+    uint32_t *marks = scan->marks + scan->mark_count;
+    size_t width =
+        weir_csv_fields(self->layout.dialect, record, place.start, marks + 1, self->layout.width);
+    if (width != self->layout.width && self->walk.first_line && swallows_records(self, record)) {
+        self->hopeless = place.start + place.size;
+        self->walk.size = self->walk.first_line;
+        return WEIR_CSV_UNCLOSED;
+    }
+    if (admit(self, work, place, width)) {
+        marks[0] = place.start - 1;
+        self->records[self->count] = place;
+        self->first_marks[self->count++] = (uint32_t)scan->mark_count;
+        scan->mark_count += width + 1;
+        scan->has_quotes = scan->has_high_bytes = true;
+    }
+    return WEIR_CSV_WHOLE;
+}
+
+/* Takes one record the slow way. Returns false if it is not complete. */
+static bool take_walked(decoder *self, const task *work)
+{
+    weir_csv_outcome outcome = walk_on(self, work);
+    if (outcome == WEIR_CSV_INCOMPLETE)
+        return false;
+    weir_record_place place = {self->next.line, (uint32_t)self->next.at, (uint32_t)self->walk.size};
+    if (outcome == WEIR_CSV_WHOLE)
+        outcome = take_whole(self, work, place);
+    place.size = (uint32_t)self->walk.size;
+    if (outcome == WEIR_CSV_UNCLOSED) {
+        refuse(work, place, "a quote opens on this line and is not closed where a field ends");
+    } else if (outcome == WEIR_CSV_STRAY_TEXT) {
+        refuse(work, place,
+               "text follows a closing quote; double the quotes inside a field, or set "
+               "quote = none if they mean nothing");
+    } else if (outcome == WEIR_CSV_TOO_LONG) {
+        place.size = SHOWN_OF_TOO_LONG;
+        refuse(work, place, "it is longer than the limit of 16 MiB");
+        self->skipping = true;
+    }
+    pass(self, work, self->skipping ? place.size : self->walk.size);
+    return true;
+}
+
+static void skip_line(decoder *self, const task *work)
+{
+    weir_text rest = rest_of(self, work);
+    size_t size = 0;
+    while (size < rest.size && !weir_is_line_end(rest.bytes[size]))
+        size++;
+    self->skipping = size == rest.size;
+    pass(self, work, size);
+}
+
+/* Sizes the arrays for records that start in the first `size` bytes. Each takes two bytes or more,
+ * but for the last, and at most two marks more than it has bytes. */
+static void start_split(decoder *self, size_t size)
+{
+    size_t records = size / 2 + 1, ends = size + WEIR_SCAN_SLACK;
+    size_t marks = 3 * size + self->layout.width + WEIR_SCAN_SLACK;
+    void *memory =
+        weir_buffer_reserve(&self->memory, records * sizeof(weir_record_place) +
+                                               (records + ends + marks) * sizeof(uint32_t));
+    self->records = memory;
+    self->first_marks = (uint32_t *)(self->records + records);
+    self->scan = (weir_csv_scan){.ends = self->first_marks + records,
+                                 .marks = self->first_marks + records + ends};
+    self->count = 0;
+}
+
+static void take_records(decoder *self, const task *work)
+{
+    size_t to = WEIR_MIN(work->bytes.size, (size_t)STRETCH);
+    start_split(self, to);
+    while (self->next.at < to) {
+        if (self->skipping) {
+            skip_line(self, work);
+            continue;
+        }
+        if (!self->walk.size) {
+            take_scanned(self, work, to);
+            /* A last line that is only cut short is cheaper to scan again than to walk. */
+            bool cut_short = to < work->bytes.size ? self->next.at > 0 : !work->ended;
+            if (self->next.at == to || (cut_short && !self->scan.stopped))
+                return;
+        }
+        if (!take_walked(self, work))
+            return;
+    }
+}
+
+static bool split(void *state, weir_text bytes, bool ended, weir_arena *scratch, weir_split *out,
+                  weir_error *err)
+{
+    decoder *self = state;
+    const task work = {bytes, ended, scratch, out};
+    if (!self->layout.width && !find_layout(self, &work, err))
+        return false;
+    if (!self->layout.width)
+        return true;
+    take_records(self, &work);
+    out->used = self->next.at;
+    out->records = self->records;
+    out->count = self->count;
+    out->ascii = !self->scan.has_high_bytes;
+    out->delimiter = self->layout.dialect.delimiter;
+    self->hopeless -= WEIR_MIN(self->hopeless, out->used);
+    self->next.at = 0;
+    return true;
+}
+
+WEIR_INLINE void cut_cells(const decoder *self, const char *bytes, int32_t place, bool plain,
+                           weir_arena *arena, weir_text *out)
+{
+    const uint32_t *marks = self->scan.marks + place, *first_marks = self->first_marks;
+    const weir_csv_dialect dialect = self->layout.dialect;
+    for (size_t row = 0, count = self->count; row < count; row++) {
+        const uint32_t *around = marks + first_marks[row];
+        uint32_t start = around[0] + 1, size = around[1] - start;
+        weir_text field = {size ? bytes + start : NULL, size};
+        if (!plain && (dialect.padded || bytes[start] == dialect.quote))
+            field = weir_csv_cell(dialect, field, arena);
+        out[row] = field;
+    }
+}
+
+static void cells(void *state, const char *bytes, size_t field, weir_arena *arena, weir_text *out)
+{
+    const decoder *self = state;
+    int32_t place = self->layout.places[field];
+    if (place == WEIR_NO_PLACE)
+        memset(out, 0, self->count * sizeof *out);
+    else if (self->scan.has_quotes || self->layout.dialect.padded)
+        cut_cells(self, bytes, place, false, arena, out);
+    else
+        cut_cells(self, bytes, place, true, arena, out);
+}
+
+const weir_decoder weir_csv_decoder = {open_decoder, close_decoder, split, cells};

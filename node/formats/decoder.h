@@ -1,0 +1,52 @@
+/* node/formats/decoder.h: what a format gives the reader. A decoder finds records and their fields;
+ * buffers, encodings, types and rejects are the same for every format, and are not its job. */
+#pragma once
+#include "node/formats/reader.h"
+
+/* This many bytes past the end of a decoder's input may be read, whatever they hold. */
+enum { WEIR_DECODER_SLACK = 64 };
+
+typedef struct weir_columns weir_columns;
+
+typedef struct {
+    const char *name; /* of the input, for errors */
+    weir_read_options options;
+    char usual_delimiter;
+    const weir_columns *columns; /* the fields to find */
+} weir_decoder_setup;
+
+typedef struct {
+    uint64_t line;
+    uint32_t start, size;
+} weir_record_place;
+
+/* A record that is malformed whatever the types. */
+typedef struct {
+    weir_record_place place;
+    const char *reason;
+} weir_malformed;
+
+/* The complete records at the start of some bytes. It is valid until the next split. */
+typedef struct {
+    size_t used; /* the bytes that are done with; the next split starts after them */
+    const weir_record_place *records;
+    size_t count;
+    WEIR_LIST(weir_malformed) malformed;
+    bool ascii;     /* true only if the records are known to be */
+    char delimiter; /* which hints at the decimal mark; or NUL */
+} weir_split;
+
+typedef struct {
+    /* The setup outlives the state that this returns. */
+    void *(*open)(const weir_decoder_setup *setup, weir_error *err);
+    void (*close)(void *state);
+    /* If it uses nothing it is called again with the same bytes and more, unless they have `ended`.
+     * It must not wait for much more than WEIR_LONGEST_RECORD. `out` starts zeroed. */
+    bool (*split)(void *state, weir_text bytes, bool ended, weir_arena *scratch, weir_split *out,
+                  weir_error *err);
+    /* Gives one wanted field of every record in the last split, with no `bytes` where it is NULL.
+     * The input may have moved to `bytes` since. Text that must be rewritten goes in `arena`. */
+    void (*cells)(void *state, const char *bytes, size_t field, weir_arena *arena, weir_text *out);
+} weir_decoder;
+
+extern const weir_decoder weir_csv_decoder;
