@@ -32,3 +32,4 @@ typedef struct {
 void weir_command_complain(const weir_error *err);
 
 extern const weir_command weir_command_run, weir_command_check, weir_command_explain;
+extern const weir_command weir_command_internal;

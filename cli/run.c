@@ -67,7 +67,7 @@ static weir_exit run_checked(const weir_group *group, const run_settings *settin
     weir_stop_catch_signals();
     weir_reporter reporter = weir_monitor_reporter(monitor);
     weir_error failure;
-    bool sound = settings->workers ? weir_fail(&failure, "--workers is not built yet") /* CLUSTER */
+    bool sound = settings->workers ? weir_run_cluster(group, reporter, &failure)
                                    : run_here(group, settings->step, reporter, &failure);
     weir_exit status = weir_monitor_finish(monitor, sound ? NULL : &failure);
     weir_monitor_destroy(&monitor);

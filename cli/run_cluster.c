@@ -1,0 +1,229 @@
+/* A temporary cluster is one host of a lasting one, without the broker and the store. This process
+ * is its keeper and its manager, deploys its one group, and shows what the workers report. */
+#include "cli/run_cluster.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/stop.h"
+#include "coordination/folder.h"
+#include "coordination/manager.h"
+#include "coordination/member.h"
+#include "coordination/scratch.h"
+#include "core/system.h"
+#include "core/time.h"
+#include "node/worker/part.h"
+#include "node/worker/report_pipe.h"
+
+#define GROUP "run"
+#define HOST "local"
+#define START_PATIENCE WEIR_MINUTE
+enum { MOST_ETCD_LOG_BYTES = 1 << 20 };
+
+typedef struct {
+    weir_arena *arena;
+    weir_reporter reporter;
+    weir_scratch scratch;
+    WEIR_LIST(int) fds; /* to close at the end */
+    weir_settings settings;
+    weir_roster *roster;
+    weir_manager *manager;
+    weir_report_pipe *pipes;
+    int *report_fds;
+    struct pollfd *sleep_fds;
+    bool ending, failed;
+    weir_error failure;
+} cluster;
+
+static void end_with(cluster *self, const weir_error *failure)
+{
+    if (failure && !self->failed && !weir_stop_requested()) {
+        self->failed = true;
+        self->failure = *failure;
+    }
+    self->ending = true;
+}
+
+static const char *etcd_log_path(const cluster *self)
+{
+    return weir_arena_format(self->arena, "%s/etcd.log", self->scratch.path);
+}
+
+/* Its log is about to go, and its last line is usually the cause. */
+static void quote_etcd(const cluster *self, weir_error *err)
+{
+    weir_text log;
+    weir_error ignored;
+    if (!weir_read_small_file(self->arena, etcd_log_path(self), MOST_ETCD_LOG_BYTES, &log,
+                              &ignored))
+        return;
+    while (log.size && log.bytes[log.size - 1] == '\n')
+        log.size--;
+    const char *start = memrchr(log.bytes, '\n', log.size);
+    start = start ? start + 1 : log.bytes;
+    if (log.size)
+        weir_error_hint(err, "it last said: %.*s", (int)(log.bytes + log.size - start), start);
+}
+
+/* Restart is off, so every event is the end of a process. */
+static void on_event(void *context, const weir_event *event)
+{
+    cluster *self = context;
+    weir_error err;
+    weir_fail(&err, "%s, so the run is incomplete", event->message);
+    if (strcmp(event->subject, "etcd") == 0)
+        quote_etcd(self, &err);
+    end_with(self, &err);
+}
+
+static bool reserve_url(cluster *self, const char **url, weir_error *err)
+{
+    int fd, port = 0;
+    bool ok = weir_reserve_port(&fd, &port, err);
+    WEIR_PUSH(self->arena, self->fds, fd);
+    *url = weir_arena_format(self->arena, "http://127.0.0.1:%d", port);
+    return ok;
+}
+
+static bool choose_settings(cluster *self, int64_t workers, weir_error *err)
+{
+    weir_settings *settings = &self->settings;
+    *settings = (weir_settings){
+        .host = HOST,
+        .address = "127.0.0.1",
+        .workers = workers,
+        .folder = self->scratch.path,
+        /* A name of its own, so that it can never be joined to another's links. */
+        .etcd = {.cluster = strrchr(self->scratch.path, '/') + 1, .managed = true},
+        .host_timeout_ns = WEIR_HOUR, /* We see for ourselves when a process ends. */
+        .etcd_output_fd = open(etcd_log_path(self), O_WRONLY | O_CREAT | O_CLOEXEC, 0600),
+    };
+    if (settings->etcd_output_fd < 0)
+        return weir_fail_errno(err, "could not create \"%s\"", etcd_log_path(self));
+    WEIR_PUSH(self->arena, self->fds, (int)settings->etcd_output_fd);
+    if (!reserve_url(self, &settings->client_url, err) ||
+        !reserve_url(self, &settings->peer_url, err))
+        return false;
+    WEIR_PUSH(self->arena, settings->etcd.urls, settings->client_url);
+    WEIR_PUSH(self->arena, settings->founders, settings->peer_url);
+    return true;
+}
+
+static bool open_pipes(cluster *self, weir_error *err)
+{
+    size_t count = (size_t)self->settings.workers;
+    self->pipes = WEIR_NEW(self->arena, weir_report_pipe, count);
+    self->report_fds = WEIR_NEW(self->arena, int, count);
+    self->sleep_fds = WEIR_NEW(self->arena, struct pollfd, count + WEIR_MANAGER_FDS + 1);
+    for (size_t i = 0; i < count; i++) {
+        int ends[2];
+        if (pipe2(ends, O_CLOEXEC) != 0)
+            return weir_fail_errno(err, "could not make a pipe");
+        fcntl(ends[0], F_SETFL, O_NONBLOCK);
+        WEIR_PUSH(self->arena, self->fds, self->pipes[i].fd = ends[0]);
+        WEIR_PUSH(self->arena, self->fds, self->report_fds[i] = ends[1]);
+        self->sleep_fds[i] = (struct pollfd){.fd = ends[0], .events = POLLIN};
+    }
+    return true;
+}
+
+static bool start(cluster *self, const weir_group *group, weir_error *err)
+{
+    if (group->spec->parallelism > WEIR_MOST_WORKERS)
+        return weir_fail(err, "a host runs at most %d workers", WEIR_MOST_WORKERS);
+    if (!weir_member_installed(err) || !weir_scratch_open(&self->scratch, err) ||
+        !choose_settings(self, group->spec->parallelism, err) || !open_pipes(self, err) ||
+        !(self->roster = weir_roster_new(err)))
+        return false;
+    self->manager = weir_manager_new(&(weir_crew){.settings = &self->settings,
+                                                  .roster = self->roster,
+                                                  .listener = {on_event, self},
+                                                  .report_fds = self->report_fds,
+                                                  .etcd_held_fd = self->scratch.hold_fd});
+    weir_session *session = weir_manager_session(self->manager);
+    weir_session_record(session, WEIR_KEY_CLUSTER, "",
+                        json_pack("{s{s{sI}} so}", "hosts", HOST, "workers", self->settings.workers,
+                                  "peers", weir_json_array(&self->settings.founders)));
+    weir_session_record(session, WEIR_KEY_GROUPS, GROUP, weir_part_describe(group));
+    return true;
+}
+
+/* Returns whether there may be more. */
+static bool hear_workers(cluster *self)
+{
+    bool more = false;
+    weir_error err;
+    for (int64_t i = 0; i < self->settings.workers; i++)
+        if (!weir_report_pipe_read(&self->pipes[i], self->reporter, &more, &err))
+            end_with(self, &err);
+    return more;
+}
+
+static void look_at_group(cluster *self, bool late)
+{
+    weir_session *session = weir_manager_session(self->manager);
+    weir_deployment group = weir_deployment_find(weir_session_registry(session), GROUP);
+    const json_t *error = json_object_get(group.outcome.value, "error");
+    weir_error err;
+    if (group.outcome.value) {
+        weir_json_read_error(error, &err);
+        end_with(self, error ? &err : NULL);
+    } else if (late && !group.placement.value && !weir_session_connected(session, &err)) {
+        weir_error_prefix(&err, "the temporary cluster did not start");
+        quote_etcd(self, &err);
+        end_with(self, &err);
+    }
+}
+
+static void doze(cluster *self, weir_time deadline)
+{
+    size_t count = (size_t)self->settings.workers;
+    weir_manager_fds(self->manager, self->sleep_fds + count);
+    count += WEIR_MANAGER_FDS;
+    if (!self->ending)
+        self->sleep_fds[count++] = (struct pollfd){.fd = weir_stop_descriptor(), .events = POLLIN};
+    weir_sleep(self->sleep_fds, count, deadline);
+}
+
+static void supervise(cluster *self)
+{
+    weir_time late_at = weir_steady_time() + START_PATIENCE;
+    for (;;) {
+        weir_time now = weir_steady_time();
+        if (self->ending)
+            weir_manager_stop(self->manager, now);
+        weir_time due = weir_manager_step(self->manager, now);
+        if (weir_manager_stopped(self->manager))
+            break;
+        hear_workers(self);
+        if (!self->ending) {
+            look_at_group(self, now >= late_at);
+            self->ending |= weir_stop_requested();
+            due = self->ending ? now : WEIR_MIN(due, now + START_PATIENCE);
+        }
+        doze(self, due);
+    }
+    while (hear_workers(self))
+        continue;
+}
+
+bool weir_run_cluster(const weir_group *group, weir_reporter reporter, weir_error *err)
+{
+    cluster self = {.arena = weir_arena_new(), .reporter = reporter};
+    self.failed = !start(&self, group, &self.failure);
+    if (!self.failed)
+        supervise(&self);
+    weir_manager_destroy(&self.manager);
+    weir_roster_destroy(&self.roster);
+    for (int64_t i = 0; self.pipes && i < self.settings.workers; i++)
+        weir_buffer_free(&self.pipes[i].pending);
+    for (size_t i = 0; i < self.fds.count; i++)
+        close(self.fds.items[i]);
+    weir_scratch_close(&self.scratch);
+    weir_arena_destroy(&self.arena);
+    if (self.failed)
+        *err = self.failure;
+    return !self.failed;
+}

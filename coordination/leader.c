@@ -1,0 +1,310 @@
+#include "coordination/leader.h"
+
+#include <string.h>
+
+#include "coordination/deployment.h"
+#include "coordination/placement.h"
+
+typedef struct {
+    const char *name;
+    const char *boot; /* NULL while its manager is starting it */
+} worker;
+
+typedef struct {
+    weir_deployment deployment;
+    size_t first_seat;
+} active_group;
+
+/* One round of decisions. `workers` and `places` run in step. */
+typedef struct {
+    const weir_registry *registry;
+    weir_transaction *out;
+    weir_arena *arena;
+    weir_records hosts;
+    WEIR_LIST(worker) workers;
+    WEIR_LIST(weir_place) places;
+    json_t *worker_numbers, *host_numbers; /* by name */
+    WEIR_LIST(weir_seat) seats;
+    WEIR_LIST(active_group) groups;
+} council;
+
+bool weir_leader_is(const weir_registry *registry, const weir_candidate *candidate)
+{
+    const json_t *leader = weir_registry_find(registry, WEIR_KEY_LEADER, "").value;
+    return weir_json_is(leader, "boot", candidate->boot);
+}
+
+static const json_t *wanted_hosts(const weir_registry *registry)
+{
+    return json_object_get(weir_registry_find(registry, WEIR_KEY_CLUSTER, "").value, "hosts");
+}
+
+static bool takes_work(const council *self, const char *host)
+{
+    return json_object_get(wanted_hosts(self->registry), host) &&
+           !weir_registry_find(self->registry, WEIR_KEY_DRAINS, host).value;
+}
+
+static size_t number_of(const json_t *numbers, const char *name, size_t missing)
+{
+    const json_t *number = json_object_get(numbers, name);
+    return number ? (size_t)json_integer_value(number) : missing;
+}
+
+static void add_worker(council *self, const json_t *listed, weir_place place)
+{
+    worker one = {.name = weir_json_text(listed, "name")};
+    /* A dead worker's record lasts until its lease ends, so its manager must vouch for it. */
+    const json_t *own = weir_registry_find(self->registry, WEIR_KEY_WORKERS, one.name).value;
+    if (own && weir_json_number(own, "pid") == weir_json_number(listed, "pid"))
+        one.boot = weir_json_text(own, "boot");
+    json_object_set_new(self->worker_numbers, one.name,
+                        json_integer((json_int_t)self->workers.count));
+    WEIR_PUSH(self->arena, self->workers, one);
+    WEIR_PUSH(self->arena, self->places, place);
+}
+
+static void gather_workers(council *self)
+{
+    for (size_t i = 0; i < self->hosts.count; i++) {
+        const char *host = weir_record_name(&self->hosts.items[i]);
+        const json_t *workers = json_object_get(self->hosts.items[i].value, "workers");
+        if (!takes_work(self, host) || json_array_size(workers) == 0)
+            continue;
+        size_t number = json_object_size(self->host_numbers);
+        json_object_set_new(self->host_numbers, host, json_integer((json_int_t)number));
+        WEIR_JSON_EACH (listed, workers)
+            add_worker(self, listed, (weir_place){number, !weir_json_flag(listed, "given_up")});
+    }
+}
+
+static void guard_group(council *self, const weir_deployment *group)
+{
+    weir_transaction_guard(self->out, WEIR_KEY_GROUPS, group->name, group->wanted.revision);
+    weir_transaction_guard(self->out, WEIR_KEY_PLACEMENTS, group->name, group->placement.revision);
+    weir_transaction_guard(self->out, WEIR_KEY_OUTCOMES, group->name, 0);
+}
+
+/* Takes the error, which is NULL if the group has finished. */
+static void conclude(council *self, const weir_deployment *group, json_t *error)
+{
+    guard_group(self, group);
+    weir_transaction_put(
+        self->out, WEIR_KEY_OUTCOMES, group->name,
+        json_pack("{ss so*}", "state", error ? "failed" : "finished", "error", error));
+}
+
+/* A group has failed once any of its workers says so, and has finished once they all do. */
+static bool concludes(council *self, const weir_deployment *group)
+{
+    bool finished = true;
+    const char *name;
+    json_t *boot;
+    json_object_foreach (json_object_get(group->placement.value, "workers"), name, boot) {
+        const json_t *report = weir_deployment_news(group, self->registry, WEIR_KEY_REPORTS, name);
+        if (json_object_get(report, "error")) {
+            conclude(self, group, json_deep_copy(json_object_get(report, "error")));
+            return true;
+        }
+        finished = finished && weir_json_flag(report, "finished");
+    }
+    if (finished)
+        conclude(self, group, NULL);
+    return finished;
+}
+
+static void halt(council *self, const weir_deployment *group)
+{
+    json_t *placement = json_deep_copy(group->placement.value);
+    json_object_set_new(placement, "running", json_false());
+    guard_group(self, group);
+    weir_transaction_put(self->out, WEIR_KEY_PLACEMENTS, group->name, placement);
+}
+
+static void add_seats(council *self, const weir_deployment *group)
+{
+    WEIR_PUSH(self->arena, self->groups, (active_group){*group, self->seats.count});
+    const json_t *stages = json_object_get(group->wanted.value, "stages");
+    size_t *firsts = WEIR_NEW(self->arena, size_t, json_array_size(stages) + 1);
+    WEIR_JSON_EACH (stage, stages) {
+        size_t first = firsts[stage_index] = self->seats.count;
+        size_t beside = (size_t)weir_json_number(stage, "beside");
+        bool follows = json_object_get(stage, "beside") && beside < stage_index;
+        WEIR_JSON_EACH (pin, json_object_get(stage, "hosts")) {
+            const char *host = json_string_value(pin);
+            const char *before = weir_deployment_worker(group, stage_index, pin_index);
+            bool paired = follows && firsts[beside] + pin_index < firsts[beside + 1];
+            weir_seat seat = {
+                .stage = first,
+                /* No worker has the number that a missing host gets. */
+                .host =
+                    host ? number_of(self->host_numbers, host, self->hosts.count) : WEIR_NOWHERE,
+                .beside = paired ? firsts[beside] + pin_index : WEIR_NOWHERE,
+                .worker = number_of(self->worker_numbers, before, WEIR_NOWHERE),
+            };
+            WEIR_PUSH(self->arena, self->seats, seat);
+        }
+    }
+}
+
+/* Returns NULL unless every instance has a worker that serves. */
+static json_t *draft_placement(const council *self, const active_group *group)
+{
+    json_t *workers = json_object(), *stages = json_array();
+    json_t *placement = json_pack("{sI sb so so}", "group", group->deployment.wanted.revision,
+                                  "running", true, "workers", workers, "stages", stages);
+    size_t seat = group->first_seat;
+    WEIR_JSON_EACH (stage, json_object_get(group->deployment.wanted.value, "stages")) {
+        json_t *names = json_array();
+        json_array_append_new(stages, names);
+        for (size_t past = seat + json_array_size(json_object_get(stage, "hosts")); seat < past;) {
+            size_t chosen = self->seats.items[seat++].worker;
+            if (chosen >= self->workers.count || !self->workers.items[chosen].boot) {
+                json_decref(placement);
+                return NULL;
+            }
+            const worker *one = &self->workers.items[chosen];
+            json_object_set_new(workers, one->name, json_string(one->boot));
+            json_array_append_new(names, json_string(one->name));
+        }
+    }
+    return placement;
+}
+
+static json_t *cannot_repeat(const weir_deployment *group, const char *reason)
+{
+    weir_error err;
+    weir_fail(&err, "it was interrupted, and starting again would not give the same answer: %s",
+              reason);
+    weir_error_hint(&err, "\"weir deploy --reset %s\" starts it from nothing", group->name);
+    return weir_json_error(&err);
+}
+
+/* With no checkpoints, any change starts all of a group's instances again, from the start of their
+ * inputs. While an instance has nowhere to go nothing is written, so if its host was only out of
+ * touch, the group carries on. */
+static void place(council *self, const active_group *active)
+{
+    const weir_deployment *group = &active->deployment;
+    json_t *placement = draft_placement(self, active);
+    if (!placement || json_equal(placement, group->placement.value)) {
+        json_decref(placement);
+        return;
+    }
+    const char *once = weir_json_text(group->wanted.value, "once");
+    if (once[0] && weir_json_number(group->placement.value, "group") == group->wanted.revision) {
+        json_decref(placement);
+        conclude(self, group, cannot_repeat(group, once));
+        return;
+    }
+    guard_group(self, group);
+    weir_transaction_put(self->out, WEIR_KEY_PLACEMENTS, group->name, placement);
+}
+
+static size_t count_held(const council *self, const char *host)
+{
+    weir_records logs = weir_registry_list(self->registry, WEIR_KEY_LOGS, NULL);
+    size_t count = 0;
+    for (size_t i = 0; i < logs.count; i++)
+        count += weir_json_is(logs.items[i].value, "host", host);
+    return count;
+}
+
+static const weir_record *choose_holder(const council *self, const json_t *held)
+{
+    const weir_record *best = NULL;
+    size_t least = SIZE_MAX;
+    for (const weir_record *host = self->hosts.items; host < self->hosts.items + self->hosts.count;
+         host++) {
+        const char *name = weir_record_name(host);
+        if (held && weir_json_is(held, "host", name))
+            return host;
+        if (held || !takes_work(self, name) || !json_object_get(host->value, "store"))
+            continue;
+        size_t count = count_held(self, name);
+        if (count < least) {
+            best = host;
+            least = count;
+        }
+    }
+    return best;
+}
+
+/* A group's logs have one copy, so their holder never changes, though its address may. Returns
+ * whether it wrote, since the next choice should see this one. */
+static bool hold_logs(council *self, const weir_deployment *group)
+{
+    weir_record held = weir_registry_find(self->registry, WEIR_KEY_LOGS, group->name);
+    if (json_object_size(json_object_get(group->wanted.value, "logs")) == 0 || !self->hosts.count)
+        return false;
+    const weir_record *host = choose_holder(self, held.value);
+    const char *address = host ? weir_json_text(host->value, "store") : "";
+    if (!address[0] || weir_json_is(held.value, "address", address))
+        return false;
+    weir_transaction_guard(self->out, WEIR_KEY_GROUPS, group->name, group->wanted.revision);
+    weir_transaction_guard(self->out, WEIR_KEY_LOGS, group->name, held.revision);
+    weir_transaction_put(self->out, WEIR_KEY_LOGS, group->name,
+                         json_pack("{ss ss}", "host", weir_record_name(host), "address", address));
+    return true;
+}
+
+static bool any_host_missing(const weir_registry *registry)
+{
+    const char *name;
+    json_t *host;
+    json_object_foreach ((json_t *)wanted_hosts(registry), name, host)
+        if (!weir_registry_find(registry, WEIR_KEY_HOSTS, name).value)
+            return true;
+    return false;
+}
+
+static void lead(council *self, bool patient)
+{
+    bool placing = !patient || !any_host_missing(self->registry), holding = placing;
+    gather_workers(self);
+    weir_records groups = weir_registry_list(self->registry, WEIR_KEY_GROUPS, NULL);
+    for (size_t i = 0; i < groups.count && !weir_transaction_full(self->out); i++) {
+        weir_deployment group =
+            weir_deployment_find(self->registry, weir_record_name(&groups.items[i]));
+        holding = holding && !hold_logs(self, &group);
+        if (group.outcome.value || (group.epoch && concludes(self, &group)))
+            continue;
+        if (!group.stopped)
+            add_seats(self, &group);
+        else if (group.epoch)
+            halt(self, &group);
+    }
+    if (!placing)
+        return;
+    weir_place_instances(self->places.items, self->places.count, self->seats.items,
+                         self->seats.count);
+    for (size_t i = 0; i < self->groups.count && !weir_transaction_full(self->out); i++)
+        place(self, &self->groups.items[i]);
+}
+
+void weir_leader_decide(const weir_registry *registry, const weir_candidate *candidate,
+                        weir_transaction *out)
+{
+    weir_record leader = weir_registry_find(registry, WEIR_KEY_LEADER, "");
+    weir_transaction_guard(out, WEIR_KEY_LEADER, "", leader.revision);
+    if (!weir_leader_is(registry, candidate)) {
+        /* A host has one manager, so a leader on our own host is our dead predecessor. */
+        if (!leader.value || weir_json_is(leader.value, "host", candidate->host))
+            weir_transaction_lease(
+                out, WEIR_KEY_LEADER, "",
+                json_pack("{ss ss}", "host", candidate->host, "boot", candidate->boot));
+        return;
+    }
+    council self = {
+        .registry = registry,
+        .out = out,
+        .arena = weir_arena_new(),
+        .hosts = weir_registry_list(registry, WEIR_KEY_HOSTS, NULL),
+        .worker_numbers = json_object(),
+        .host_numbers = json_object(),
+    };
+    lead(&self, candidate->patient);
+    json_decref(self.worker_numbers);
+    json_decref(self.host_numbers);
+    weir_arena_destroy(&self.arena);
+}

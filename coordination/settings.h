@@ -1,0 +1,55 @@
+/* coordination/settings.h: what the processes of one host know before they reach etcd. A plain
+ * value, which each process hands to those that it starts. It holds no secret. */
+#pragma once
+#include "coordination/gateway.h"
+#include "coordination/supervision.h"
+
+/* The variable of the environment that carries them. */
+#define WEIR_SETTINGS_VARIABLE "WEIR_SETTINGS"
+
+/* A host's ports, counted from its broker's. */
+enum {
+    WEIR_PORT_ETCD = 1,
+    WEIR_PORT_ETCD_PEER = 2,
+    WEIR_PORT_CONSOLE = 3,
+    WEIR_PORT_STORE = 4,
+    WEIR_PORT_WORKERS = 10,
+    WEIR_MOST_WORKERS = 256,
+};
+
+typedef struct {
+    const char *host, *address;
+    int64_t port; /* 0 in a temporary cluster, whose workers take any that is free */
+    int64_t workers;
+    const char *cpus; /* or NULL */
+    bool relay;
+    const char *folder; /* for this host's data */
+
+    weir_etcd_access etcd;
+    /* For a member of etcd on this host, and those that found the cluster with it. */
+    const char *client_url, *peer_url;
+    weir_strings founders; /* their peer URLs */
+
+    weir_restart_policy restart;
+    int64_t host_timeout_ns;
+    const char *on_event;       /* a shell command, or NULL */
+    const char *library_folder; /* the only one that plug-ins may come from, or NULL for none */
+    int64_t log_bytes, log_files;
+
+    /* Descriptors that are inherited, or 0. A temporary cluster's worker has a pipe for reports. */
+    int64_t roster_fd, report_fd, log_fd, etcd_log_fd, etcd_output_fd;
+} weir_settings;
+
+static inline bool weir_settings_temporary(const weir_settings *self)
+{
+    return self->port == 0;
+}
+
+/* HOST:PORT for the port at that offset. It lies in the arena. */
+const char *weir_settings_endpoint(const weir_settings *self, weir_arena *arena, int64_t offset);
+const char *weir_endpoint(weir_arena *arena, const char *address, int64_t port);
+
+/* Gives WEIR_SETTINGS=..., in the arena. */
+const char *weir_settings_export(const weir_settings *self, weir_arena *arena);
+/* Reads them from the environment. Their text lies in the arena. */
+bool weir_settings_import(weir_arena *arena, weir_settings *out, weir_error *err);

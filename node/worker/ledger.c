@@ -1,0 +1,171 @@
+#include "node/worker/ledger.h"
+
+static weir_report *gauge_for(weir_ledger *self, const weir_report *report)
+{
+    for (size_t i = 0; i < self->gauges.count; i++) {
+        weir_report *gauge = &self->gauges.items[i];
+        if (gauge->kind == report->kind && gauge->id == report->id &&
+            gauge->partition == report->partition)
+            return gauge;
+    }
+    WEIR_PUSH(
+        self->arena, self->gauges,
+        (weir_report){.kind = report->kind, .id = report->id, .partition = report->partition});
+    return &self->gauges.items[self->gauges.count - 1];
+}
+
+void weir_ledger_note(weir_ledger *self, const weir_report *report)
+{
+    if (report->kind == WEIR_REPORT_REJECT)
+        gauge_for(self, report)->count++;
+    else if (report->kind == WEIR_REPORT_READ || report->kind == WEIR_REPORT_WRITTEN)
+        gauge_for(self, report)->count = report->count;
+}
+
+static int64_t total(const weir_ledger *self, weir_report_kind kind, size_t id)
+{
+    int64_t sum = 0;
+    for (size_t i = 0; i < self->gauges.count; i++)
+        if (self->gauges.items[i].kind == kind && self->gauges.items[i].id == (int64_t)id)
+            sum += self->gauges.items[i].count;
+    return sum;
+}
+
+json_t *weir_schema_to_json(const weir_schema *schema)
+{
+    json_t *columns = json_array();
+    for (size_t i = 0; i < schema->count; i++) {
+        const weir_field *field = &schema->fields[i];
+        json_array_append_new(columns, json_pack("{so ss}", "name", weir_json_string(field->name),
+                                                 "type", weir_type_name(field->type).text));
+    }
+    return columns;
+}
+
+static json_t *describe_port(const weir_ledger *self, const weir_port *port)
+{
+    static const char *const modes[] = {[WEIR_TIMED_BY_ARRIVAL] = "arrival",
+                                        [WEIR_TIMED_BY_COLUMN] = "column",
+                                        [WEIR_TIMED_STATIC] = "static"};
+    static const char *const dispatches[] = {[WEIR_DISPATCH_HASH] = "hash",
+                                             [WEIR_DISPATCH_BROADCAST] = "broadcast",
+                                             [WEIR_DISPATCH_FORWARD] = "forward"};
+    const weir_plan *plan = self->group->plan;
+    size_t count;
+    const char *name, *kind, *mode = "sender", *dispatch = NULL;
+    const weir_schema *schema = &port->schema;
+    if (port->kind == WEIR_PORT_INPUT) {
+        const weir_input *input = &weir_plan_inputs(plan, &count)[port->id];
+        name = input->name, kind = "input", mode = modes[input->timing.mode];
+        schema = &input->schema;
+    } else if (port->kind == WEIR_PORT_LINK) {
+        const weir_link *link = &weir_plan_topology(plan)->links[port->id];
+        name = link->name, kind = "link", dispatch = dispatches[link->dispatch];
+    } else {
+        name = self->group->spec->outputs.items[port->id].query, kind = "output";
+    }
+    return json_pack("{so ss ss ss? so}", "stream", weir_json_string(name), "kind", kind, "time",
+                     mode, "dispatch", dispatch, "columns", weir_schema_to_json(schema));
+}
+
+/* A stream has a feed for each of its senders or partitions. */
+static bool is_first_of_its_stream(const weir_port *ports, size_t at)
+{
+    for (size_t i = 0; i < at; i++)
+        if (ports[i].kind == ports[at].kind && ports[i].id == ports[at].id)
+            return false;
+    return true;
+}
+
+static void add_streams(const weir_ledger *self, const weir_resident *resident, bool in,
+                        json_t *streams)
+{
+    size_t count;
+    const weir_port *ports = in ? weir_instance_feeds(resident->instance, &count)
+                                : weir_instance_drains(resident->instance, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (!is_first_of_its_stream(ports, i))
+            continue;
+        json_t *stream = describe_port(self, &ports[i]);
+        json_object_update_new(stream, json_pack("{ss sI sI}", "direction", in ? "in" : "out",
+                                                 "stage", (json_int_t)resident->stage, "index",
+                                                 (json_int_t)resident->index));
+        json_array_append_new(streams, stream);
+    }
+}
+
+json_t *weir_ledger_streams(const weir_ledger *self)
+{
+    json_t *streams = json_array();
+    for (size_t i = 0; i < self->residents.count; i++) {
+        add_streams(self, &self->residents.items[i], true, streams);
+        add_streams(self, &self->residents.items[i], false, streams);
+    }
+    return streams;
+}
+
+/* The tuples that have come from inputs or gone to outputs. Sets *any if there are such ports. */
+static int64_t count_at_edge(const weir_ledger *self, const weir_port *ports, size_t count,
+                             bool *any)
+{
+    int64_t sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool in = ports[i].kind == WEIR_PORT_INPUT;
+        *any = *any || ports[i].kind != WEIR_PORT_LINK;
+        if (ports[i].kind == WEIR_PORT_LINK)
+            continue;
+        for (size_t g = 0; g < self->gauges.count; g++) {
+            const weir_report *gauge = &self->gauges.items[g];
+            if (gauge->kind == (in ? WEIR_REPORT_READ : WEIR_REPORT_WRITTEN) &&
+                gauge->id == (int64_t)ports[i].id &&
+                (!in || gauge->partition == (int64_t)ports[i].peer))
+                sum += gauge->count;
+        }
+    }
+    return sum;
+}
+
+static json_t *describe_resident(const weir_ledger *self, const weir_resident *resident,
+                                 const char *waiting_for)
+{
+    weir_harness_counts linked = weir_harness_count(resident->harness);
+    size_t count;
+    bool at_edge = false;
+    const weir_port *ports = weir_instance_feeds(resident->instance, &count);
+    json_int_t in = (json_int_t)linked.tuples_in + count_at_edge(self, ports, count, &at_edge);
+    ports = weir_instance_drains(resident->instance, &count);
+    json_int_t out = (json_int_t)linked.tuples_out + count_at_edge(self, ports, count, &at_edge);
+
+    weir_buffer own = {0};
+    const weir_pump *harness = (const weir_pump *)resident->harness;
+    harness->type->waiting_for(harness, &own);
+    if (own.size == 0 && at_edge && !weir_instance_finished(resident->instance))
+        weir_buffer_print(&own, "%s", waiting_for);
+    json_t *described = json_pack("{sI sI sI sI sI so}", "stage", (json_int_t)resident->stage,
+                                  "index", (json_int_t)resident->index, "clock",
+                                  (json_int_t)weir_instance_clock(resident->instance), "tuples_in",
+                                  in, "tuples_out", out, "waiting_for",
+                                  weir_json_string(own.size ? weir_buffer_string(&own) : NULL));
+    weir_buffer_free(&own);
+    return described;
+}
+
+json_t *weir_ledger_instances(const weir_ledger *self, const char *waiting_for)
+{
+    json_t *instances = json_array();
+    for (size_t i = 0; i < self->residents.count; i++)
+        json_array_append_new(instances,
+                              describe_resident(self, &self->residents.items[i], waiting_for));
+    return instances;
+}
+
+json_t *weir_ledger_inputs(const weir_ledger *self)
+{
+    size_t count;
+    weir_plan_inputs(self->group->plan, &count);
+    json_t *inputs = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(inputs, json_pack("{sI sI}", "read", total(self, WEIR_REPORT_READ, i),
+                                                "rejected", total(self, WEIR_REPORT_REJECT, i)));
+    return inputs;
+}

@@ -1,0 +1,40 @@
+/* node/worker/part.h: the instances of one group that one placement gives to this worker. A part
+ * has a loop of its own, so it fails and is removed alone. It belongs to the engine thread. */
+#pragma once
+#include "coordination/deployment.h"
+#include "coordination/session.h"
+#include "coordination/settings.h"
+#include "node/worker/exchange.h"
+#include "node/worker/group.h"
+#include "node/worker/report.h"
+
+/* The worker that parts run in. It must outlive them. */
+typedef struct {
+    const char *name;
+    const weir_settings *settings;
+    weir_session *session;
+    weir_exchange *exchange;
+    weir_reporter reporter; /* a temporary cluster's, or one with no `take` */
+} weir_part_home;
+
+typedef struct weir_part weir_part;
+
+/* Starts the instances and registers their streams. If that fails, the part says so in its report,
+ * as it does when it fails or finishes later. */
+weir_part *weir_part_new(const weir_part_home *home, const weir_deployment *deployment);
+void weir_part_destroy(weir_part **self_p);
+
+const char *weir_part_group(const weir_part *self);
+int64_t weir_part_epoch(const weir_part *self);
+/* Tells its instances where their peers now are. */
+void weir_part_follow(weir_part *self, const weir_deployment *deployment);
+
+/* As a pump's. */
+void weir_part_move(weir_part *self, bool *moved);
+void weir_part_wait(weir_part *self, weir_wait *wait);
+void weir_part_stop(weir_part *self);
+
+/* The record that asks a cluster to run a staged group. */
+json_t *weir_part_describe(const weir_group *group);
+/* The spec in such a record. It lies in the arena. */
+bool weir_part_read_spec(weir_arena *arena, const json_t *record, weir_spec *out, weir_error *err);
