@@ -6,10 +6,13 @@
 /* Text past any of these is refused at once. Together they bound the depth of every later walk. */
 enum {
     WEIR_CQL_MOST_BYTES = 1 << 20,
-    WEIR_CQL_MOST_NESTING = 128,      /* brackets, calls, CASE and subqueries inside one another */
-    WEIR_CQL_MOST_HEIGHT = 1000,      /* operators above one another; AND and OR count once */
-    WEIR_CQL_MOST_SET_OPERANDS = 256, /* the selects under the set operations of one statement */
-    WEIR_CQL_MOST_FROM_ITEMS = 64,    /* in one select */
+    WEIR_CQL_MOST_STATEMENTS = 1024,
+    WEIR_CQL_MOST_NESTING = 128,   /* brackets, prefix operators and CASE inside one another */
+    WEIR_CQL_MOST_HEIGHT = 1000,   /* operators above one another; a chain of AND or OR is one */
+    WEIR_CQL_MOST_NODES = 1 << 20, /* of expressions, counting a shared one at each use */
+    WEIR_CQL_MOST_SELECTS = 256,   /* in one statement */
+    WEIR_CQL_MOST_FROM_ITEMS = 64, /* in one select */
+    WEIR_CQL_MOST_ALL_FROM_ITEMS = 512, /* in one statement */
 };
 
 /* Reads a file or pipe into the arena, with a NUL after its text. It is named by `path`. */
