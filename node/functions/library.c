@@ -1,0 +1,115 @@
+#include "node/functions/library.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/number.h"
+#include "core/time.h"
+#include "core/value.h"
+
+/* Columns cross weir.h without being copied. */
+_Static_assert(sizeof(weir_string) == sizeof(weir_text) &&
+                   offsetof(weir_string, size) == offsetof(weir_text, size),
+               "one layout for text");
+_Static_assert((int)WEIR_KIND_BOOLEAN == WEIR_TYPE_BOOLEAN &&
+                   (int)WEIR_KIND_INTERVAL == WEIR_TYPE_INTERVAL,
+               "one numbering of types");
+
+static const struct {
+    const char *prefix, *macro, *statement;
+} kinds[] = {
+    [WEIR_LIBRARY_SCALAR] = {"weir_scalar_function_", "WEIR_SCALAR_FUNCTION", "REGISTER FUNCTION"},
+    [WEIR_LIBRARY_STREAM] = {"weir_stream_function_", "WEIR_STREAM_FUNCTION",
+                             "REGISTER STREAM FUNCTION"},
+};
+
+static const void *find_symbol(void *library, weir_library_kind kind, const char *name)
+{
+    char *symbol = weir_format("%s%s", kinds[kind].prefix, name);
+    for (char *at = symbol; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    const void *found = dlsym(library, symbol);
+    free(symbol);
+    return found;
+}
+
+const void *weir_library_find(const char *path, weir_library_kind kind, const char *name,
+                              void **library, weir_error *err)
+{
+    /* With no slash in its name, it would be sought among the system's libraries. */
+    char *place = weir_format("%s%s", strchr(path, '/') ? "" : "./", path);
+    *library = dlopen(place, RTLD_NOW | RTLD_LOCAL);
+    free(place);
+    if (!*library) {
+        weir_fail(err, "could not load function \"%s\": %s", name, dlerror());
+        return NULL;
+    }
+    const uint32_t *version = find_symbol(*library, kind, name);
+    if (!version) {
+        weir_fail(err, "library \"%s\" does not define %s(%s)", path, kinds[kind].macro, name);
+        if (find_symbol(*library, !kind, name))
+            weir_error_hint(err, "it is the other kind of function: use %s",
+                            kinds[!kind].statement);
+        else
+            weir_error_hint(err, "check the name, which is in lower case in the library");
+        return NULL;
+    }
+    if (*version != WEIR_ABI_VERSION) {
+        weir_fail(err, "function \"%s\" in \"%s\" has ABI version %" PRIu32 ", not %d", name, path,
+                  *version, WEIR_ABI_VERSION);
+        weir_error_hint(err, "set .abi_version = WEIR_ABI_VERSION, and build it with this weir.h");
+        return NULL;
+    }
+    return version;
+}
+
+void weir_library_close(void *library)
+{
+    if (library)
+        dlclose(library);
+}
+
+weir_attribute weir_attribute_of(const char *name, weir_type type)
+{
+    /* The type of a bare NULL has no name in weir.h, and is stored as an integer. */
+    weir_kind kind = type.kind == WEIR_TYPE_NULL ? WEIR_KIND_BIGINT : (weir_kind)type.kind;
+    return (weir_attribute){name, kind, type.precision, type.scale, type.length};
+}
+
+weir_vector weir_vector_of(weir_column column, uint8_t *no_nulls)
+{
+    return (weir_vector){.values = column.values, .nulls = column.nulls ? column.nulls : no_nulls};
+}
+
+static bool is_between(weir_int128 value, weir_int128 least, weir_int128 greatest)
+{
+    return value >= least && value <= greatest;
+}
+
+bool weir_value_is_valid(weir_type type, weir_value value)
+{
+    if (weir_type_is_integer(type))
+        return is_between(value.integer, -weir_integer_greatest(type) - 1,
+                          weir_integer_greatest(type));
+    switch (type.kind) {
+    case WEIR_TYPE_BOOLEAN:
+        return is_between(value.integer, 0, 1);
+    case WEIR_TYPE_DECIMAL:
+        return is_between(value.wide, 1 - weir_power_of_ten(type.precision),
+                          weir_power_of_ten(type.precision) - 1);
+    case WEIR_TYPE_TEXT:
+        return value.text.size == 0 ||
+               (value.text.bytes && weir_utf8_valid_size(value.text) == value.text.size &&
+                (!type.length || weir_utf8_characters(value.text) <= type.length));
+    case WEIR_TYPE_DATE:
+        return is_between(value.integer, WEIR_DATE_FIRST, WEIR_DATE_LAST);
+    case WEIR_TYPE_TIME:
+        return is_between(value.integer, 0, WEIR_DAY);
+    case WEIR_TYPE_TIMESTAMP:
+        return is_between(value.integer, WEIR_TIMESTAMP_FIRST, WEIR_TIMESTAMP_LAST);
+    default:
+        return true;
+    }
+}
