@@ -311,11 +311,10 @@ static bool add_parameter(lexer *self, reference found, weir_span span)
     if (!value)
         return false;
     /* The one literal that takes two tokens, as in DATE '2030-01-31'. */
-    weir_token token;
+    weir_token token = {.text = ""};
     size_t size = scan_word(self->arena, value, &token);
     size += strspn(value + size, SPACES);
-    if (weir_lexer_word_size(value) && value[size] == '\'' &&
-        IS_ONE_OF(token.text, "date", "time", "timestamp", "interval")) {
+    if (value[size] == '\'' && IS_ONE_OF(token.text, "date", "time", "timestamp", "interval")) {
         token.span = span;
         WEIR_PUSH(self->scratch, self->tokens, token);
         value += size;

@@ -206,11 +206,11 @@ weir_ast_over *weir_parse_over(weir_parser *parser)
     return made.over;
 }
 
-static const weir_named_over *find_window(weir_named_overs windows, const char *name)
+static const weir_named_over *find_window(const weir_named_overs *windows, const char *name)
 {
-    for (size_t i = 0; i < windows.count; i++)
-        if (!strcasecmp(windows.items[i].name.text, name))
-            return &windows.items[i];
+    for (size_t i = 0; i < windows->count; i++)
+        if (!strcasecmp(windows->items[i].name.text, name))
+            return &windows->items[i];
     return NULL;
 }
 
@@ -218,7 +218,7 @@ static const weir_named_over *find_window(weir_named_overs windows, const char *
 static void inherit(weir_parser *parser, weir_named_over *user, weir_named_overs windows)
 {
     weir_ast_name name = user->name;
-    const weir_named_over *base = find_window(windows, name.text);
+    const weir_named_over *base = find_window(&windows, name.text);
     if (!base) {
         weir_error_hint(weir_parser_fail(parser, name.span, "there is no window \"%s\"", name.text),
                         "define it at the end of the select: WINDOW %s AS (ORDER BY _time)",
@@ -247,7 +247,7 @@ weir_named_overs weir_parse_window_clause(weir_parser *parser)
         return windows;
     do {
         weir_ast_name name = weir_parser_name(parser, "a window's name");
-        if (find_window(windows, name.text))
+        if (find_window(&windows, name.text))
             weir_parser_fail(parser, name.span, "window \"%s\" is defined twice", name.text);
         if (windows.count == MOST_NAMED_WINDOWS)
             weir_parser_fail(parser, name.span, "this select has more than the limit of %d windows",
