@@ -271,8 +271,10 @@ static int compare_probes(const void *left, const void *right)
 static FILE *open_keys(bool input_is_free)
 {
     FILE *terminal = fopen("/dev/tty", "re");
-    if (terminal || input_is_free)
-        return terminal ? terminal : stdin;
+    if (terminal)
+        return terminal;
+    if (input_is_free)
+        return stdin;
     fputs("weir: --step has no terminal to wait on, so it traces without stopping\n", stderr);
     return NULL;
 }

@@ -36,7 +36,7 @@ typedef struct {
 
 static inline weir_time_spelling weir_time_name(weir_time time)
 {
-    weir_time_spelling name;
+    weir_time_spelling name = {0};
     *weir_timestamp_write(name.text, time) = '\0';
     return name;
 }

@@ -7,6 +7,7 @@ typedef struct {
     const char *noun, *standard_name;
     const weir_adapter *const *adapters; /* ends with NULL */
     const char *const *unbuilt;          /* schemes that are kept for adapters to come */
+    bool (*has_format_option)(const char *name);
     bool (*set_format_option)(weir_endpoint *endpoint, weir_uri_option option, weir_error *err);
 } direction;
 
@@ -26,6 +27,7 @@ static const direction inward = {
     (const weir_adapter *const[]){&weir_file_input, NULL},
     (const char *const[]){"link", "tcp", "pcap", "kafka", "postgresql", "sqlite", "generate",
                           "plugin", NULL},
+    weir_read_option_exists,
     set_read_option,
 };
 
@@ -34,6 +36,7 @@ static const direction outward = {
     "stdout",
     (const weir_adapter *const[]){&weir_file_output, NULL},
     (const char *const[]){"tcp", "kafka", "postgresql", "sqlite", "snmp", "smtp", "plugin", NULL},
+    weir_write_option_exists,
     set_write_option,
 };
 
@@ -59,10 +62,23 @@ static bool set_option(const direction *way, weir_endpoint *endpoint, weir_uri_o
         return weir_options_set(own, endpoint->settings, option.name, option.value, err);
     if (way->set_format_option(endpoint, option, err))
         return true;
+    if (way->has_format_option(option.name))
+        return false;
     weir_guess guess = {.typed = option.name};
     weir_options_offer(own, &guess);
     weir_error_suggest(err, &guess);
     return false;
+}
+
+/* `out.csv?spreadsheet` is a valid path, but hardly the one that was meant. */
+static bool check_path(const direction *way, const weir_endpoint *endpoint, weir_error *err)
+{
+    const char *mark = strrchr(endpoint->name, '?');
+    if (!mark || !(way->has_format_option(mark + 1) ||
+                   weir_options_find(&endpoint->adapter->options, mark + 1)))
+        return true;
+    weir_fail(err, "the option \"%s\" has no value", mark + 1);
+    return weir_error_hint(err, "write options as ?name=value&name=value");
 }
 
 static bool resolve(const direction *way, weir_arena *arena, const char *uri, weir_endpoint *out,
@@ -77,7 +93,7 @@ static bool resolve(const direction *way, weir_arena *arena, const char *uri, we
     out->name = out->uri.path ? out->uri.path : way->standard_name;
     out->settings = weir_arena_alloc(arena, out->adapter->settings_size);
     weir_options_init(&out->adapter->options, out->settings);
-    bool valid = true;
+    bool valid = check_path(way, out, err);
     for (size_t i = 0; valid && i < out->uri.options.count; i++)
         valid = set_option(way, out, out->uri.options.items[i], err);
     return (valid && out->adapter->check(out, err)) || weir_error_prefix(err, "%s", out->name);

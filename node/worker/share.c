@@ -7,6 +7,7 @@
 #include "node/worker/ports.h"
 
 #define REPORT_PERIOD (200 * WEIR_MILLISECOND)
+#define WINDING_DOWN (2 * WEIR_SECOND)
 
 struct weir_share {
     weir_pump pump;
@@ -24,12 +25,16 @@ struct weir_share {
 typedef struct {
     weir_pump pump;
     weir_instance *instance;
+    weir_time halt; /* a steady time, once it has been stopped */
 } runner;
 
 static bool run_instance(weir_pump *pump, bool *moved, weir_error *err)
 {
+    const runner *self = (runner *)pump;
+    if (self->halt && weir_steady_time() >= self->halt)
+        return true;
     bool worked = false;
-    bool sound = weir_instance_run(((runner *)pump)->instance, &worked, err);
+    bool sound = weir_instance_run(self->instance, &worked, err);
     *moved |= worked;
     return sound;
 }
@@ -37,6 +42,12 @@ static bool run_instance(weir_pump *pump, bool *moved, weir_error *err)
 static bool instance_done(const weir_pump *pump)
 {
     return weir_instance_finished(((const runner *)pump)->instance);
+}
+
+/* A little input can give any number of results, so finishing what was read has a limit. */
+static void stop_instance(weir_pump *pump)
+{
+    ((runner *)pump)->halt = weir_steady_time() + WINDING_DOWN;
 }
 
 static void destroy_instance(weir_pump *pump)
@@ -225,8 +236,10 @@ static bool add_sinks(weir_share *self, weir_instance *instance, weir_error *err
 
 weir_instance *weir_share_add(weir_share *self, size_t stage, size_t index, weir_error *err)
 {
-    static const weir_pump_type type = {
-        .move = run_instance, .done = instance_done, .destroy = destroy_instance};
+    static const weir_pump_type type = {.move = run_instance,
+                                        .done = instance_done,
+                                        .stop = stop_instance,
+                                        .destroy = destroy_instance};
     weir_instance *instance =
         weir_instance_new(self->site.group->plan, stage, index, &self->host, err);
     if (!instance)
@@ -236,7 +249,7 @@ weir_instance *weir_share_add(weir_share *self, size_t stage, size_t index, weir
         self->waiting.partition = (int64_t)index;
     }
     runner *pump = WEIR_NEW(self->site.arena, runner, 1);
-    *pump = (runner){{&type}, instance};
+    *pump = (runner){.pump = {&type}, .instance = instance};
     adopt(self, &pump->pump);
     return add_sources(self, instance, err) && add_sinks(self, instance, err) ? instance : NULL;
 }

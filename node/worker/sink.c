@@ -56,7 +56,9 @@ static void take_rows(sink *self, bool *moved)
 {
     weir_batch *batch;
     weir_progress progress;
-    while (!self->drained && self->due != WEIR_TIME_MIN &&
+    /* With no reader its rows are dropped, so that the instance's other outputs can go on. */
+    bool wanted = self->connection || !self->stopped;
+    while (wanted && !self->drained && self->due != WEIR_TIME_MIN &&
            weir_instance_take(self->instance, self->drain, &batch, &progress)) {
         self->drained = progress.through == WEIR_TIME_MAX;
         if (self->connection)

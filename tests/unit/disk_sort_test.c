@@ -43,15 +43,16 @@ static void try_sort(trial shape)
     weir_error err;
     assert_true(feed(sort, times, shape, &err));
     size_t count = 0;
-    for (int64_t last = -1; !weir_disk_sort_finished(sort);) {
+    weir_time last_time = WEIR_TIME_MIN;
+    for (int64_t last = 0; !weir_disk_sort_finished(sort);) {
         weir_batch *batch;
         assert_true(weir_disk_sort_work(sort, &batch, &err));
         assert_true(!batch || tuples_intact(batch));
         for (size_t row = 0; batch && row < batch->count; row++, count++) {
             int64_t id = batch->columns[0].ints[row];
             assert_true(batch->times[row] == times[id]);
-            assert_true(last < 0 || times[last] < times[id] ||
-                        (times[last] == times[id] && last < id));
+            assert_true(last_time < times[id] || (last_time == times[id] && last < id));
+            last_time = times[id];
             last = id;
         }
         weir_batch_release(&batch);
