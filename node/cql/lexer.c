@@ -347,7 +347,7 @@ static bool refuse_character(const lexer *self, const char *text)
     if (iscntrl((unsigned char)*text))
         return weir_fail_at(self->err, span, "unexpected control character 0x%02x", *text);
     int size = 1;
-    while ((text[size] & 0xc0) == 0x80 && size < 4)
+    while (size < 4 && (text[size] & 0xc0) == 0x80)
         size++;
     weir_fail_at(self->err, span, "unexpected character \"%.*s\"", size, text);
     const char *hint = lookalike_hint(text);
