@@ -189,8 +189,8 @@ bool weir_frame_measure(const weir_batch *batch, size_t from, size_t *count, wei
                      MOST_ROW_BYTES >> 20);
 }
 
-static bool check_columns(const char *stream, const weir_schema *own, const weir_schema *peer,
-                          weir_error *err)
+bool weir_frame_check_columns(const char *stream, const weir_schema *own, const weir_schema *peer,
+                              weir_error *err)
 {
     if (own->count != peer->count)
         return weir_fail(err, "stream \"%s\" has %zu columns at one end and %zu at the other",
@@ -223,7 +223,7 @@ bool weir_greeting_check(const weir_greeting *own, const weir_greeting *peer, we
         return weir_error_hint(err, "reset what reads it too, or start the client again");
     }
     return !own->has_schema || !peer->has_schema ||
-           check_columns(own->stream, &own->schema, &peer->schema, err);
+           weir_frame_check_columns(own->stream, &own->schema, &peer->schema, err);
 }
 
 bool weir_greeting_check_position(const weir_greeting *sender, const weir_greeting *receiver,

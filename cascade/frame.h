@@ -108,5 +108,8 @@ bool weir_greeting_check(const weir_greeting *own, const weir_greeting *peer, we
 /* Checks that a sender still has all that a receiver asks for, unless that one is only joining. */
 bool weir_greeting_check_position(const weir_greeting *sender, const weir_greeting *receiver,
                                   weir_error *err);
+/* Checks that two ends have columns of the same types. */
+bool weir_frame_check_columns(const char *stream, const weir_schema *own, const weir_schema *peer,
+                              weir_error *err);
 /* Checks that a decoded batch is laid out as a schema says. */
 bool weir_frame_check_layout(const weir_batch *batch, const weir_schema *schema, weir_error *err);

@@ -6,7 +6,8 @@ typedef struct weir_request weir_request;
 
 /* Copies the question. It fails if an address is not HOST:PORT. */
 weir_request *weir_request_new(weir_transport *transport, const char *const *addresses,
-                               size_t address_count, const weir_greeting *question, weir_error *err);
+                               size_t address_count, const weir_greeting *question,
+                               weir_error *err);
 void weir_request_destroy(weir_request **self_p);
 
 /* Sets *answer to the first, or to NULL until there is one. It lasts as long as the request, and if

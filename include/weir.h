@@ -4,6 +4,7 @@
  *   2. Scalar functions
  *   3. Stream functions
  *   4. Dispatchers
+ *   5. Clients, which link with -lweir
  *
  * Within one WEIR_ABI_VERSION, a structure that Weir fills may gain members at its end, and nothing
  * else changes. */
@@ -224,6 +225,88 @@ typedef struct {
 
 /* WEIR_DISPATCH_FUNCTION = {...}; once in a library for `dispatch = "custom(library.so)"`. */
 #define WEIR_DISPATCH_FUNCTION WEIR_EXPORT const weir_dispatch_function weir_dispatch_function_entry
+
+/* ---- 5. Clients ------------------------------------------------------------------------------ */
+
+/* A function that fails returns false or NULL and fills one of these, unless it is given NULL. */
+typedef struct {
+    char message[1024];
+    char hint[512]; /* what to do about it, or empty */
+} weir_failure;
+
+/* A client and all that is opened with it belong to one thread, and work only during calls. */
+typedef struct weir_client weir_client;
+
+typedef struct {
+    const char *brokers; /* HOST:PORT of one or more hosts, with commas between */
+    const char *keys;    /* the folder that `weir keygen` filled, or NULL */
+    const char *cluster; /* its name, or NULL for whichever answers */
+    int64_t patience_ms; /* how long to go on trying when out of touch; 0 for a minute */
+} weir_client_options;
+
+/* It does not wait for a broker. Close its publishers and subscribers first. */
+weir_client *weir_client_open(const weir_client_options *options, weir_failure *failure);
+void weir_client_close(weir_client **client);
+
+/* One partition of a stream, from when it is opened until it is closed. Whatever fails meanwhile,
+ * each tuple that it sends reaches the stream once and in order, or a call says that it has not. */
+typedef struct weir_publisher weir_publisher;
+
+/* `stream` is GROUP.STREAM. It returns once the partition has joined. */
+weir_publisher *weir_publisher_open(weir_client *client, const char *stream, weir_failure *failure);
+/* A partition of each of several streams that have the same columns. The function chooses one of
+ * them for each tuple, and heartbeats go to all. */
+weir_publisher *weir_publisher_open_dispatched(weir_client *client, const char *const *streams,
+                                               size_t stream_count,
+                                               const weir_dispatch_function *function,
+                                               weir_failure *failure);
+/* The declared columns, and for a table one more: `_op`, a BIGINT from 0 that stands for insert,
+ * update, delete, upsert, exterminate, truncate or replace. It lasts as long as the publisher. */
+weir_heading weir_publisher_heading(const weir_publisher *publisher);
+/* Copies and sends `count` tuples, whose values lie one tuple after another. Many in one call cost
+ * far less than one in each. It waits only while too much is not yet durable. If a value does not
+ * fit its column, or a tuple has no target, none is sent, and the publisher can still be used. */
+bool weir_publisher_send(weir_publisher *publisher, const weir_datum *values, size_t count,
+                         weir_failure *failure);
+/* Promises that no tuple at or before `time` will follow. */
+bool weir_publisher_heartbeat(weir_publisher *publisher, int64_t time, weir_failure *failure);
+/* Returns once all that has been sent is durable. */
+bool weir_publisher_commit(weir_publisher *publisher, weir_failure *failure);
+/* Ends the whole stream, for every publisher, and commits. */
+bool weir_publisher_end(weir_publisher *publisher, weir_failure *failure);
+/* Leaves the stream and commits. It frees the publisher even if that fails. */
+bool weir_publisher_close(weir_publisher **publisher, weir_failure *failure);
+
+/* A reader of a query's stream. Whatever fails meanwhile, it is given each tuple once and in order,
+ * or a call says that it cannot be. */
+typedef struct weir_subscriber weir_subscriber;
+
+#define WEIR_FROM_START INT64_MIN /* of what the query's log has kept */
+#define WEIR_FROM_NOW INT64_MAX
+
+/* What has come. It is read only, and lasts until the next call on its subscriber. */
+typedef struct {
+    size_t count;
+    const weir_vector *columns; /* a column with no NULL may have no `nulls` */
+    const int64_t *times;
+    int64_t through; /* no tuple at or before this time will follow */
+    bool ended;
+} weir_delivery;
+
+/* `query` is GROUP.QUERY. `from` is the time of the first tuples wanted, or one of the two above.
+ */
+weir_subscriber *weir_subscriber_open(weir_client *client, const char *query, int64_t from,
+                                      weir_failure *failure);
+/* `_time`, or `_start` and `_end`, and then the query's own columns. */
+weir_heading weir_subscriber_heading(const weir_subscriber *subscriber);
+/* Waits for tuples, a heartbeat or the end, but at most `timeout_ms` unless that is negative. */
+bool weir_subscriber_poll(weir_subscriber *subscriber, int64_t timeout_ms, weir_delivery *delivery,
+                          weir_failure *failure);
+/* Calls `take` with each delivery, until the stream has ended or `take` returns false. */
+bool weir_subscriber_run(weir_subscriber *subscriber,
+                         bool (*take)(void *context, const weir_delivery *delivery), void *context,
+                         weir_failure *failure);
+void weir_subscriber_close(weir_subscriber **subscriber);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,139 @@
+#include "cascade/deed.h"
+
+#include <inttypes.h>
+
+#include "core/number.h"
+#include "core/text.h"
+#include "core/time.h"
+
+typedef struct {
+    int64_t least, most;
+} range;
+
+static range range_of(weir_type_kind kind)
+{
+    switch (kind) {
+    case WEIR_TYPE_BOOLEAN:
+        return (range){0, 1};
+    case WEIR_TYPE_TINYINT:
+        return (range){INT8_MIN, INT8_MAX};
+    case WEIR_TYPE_SMALLINT:
+        return (range){INT16_MIN, INT16_MAX};
+    case WEIR_TYPE_INT:
+        return (range){INT32_MIN, INT32_MAX};
+    case WEIR_TYPE_DATE:
+        return (range){weir_date_to_days((weir_date){1, 1, 1}),
+                       weir_date_to_days((weir_date){9999, 12, 31})};
+    case WEIR_TYPE_TIME:
+        return (range){0, WEIR_DAY};
+    case WEIR_TYPE_TIMESTAMP:
+        return (range){WEIR_TIMESTAMP_FIRST, WEIR_TIMESTAMP_LAST};
+    default:
+        return (range){INT64_MIN, INT64_MAX};
+    }
+}
+
+static bool text_fits(weir_text text, weir_type type)
+{
+    return weir_utf8_valid_size(text) == text.size &&
+           (type.length == 0 || text.size <= type.length ||
+            weir_utf8_characters(text) <= type.length);
+}
+
+/* The first row whose value does not fit, or `count`. */
+static size_t first_misfit(const weir_column *column, weir_type type, size_t count)
+{
+    range allowed = range_of(type.kind);
+    weir_int128 limit = weir_power_of_ten(type.precision);
+    for (size_t row = 0; row < count && column->storage != WEIR_STORE_DOUBLE; row++) {
+        if (weir_column_is_null(column, row))
+            continue;
+        if (column->storage == WEIR_STORE_INT
+                ? column->ints[row] < allowed.least || column->ints[row] > allowed.most
+            : column->storage == WEIR_STORE_WIDE
+                ? column->wides[row] <= -limit || column->wides[row] >= limit
+                : !text_fits(column->texts[row], type))
+            return row;
+    }
+    return count;
+}
+
+bool weir_deed_check_values(const weir_batch *batch, const weir_schema *schema, weir_error *err)
+{
+    if (!weir_frame_check_layout(batch, schema, err))
+        return false;
+    if (batch->weights)
+        return weir_fail(err, "published tuples cannot have weights");
+    for (size_t c = 0; c < schema->count; c++) {
+        const weir_field *field = &schema->fields[c];
+        size_t row = first_misfit(&batch->columns[c], field->type, batch->count);
+        if (row < batch->count)
+            return weir_fail(err, "column \"%s\" of tuple %zu is %s for %s", field->name, row + 1,
+                             field->type.kind == WEIR_TYPE_TEXT ? "not UTF-8, or is too long"
+                                                                : "out of range",
+                             weir_type_name(field->type).text);
+    }
+    return true;
+}
+
+bool weir_deed_check_heartbeat(weir_time time, weir_error *err)
+{
+    return (time >= WEIR_TIMESTAMP_FIRST && time <= WEIR_TIMESTAMP_LAST) ||
+           weir_fail(err, "a heartbeat at %" PRId64 " ns is out of range for TIMESTAMP", time);
+}
+
+weir_schema weir_deed_schema(weir_arena *arena, const weir_schema *published)
+{
+    size_t count = published->count;
+    weir_field *fields = WEIR_TAKE(arena, weir_field, count + WEIR_DEED_COLUMNS);
+    for (size_t c = 0; c < count; c++)
+        fields[c] = published->fields[c];
+    fields[count] = (weir_field){"_deed", WEIR_TYPE(BIGINT)};
+    fields[count + 1] = (weir_field){"_heartbeat", WEIR_TYPE(TIMESTAMP)};
+    return (weir_schema){fields, count + WEIR_DEED_COLUMNS};
+}
+
+weir_schema weir_deed_published_schema(const weir_schema *logged)
+{
+    return (weir_schema){logged->fields, logged->count - WEIR_DEED_COLUMNS};
+}
+
+weir_batch *weir_deed_rows(const weir_frame *deed, uint64_t publisher, weir_time arrived,
+                           const weir_schema *logged)
+{
+    weir_batch *records = deed->deed.batch;
+    size_t count = records ? records->count : 1, own = logged->count - WEIR_DEED_COLUMNS;
+    weir_batch *rows =
+        records ? weir_batch_derive(records, logged->count) : weir_batch_new(logged, 1);
+    rows->count = count;
+    for (size_t c = 0; c < own; c++) {
+        if (records)
+            rows->columns[c] = records->columns[c];
+        else
+            weir_batch_set(rows, c, 0, (weir_value){.null = true});
+    }
+    rows->times = WEIR_TAKE(rows->arena, weir_time, count);
+    weir_column *added = &rows->columns[own];
+    added[0] = weir_column_new(rows->arena, WEIR_STORE_INT, count);
+    added[1] = weir_column_new(rows->arena, WEIR_STORE_INT, count);
+    for (size_t row = 0; row < count; row++) {
+        rows->times[row] = arrived - (weir_time)(count - 1 - row) * WEIR_ARRIVAL_GAP_NS;
+        added[0].ints[row] = (int64_t)(publisher << WEIR_DEED_KIND_BITS | deed->deed.kind);
+        added[1].ints[row] = deed->deed.time;
+    }
+    return rows;
+}
+
+weir_deed_run weir_deed_at(const weir_batch *rows, size_t from)
+{
+    const weir_column *added = &rows->columns[rows->column_count - WEIR_DEED_COLUMNS];
+    uint64_t packed = (uint64_t)added[0].ints[from];
+    weir_deed_run run = {(weir_deed)(packed % (1 << WEIR_DEED_KIND_BITS)),
+                         packed >> WEIR_DEED_KIND_BITS, added[1].ints[from], 1};
+    for (size_t row = from + 1; run.kind == WEIR_DEED_RECORDS && row < rows->count &&
+                                added[0].ints[row] == added[0].ints[from] &&
+                                rows->times[row] == rows->times[row - 1] + WEIR_ARRIVAL_GAP_NS;
+         row++)
+        run.count++;
+    return run;
+}

@@ -1,0 +1,149 @@
+#include "cascade/publication.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "cascade/deed.h"
+
+struct weir_publication {
+    weir_tether tether;
+    uint64_t id;
+    weir_schema schema;
+    int64_t durable; /* the number of the deed before those that are kept */
+    weir_frame *kept;
+    size_t count, capacity, sent;
+    uint64_t credit_bytes, sent_bytes;
+};
+
+static void send_due(weir_publication *self)
+{
+    while (self->tether.greeted && self->sent < self->count &&
+           self->sent_bytes < self->credit_bytes) {
+        const weir_frame *deed = &self->kept[self->sent++];
+        self->sent_bytes += weir_frame_cost(deed->deed.batch);
+        weir_channel_send(self->tether.channel, deed);
+    }
+}
+
+static void forget(weir_publication *self, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (i < self->sent)
+            self->sent_bytes -= weir_frame_cost(self->kept[i].deed.batch);
+        weir_frame_release(&self->kept[i]);
+    }
+    self->sent -= WEIR_MIN(self->sent, count);
+    self->count -= count;
+    self->durable += (int64_t)count;
+    memmove(self->kept, self->kept + count, self->count * sizeof *self->kept);
+}
+
+static void connected(weir_tether *tether)
+{
+    weir_publication *self = (weir_publication *)tether;
+    weir_greeting own = {WEIR_ROLE_PUBLISH, .stream = tether->found.stream, .epoch = self->id,
+                         .incarnation = tether->found.incarnation};
+    self->sent = self->sent_bytes = 0;
+    weir_channel_send(tether->channel, &(weir_frame){WEIR_FRAME_GREETING, .greeting = own});
+}
+
+static bool received(weir_tether *tether, const weir_frame *frame, weir_error *err)
+{
+    weir_publication *self = (weir_publication *)tether;
+    if (frame->kind == WEIR_FRAME_GREETING) {
+        if (!self->schema.fields)
+            self->schema = weir_greeting_copy(tether->arena, &frame->greeting).schema;
+        self->credit_bytes = frame->greeting.credit_bytes;
+    } else if (frame->kind != WEIR_FRAME_CREDIT || !tether->greeted ||
+               frame->credit.acknowledged > self->durable + (int64_t)self->count) {
+        return weir_fail(err, "the store of \"%s\" broke the protocol", tether->found.stream);
+    } else if (frame->credit.acknowledged > self->durable) {
+        forget(self, (size_t)(frame->credit.acknowledged - self->durable));
+    }
+    send_due(self);
+    return true;
+}
+
+static void keep(weir_publication *self, weir_deed kind, weir_time time, weir_batch *batch)
+{
+    if (self->count == self->capacity) {
+        self->capacity = 2 * self->capacity + 8;
+        self->kept = weir_realloc(self->kept, self->capacity * sizeof *self->kept);
+    }
+    int64_t number = self->durable + (int64_t)self->count + 1;
+    self->kept[self->count++] = (weir_frame){WEIR_FRAME_DEED, .deed = {kind, number, time, batch}};
+}
+
+weir_publication *weir_publication_new(weir_client *client, const char *stream)
+{
+    static const weir_tether_type type = {WEIR_ROLE_PUBLISH, connected, received};
+    weir_publication *self = weir_alloc(sizeof *self);
+    ssize_t drawn = getrandom(&self->id, sizeof self->id, 0);
+    WEIR_ASSERT(drawn == sizeof self->id);
+    self->id &= WEIR_MOST_PUBLISHER_ID;
+    weir_tether_start(&self->tether, &type, client, stream);
+    keep(self, WEIR_DEED_JOIN, 0, NULL);
+    return self;
+}
+
+void weir_publication_destroy(weir_publication **self_p)
+{
+    weir_publication *self = *self_p;
+    if (!self)
+        return;
+    weir_tether_stop(&self->tether);
+    forget(self, self->count);
+    free(self->kept);
+    free(self);
+    *self_p = NULL;
+}
+
+bool weir_publication_check(const weir_publication *self, weir_error *err)
+{
+    return weir_tether_check(&self->tether, err);
+}
+
+bool weir_publication_settled(const weir_publication *self)
+{
+    return self->count == 0;
+}
+
+const weir_schema *weir_publication_schema(const weir_publication *self)
+{
+    return &self->schema;
+}
+
+const char *weir_publication_declaration(const weir_publication *self)
+{
+    return self->tether.found.text;
+}
+
+bool weir_publication_has_room(const weir_publication *self)
+{
+    return self->tether.greeted && self->sent == self->count &&
+           self->sent_bytes < self->credit_bytes;
+}
+
+bool weir_publication_add_records(weir_publication *self, weir_batch *batch, weir_error *err)
+{
+    size_t before = self->count;
+    for (size_t from = 0, count; from < batch->count; from += count) {
+        if (!weir_frame_measure(batch, from, &count, err)) {
+            while (self->count > before)
+                weir_frame_release(&self->kept[--self->count]);
+            return false;
+        }
+        weir_batch *piece = weir_batch_slice(batch, from, count);
+        piece->times = WEIR_NEW(piece->arena, weir_time, count);
+        keep(self, WEIR_DEED_RECORDS, 0, piece);
+    }
+    send_due(self);
+    return true;
+}
+
+void weir_publication_add(weir_publication *self, weir_deed kind, weir_time time)
+{
+    keep(self, kind, time, NULL);
+    send_due(self);
+}

@@ -1,0 +1,25 @@
+/* cascade/publication.h: a client's partition of one stream. It numbers its deeds, and keeps them
+ * until the store says that they are durable. It never blocks, and moves in weir_client_turn. */
+#pragma once
+#include "cascade/client.h"
+
+typedef struct weir_publication weir_publication;
+
+/* Its first deed is to join. */
+weir_publication *weir_publication_new(weir_client *client, const char *stream);
+void weir_publication_destroy(weir_publication **self_p);
+bool weir_publication_check(const weir_publication *self, weir_error *err);
+
+/* Whether every deed so far is durable. Nothing may be added before it first is, and only then are
+ * the next two known. */
+bool weir_publication_settled(const weir_publication *self);
+const weir_schema *weir_publication_schema(const weir_publication *self);
+/* The stream's REGISTER statement. */
+const char *weir_publication_declaration(const weir_publication *self);
+
+/* Add only when there is room, so that memory is bounded. */
+bool weir_publication_has_room(const weir_publication *self);
+/* Holds the batch, whose times do not matter. It fails, adding nothing, if a row is too large. */
+bool weir_publication_add_records(weir_publication *self, weir_batch *batch, weir_error *err);
+/* Any other deed. The time is a heartbeat's. */
+void weir_publication_add(weir_publication *self, weir_deed kind, weir_time time);
