@@ -93,13 +93,13 @@ bool weir_numeral_scale(const weir_numeral *self, int places, weir_int128 *out, 
     return true;
 }
 
-static char *write_eight(char *at, uint32_t value)
+WEIR_INLINE char *write_eight(char *at, uint32_t value)
 {
     uint64_t digits = weir_eight_digits(value) + WEIR_EIGHT_ZEROS;
     return mempcpy(at, &digits, sizeof digits);
 }
 
-static char *write_up_to_eight(char *at, uint32_t value)
+WEIR_INLINE char *write_up_to_eight(char *at, uint32_t value)
 {
     uint64_t digits = weir_eight_digits(value);
     int zeros = __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
@@ -110,8 +110,8 @@ static char *write_up_to_eight(char *at, uint32_t value)
 char *weir_integer_write(char *at, int64_t value)
 {
     uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
-    *at = '-';
-    at += value < 0;
+    if (value < 0)
+        *at++ = '-';
     if (size < EIGHT_DIGITS)
         return write_up_to_eight(at, (uint32_t)size);
     uint64_t high = size / EIGHT_DIGITS;

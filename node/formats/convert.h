@@ -1,10 +1,10 @@
-/* node/formats/convert.h: a column of cells to values of its type. Each type has a loop for its
- * plainest spelling, which leaves every other cell to core/value. A converter belongs to one
- * thread. */
+/* node/formats/convert.h: a column of cells to values of its type. The kernels of quick.h take the
+ * plain cells, and core/value the rest. A converter belongs to one thread. */
 #pragma once
 #include "core/batch.h"
 #include "core/value.h"
 #include "node/formats/numerals.h"
+#include "node/formats/quick.h"
 
 /* Why rows are rejected. Each keeps its first reason. */
 typedef struct {
@@ -17,21 +17,14 @@ typedef struct {
 void weir_verdicts_reject(weir_verdicts *self, size_t row, const char *column,
                           const weir_error *err);
 
-typedef struct weir_converter weir_converter;
-typedef void weir_convert_kernel(weir_converter *self, const weir_text *cells, weir_column *out,
-                                 weir_verdicts *verdicts);
-
 /* It may be copied, to try a cell without learning from it. */
-struct weir_converter {
+typedef struct {
     weir_field field;
     weir_spelling spelling;
     weir_numeral_style style;
-    weir_convert_kernel *kernel;
     bool numeric;
-    int epoch_places;
-    char last_date[10]; /* the last that was read, and its value */
-    int64_t last_days;
-};
+    weir_quick quick;
+} weir_converter;
 
 /* `mark` is the decimal mark, or NUL to go by the values. */
 weir_converter weir_converter_for(weir_field field, weir_spelling spelling, char mark);
@@ -39,11 +32,8 @@ weir_converter weir_converter_for(weir_field field, weir_spelling spelling, char
 /* Converts a cell for each of the verdicts' rows, each with WEIR_ARENA_SLACK around it. The values
  * of `out` are set already, and for text they are the cells themselves. Its nulls go in the
  * verdicts' arena. */
-static inline void weir_convert(weir_converter *self, const weir_text *cells, weir_column *out,
-                                weir_verdicts *verdicts)
-{
-    self->kernel(self, cells, out, verdicts);
-}
+void weir_convert(weir_converter *self, const weir_text *cells, weir_column *out,
+                  weir_verdicts *verdicts);
 
 /* Converts one cell, in any spelling. The kernels give the same, faster. */
 bool weir_convert_cell(weir_converter *self, weir_text cell, weir_value *out, weir_error *err);

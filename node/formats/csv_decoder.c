@@ -138,6 +138,12 @@ static void refuse(const task *work, weir_record_place place, const char *reason
     WEIR_PUSH(work->scratch, work->out->malformed, (weir_malformed){place, reason});
 }
 
+static void keep(decoder *self, weir_record_place place, uint32_t first_mark)
+{
+    self->records[self->count] = place;
+    self->first_marks[self->count++] = first_mark;
+}
+
 /* Whether a well-formed record is one to keep. If not, it was blank or has been refused. */
 static bool admit(const decoder *self, const task *work, weir_record_place place, size_t width)
 {
@@ -153,38 +159,64 @@ static bool admit(const decoder *self, const task *work, weir_record_place place
     return width == self->layout.width;
 }
 
+/* Takes the scanned lines from number `e` on, while they are plainly records, and returns the next.
+ * It is kept out of line so that its loop has every register. */
+__attribute__((noinline)) static size_t take_plain(decoder *self, const char *bytes, size_t e,
+                                                   uint32_t first)
+{
+    const uint32_t *marks = self->scan.marks, *ends = self->scan.ends,
+                   width = (uint32_t)self->layout.width;
+    const size_t end_count = self->scan.end_count;
+    const char delimiter = self->layout.dialect.delimiter;
+    weir_record_place *place = self->records + self->count;
+    uint32_t *first_mark = self->first_marks + self->count;
+    uint64_t line = self->next.line;
+    for (; e < end_count && ends[e] - first == width; first = ends[e++]) {
+        uint32_t start = marks[first] + 1, end = marks[first + width];
+        if ((uint8_t)bytes[start] <= ' ' || bytes[start] == delimiter)
+            break;
+        *place++ = (weir_record_place){line++, start, end - start};
+        *first_mark++ = first;
+        if (bytes[end] == '\r' && e + 1 < end_count && bytes[end + 1] == '\n')
+            e++;
+    }
+    self->count = (size_t)(place - self->records);
+    self->next.line = line;
+    return e;
+}
+
+/* Takes any line, given the numbers of the marks around it. */
+static void take_line(decoder *self, const task *work, uint32_t first, uint32_t last)
+{
+    const char *bytes = work->bytes.bytes;
+    uint32_t start = self->scan.marks[first] + 1;
+    weir_record_place place = {self->next.line, start, self->scan.marks[last] - start};
+    if (bytes[start] == '\n' && (start ? bytes[start - 1] == '\r' : self->next.after_cr))
+        return;
+    self->next.line++;
+    if (admit(self, work, place, last - first))
+        keep(self, place, first);
+}
+
 /* Takes every line that the scanner finds before `to`. */
 static void take_scanned(decoder *self, const task *work, size_t to)
 {
     weir_csv_scan *scan = &self->scan;
-    const char *bytes = work->bytes.bytes, delimiter = self->layout.dialect.delimiter;
-    uint32_t first = (uint32_t)scan->mark_count, start = (uint32_t)self->next.at;
-    scan->marks[scan->mark_count++] = start - 1;
-    self->scanner(scan, self->layout.dialect, bytes, start, (uint32_t)to);
-
-    const uint32_t *marks = scan->marks, *end = scan->ends, *ends_end = end + scan->end_count;
-    weir_record_place *records = self->records;
-    uint32_t *first_marks = self->first_marks;
-    size_t count = self->count, width = self->layout.width;
-    uint64_t line = self->next.line;
-    for (; end < ends_end; first = *end++, start = marks[first] + 1) {
-        weir_record_place place = {line++, start, marks[*end] - start};
-        if (!place.size) {
-            line -=
-                bytes[start] == '\n' && (start ? bytes[start - 1] == '\r' : self->next.after_cr);
-            continue;
-        }
-        bool plain =
-            *end - first == width && (uint8_t)bytes[start] > ' ' && bytes[start] != delimiter;
-        if (WEIR_LIKELY(plain) || admit(self, work, place, *end - first)) {
-            records[count] = place;
-            first_marks[count++] = first;
-        }
+    const char *bytes = work->bytes.bytes;
+    const uint32_t first = (uint32_t)scan->mark_count, *ends = scan->ends;
+    scan->marks[scan->mark_count++] = (uint32_t)self->next.at - 1;
+    self->scanner(scan, self->layout.dialect, bytes, (uint32_t)self->next.at, (uint32_t)to);
+    for (size_t e = 0; e < scan->end_count; e++) {
+        e = take_plain(self, bytes, e, e ? ends[e - 1] : first);
+        if (e < scan->end_count)
+            take_line(self, work, e ? ends[e - 1] : first, ends[e]);
     }
-    if (scan->end_count)
-        self->next = (position){start, line, bytes[start - 1] == '\r'};
-    self->count = count;
-    scan->mark_count = first + 1;
+    scan->mark_count = first;
+    if (scan->end_count) {
+        scan->mark_count = ends[scan->end_count - 1] + 1;
+        self->next.at = scan->marks[scan->mark_count - 1] + 1;
+        self->next.after_cr = bytes[self->next.at - 1] == '\r';
+    }
 }
 
 /* Whether a record of several lines and the wrong width is really a quote that was left open, and
@@ -216,8 +248,7 @@ static weir_csv_outcome take_whole(decoder *self, const task *work, weir_record_
     }
     if (admit(self, work, place, width)) {
         marks[0] = place.start - 1;
-        self->records[self->count] = place;
-        self->first_marks[self->count++] = (uint32_t)scan->mark_count;
+        keep(self, place, (uint32_t)scan->mark_count);
         scan->mark_count += width + 1;
         scan->has_quotes = scan->has_high_bytes = true;
     }
@@ -321,7 +352,9 @@ WEIR_INLINE void cut_cells(const decoder *self, const char *bytes, int32_t place
 {
     const uint32_t *marks = self->scan.marks + place, *first_marks = self->first_marks;
     const weir_csv_dialect dialect = self->layout.dialect;
-    for (size_t row = 0, count = self->count; row < count; row++) {
+    const size_t count = self->count;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < count; row++) {
         const uint32_t *around = marks + first_marks[row];
         uint32_t start = around[0] + 1, size = around[1] - start;
         weir_text field = {size ? bytes + start : NULL, size};

@@ -1,4 +1,6 @@
-/* The encoder for CSV and TSV, which differ only in the delimiter. */
+/* The encoder for CSV and TSV, which differ only in the delimiter. A few rows at a time, it spells
+ * each column into slots of one size, and then lays the cells end to end. Spelling a value thus
+ * never waits to learn how long the one before it was. */
 #include <stdlib.h>
 
 #include "core/number.h"
@@ -6,44 +8,62 @@
 #include "node/formats/encoder.h"
 
 enum {
-    ROWS_AT_ONCE = 128,
+    CELLS_AT_ONCE = 512,
+    USUAL_SIZE = 32, /* nearly every slot is copied by one move of this size */
     DATE_SIZE = sizeof "2024-05-01T" - 1,
-    LONGEST_TIMESTAMP = 32,
     TEXT_OVERHEAD = sizeof "\"'\",",
 };
 
-/* The last TIMESTAMP of a column. The next is often the same, and nearly always of the same day. */
 typedef struct {
-    weir_time time;
-    int64_t day;
-    size_t size;
-    char text[WEIR_TIME_TEXT_SIZE];
-} last_time;
+    char bytes[WEIR_VALUE_SPELLING_SIZE + 16]; /* not a power of two, which caches dislike */
+} slot;
 
 typedef struct {
     weir_schema schema;
     char delimiter;
     bool spreadsheet;
     bool needs_quotes[256];
-    last_time last[];
+    size_t rows_at_once;
+    /* For each of those rows and each column. A cell is its slot's text, or an equal one's. */
+    slot *slots;
+    weir_text *cells;
 } encoder;
+
+/* Some rows of one column. */
+typedef struct {
+    weir_type type;
+    weir_column column;
+    size_t rows, stride; /* of the cells, which are in rows */
+    slot *slots;
+    weir_text *cells;
+} strip;
 
 static void *open_encoder(const weir_writer_setup *setup, char usual_delimiter)
 {
-    encoder *self = weir_alloc(sizeof *self + setup->schema.count * sizeof(last_time));
+    const char *delimiter = setup->options.delimiter;
+    size_t count = setup->schema.count;
+    WEIR_ASSERT(count > 0);
+    encoder *self = weir_alloc(sizeof *self);
     self->schema = setup->schema;
     self->spreadsheet = setup->options.spreadsheet;
-    self->delimiter =
-        setup->options.delimiter ? weir_option_byte(setup->options.delimiter) : usual_delimiter;
+    self->delimiter = delimiter ? weir_option_byte(delimiter) : usual_delimiter;
     self->needs_quotes['"'] = self->needs_quotes['\n'] = self->needs_quotes['\r'] = true;
     self->needs_quotes[(uint8_t)self->delimiter] = true;
     /* A spreadsheet may cut at any of these, and so start a cell in the middle of a text. */
     for (const char *other = ",;\t"; self->spreadsheet && *other; other++)
         self->needs_quotes[(uint8_t)*other] = true;
-    for (size_t c = 0; c < self->schema.count; c++)
-        self->last[c].size =
-            (size_t)(weir_timestamp_write(self->last[c].text, 0) - self->last[c].text);
+    self->rows_at_once = 1 + CELLS_AT_ONCE / count;
+    self->slots = weir_alloc(self->rows_at_once * count * sizeof *self->slots);
+    self->cells = weir_alloc(self->rows_at_once * count * sizeof *self->cells);
     return self;
+}
+
+static void close_encoder(void *state)
+{
+    encoder *self = state;
+    free(self->slots);
+    free(self->cells);
+    free(self);
 }
 
 static bool starts_like_formula(weir_text text)
@@ -81,68 +101,111 @@ static char *write_text(const encoder *self, char *at, weir_text text)
     return quoted ? write_quoted(at, text, false) : at + text.size;
 }
 
-static char *write_timestamp(last_time *last, char *at, weir_time time)
+static char *spell_integer(const strip *self, size_t row, char *at)
 {
-    if (time == last->time)
-        return (char *)memcpy(at, last->text, LONGEST_TIMESTAMP) + last->size;
-    int64_t day = weir_floor_divide(time, WEIR_DAY);
-    char *end;
-    if (day == last->day) {
-        end = weir_clock_write(last->text + DATE_SIZE, weir_time_of_day(time));
-        *end++ = 'Z';
+    return weir_integer_write(at, self->column.ints[row]);
+}
+
+static char *spell_double(const strip *self, size_t row, char *at)
+{
+    return weir_double_write(at, self->column.doubles[row]);
+}
+
+static char *spell_decimal(const strip *self, size_t row, char *at)
+{
+    return weir_decimal_write(at, self->column.wides[row], self->type.scale);
+}
+
+static char *spell_other(const strip *self, size_t row, char *at)
+{
+    return at +
+           weir_value_spell(self->type, (weir_value){.integer = self->column.ints[row]}, at).size;
+}
+
+/* The first row of a strip lends its date to the others of that day. */
+static char *spell_timestamp(const strip *self, size_t row, char *at)
+{
+    weir_time time = self->column.ints[row];
+    if (!row || !self->cells[0].size ||
+        weir_floor_divide(time, WEIR_DAY) != weir_floor_divide(self->column.ints[0], WEIR_DAY))
+        return weir_timestamp_write(at, time);
+    at = weir_clock_write(mempcpy(at, self->slots[0].bytes, DATE_SIZE), weir_time_of_day(time));
+    *at++ = 'Z';
+    return at;
+}
+
+/* A value that `repeats` is often that of the row before, as the times of one instant are. */
+WEIR_INLINE void spell_with(strip self, bool repeats, char *(*spell)(const strip *, size_t, char *))
+{
+    weir_text last = {0};
+    for (size_t row = 0; row < self.rows; row++) {
+        char *at = self.slots[row].bytes;
+        if (weir_column_is_null(&self.column, row))
+            last = (weir_text){at, 0};
+        else if (!repeats || !last.size || self.column.ints[row] != self.column.ints[row - 1])
+            last = (weir_text){at, (size_t)(spell(&self, row, at) - at)};
+        self.cells[row * self.stride] = last;
+    }
+}
+
+/* Returns the most bytes that its cells can take. */
+static size_t spell_strip(strip self)
+{
+    size_t most = self.rows * (WEIR_VALUE_SPELLING_SIZE + 1);
+    if (self.column.storage == WEIR_STORE_TEXT) {
+        for (size_t row = 0; row < self.rows; row++)
+            most += weir_column_is_null(&self.column, row) ? 0 : 2 * self.column.texts[row].size;
+    } else if (weir_type_is_integer(self.type)) {
+        spell_with(self, false, spell_integer);
+    } else if (self.type.kind == WEIR_TYPE_DOUBLE) {
+        spell_with(self, false, spell_double);
+    } else if (self.type.kind == WEIR_TYPE_DECIMAL) {
+        spell_with(self, false, spell_decimal);
+    } else if (self.type.kind == WEIR_TYPE_TIMESTAMP) {
+        spell_with(self, true, spell_timestamp);
     } else {
-        end = weir_timestamp_write(last->text, time);
+        spell_with(self, true, spell_other);
     }
-    last->time = time;
-    last->day = day;
-    last->size = (size_t)(end - last->text);
-    return (char *)memcpy(at, last->text, LONGEST_TIMESTAMP) + last->size;
+    return most;
 }
 
-static char *write_cell(encoder *self, char *at, size_t c, const weir_column *column, size_t row)
+/* Text has no slots, and so its cells have no bytes: it goes straight from the batch. */
+static char *lay_out(const encoder *self, const weir_batch *batch, size_t row, size_t to, char *at)
 {
-    const weir_type *type = &self->schema.fields[c].type;
-    if (weir_type_is_integer(*type))
-        return weir_integer_write(at, column->ints[row]);
-    if (type->kind == WEIR_TYPE_TIMESTAMP)
-        return write_timestamp(&self->last[c], at, column->ints[row]);
-    if (column->storage == WEIR_STORE_TEXT)
-        return write_text(self, at, column->texts[row]);
-    if (column->storage == WEIR_STORE_DOUBLE)
-        return weir_double_write(at, column->doubles[row]);
-    return at + weir_value_spell(*type, weir_column_get(column, row), at).size;
-}
-
-static size_t most_bytes(const weir_batch *batch, size_t from, size_t to)
-{
-    size_t size = (to - from) * (batch->column_count * (WEIR_VALUE_SPELLING_SIZE + 1) + 1);
-    for (size_t c = 0; c < batch->column_count; c++) {
-        const weir_column *column = &batch->columns[c];
-        for (size_t row = from; column->storage == WEIR_STORE_TEXT && row < to; row++)
-            size += weir_column_is_null(column, row) ? 0 : 2 * column->texts[row].size;
+    const weir_text *next = self->cells;
+    const size_t count = self->schema.count;
+    const char delimiter = self->delimiter;
+    for (; row < to; row++) {
+        for (size_t c = 0; c < count; c++) {
+            weir_text cell = *next++;
+            if (WEIR_UNLIKELY(cell.size > USUAL_SIZE))
+                at = mempcpy(at, cell.bytes, cell.size);
+            else if (cell.bytes)
+                at = (char *)memcpy(at, cell.bytes, USUAL_SIZE) + cell.size;
+            else if (!weir_column_is_null(&batch->columns[c], row))
+                at = write_text(self, at, batch->columns[c].texts[row]);
+            *at++ = delimiter;
+        }
+        at[-1] = '\n';
     }
-    return size;
+    return at;
 }
 
 static void write_rows(void *state, const weir_batch *batch, weir_buffer *out)
 {
-    encoder *self = state;
-    const weir_column *columns = batch->columns;
-    const size_t count = self->schema.count;
-    const char delimiter = self->delimiter;
-    WEIR_ASSERT(count > 0 && count == batch->column_count);
-    for (size_t row = 0; row < batch->count;) {
-        size_t to = WEIR_MIN(row + ROWS_AT_ONCE, batch->count);
-        char *at = weir_buffer_reserve(out, most_bytes(batch, row, to));
-        for (; row < to; row++) {
-            for (size_t c = 0; c < count; c++) {
-                if (!weir_column_is_null(&columns[c], row))
-                    at = write_cell(self, at, c, &columns[c], row);
-                *at++ = delimiter;
-            }
-            at[-1] = '\n';
-        }
-        out->size = (size_t)(at - out->bytes);
+    const encoder *self = state;
+    WEIR_ASSERT(batch->column_count == self->schema.count);
+    for (size_t row = 0; row < batch->count; row += self->rows_at_once) {
+        size_t rows = WEIR_MIN(self->rows_at_once, batch->count - row), most = 0;
+        for (size_t c = 0; c < batch->column_count; c++)
+            most += spell_strip((strip){.type = self->schema.fields[c].type,
+                                        .column = weir_column_slice(batch->columns[c], row),
+                                        .rows = rows,
+                                        .stride = batch->column_count,
+                                        .slots = self->slots + c * self->rows_at_once,
+                                        .cells = self->cells + c});
+        char *end = lay_out(self, batch, row, row + rows, weir_buffer_reserve(out, most));
+        out->size = (size_t)(end - out->bytes);
     }
 }
 
@@ -158,4 +221,4 @@ static void write_header(void *state, weir_buffer *out)
 }
 
 const weir_encoder weir_csv_encoder = {
-    .open = open_encoder, .close = free, .begin = write_header, .write = write_rows};
+    .open = open_encoder, .close = close_encoder, .begin = write_header, .write = write_rows};

@@ -2,11 +2,9 @@
 
 #include <string.h>
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+#include "node/formats/simd.h"
 
-enum { BLOCK = 64 };
+enum { BLOCK = 64, BLOCKS_AT_ONCE = 32 };
 
 /* A bit for each byte of a block. */
 typedef struct {
@@ -52,44 +50,76 @@ WEIR_INLINE uint64_t list_end(uint32_t *out, size_t first_mark, uint64_t marks, 
     return line_ends & (line_ends - 1);
 }
 
-WEIR_INLINE void scan(weir_csv_scan *self, weir_csv_dialect dialect, const char *bytes,
-                      uint32_t from, uint32_t to, masks (*classify)(weir_csv_dialect, const char *),
-                      void (*list)(uint32_t *, uint32_t, uint64_t))
+typedef masks classifier(weir_csv_dialect dialect, const char *block);
+/* Writes the place of each set bit, and may scribble on 8 entries more. */
+typedef void lister(uint32_t *out, uint32_t base, uint64_t bits);
+
+/* Where fields and lines end in a block. */
+typedef struct {
+    uint64_t marks, line_ends;
+} found;
+
+/* Returns how many blocks it has filled in. */
+WEIR_INLINE size_t find(weir_csv_scan *self, weir_csv_dialect dialect, weir_text text, carry *last,
+                        found *out, classifier *classify)
 {
-    uint32_t *all_marks = self->marks, *ends = self->ends;
-    size_t mark_count = self->mark_count;
-    uint64_t surprises = 0, quotes = 0, high = 0;
-    carry last = {.after_break = 1};
-    for (uint32_t at = from; at < to && !surprises; at += BLOCK) {
-        masks block = classify(dialect, bytes + at);
-        uint64_t valid = to - at < BLOCK ? (UINT64_C(1) << (to - at)) - 1 : UINT64_MAX;
+    uint64_t surprises = 0, high = 0;
+    size_t count = 0;
+    for (size_t at = 0; at < text.size && !surprises; at += BLOCK) {
+        masks block = classify(dialect, text.bytes + at);
+        uint64_t valid =
+            text.size - at < BLOCK ? (UINT64_C(1) << (text.size - at)) - 1 : UINT64_MAX;
         uint64_t breaks = block.delimiters | block.line_ends | block.quotes;
         high |= block.high & valid;
-        if (block.quotes | last.inside | last.after_close) {
-            quotes |= block.quotes & valid;
-            surprises = apply_quotes(&block, breaks, &last) & valid;
+        if (block.quotes | last->inside | last->after_close) {
+            self->has_quotes |= (block.quotes & valid) != 0;
+            surprises = apply_quotes(&block, breaks, last) & valid;
             valid &= ~surprises & (surprises - 1);
         }
-        last.after_break = breaks >> 63;
+        last->after_break = breaks >> 63;
+        out[count++] =
+            (found){(block.delimiters | block.line_ends) & valid, block.line_ends & valid};
+    }
+    self->stopped = surprises != 0;
+    self->has_high_bytes |= high != 0;
+    return count;
+}
 
-        uint64_t marks = (block.delimiters | block.line_ends) & valid;
-        uint64_t line_ends = block.line_ends & valid;
-        list(all_marks + mark_count, at, marks);
+WEIR_INLINE void list_found(weir_csv_scan *self, const found *blocks, size_t count, uint32_t base,
+                            lister *list)
+{
+    uint32_t *marks = self->marks, *ends = self->ends + self->end_count;
+    size_t mark_count = self->mark_count;
+    for (size_t i = 0; i < count; i++, base += BLOCK) {
+        found block = blocks[i];
+        list(marks + mark_count, base, block.marks);
         /* Three at a time, whether or not there are so many: a branch on each would be a guess. */
         uint32_t *next = ends;
-        ends += __builtin_popcountll(line_ends);
+        ends += __builtin_popcountll(block.line_ends);
         do {
-            line_ends = list_end(next++, mark_count, marks, line_ends);
-            line_ends = list_end(next++, mark_count, marks, line_ends);
-            line_ends = list_end(next++, mark_count, marks, line_ends);
-        } while (line_ends);
-        mark_count += (size_t)__builtin_popcountll(marks);
+            block.line_ends = list_end(next++, mark_count, block.marks, block.line_ends);
+            block.line_ends = list_end(next++, mark_count, block.marks, block.line_ends);
+            block.line_ends = list_end(next++, mark_count, block.marks, block.line_ends);
+        } while (block.line_ends);
+        mark_count += (size_t)__builtin_popcountll(block.marks);
     }
     self->mark_count = mark_count;
     self->end_count = (size_t)(ends - self->ends);
-    self->stopped = surprises != 0;
-    self->has_quotes |= quotes != 0;
-    self->has_high_bytes |= high != 0;
+}
+
+/* Finding and listing are separate loops because many hosts turn off speculative store bypass. A
+ * load then waits for the address of every store before it, and those depend on the text. */
+WEIR_INLINE void scan(weir_csv_scan *self, weir_csv_dialect dialect, const char *bytes,
+                      uint32_t from, uint32_t to, classifier *classify, lister *list)
+{
+    carry last = {.after_break = 1};
+    self->end_count = 0;
+    self->stopped = false;
+    for (uint32_t at = from; at < to && !self->stopped; at += BLOCK * BLOCKS_AT_ONCE) {
+        found blocks[BLOCKS_AT_ONCE];
+        weir_text text = {bytes + at, WEIR_MIN(to - at, BLOCK * BLOCKS_AT_ONCE)};
+        list_found(self, blocks, find(self, dialect, text, &last, blocks, classify), at, list);
+    }
 }
 
 #define LOW_BITS UINT64_C(0x0101010101010101)
@@ -133,9 +163,7 @@ void weir_csv_scan_portably(weir_csv_scan *self, weir_csv_dialect dialect, const
     scan(self, dialect, bytes, from, to, classify_by_words, list_by_bits);
 }
 
-#ifdef __x86_64__
-#define AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
-
+#ifdef WEIR_AVX2
 /* For each value of a byte, which of its bits are set. */
 static uint8_t set_bits[256][8];
 
@@ -147,18 +175,18 @@ __attribute__((constructor)) static void list_set_bits(void)
                 set_bits[byte][count++] = (uint8_t)bit;
 }
 
-AVX2 WEIR_INLINE uint64_t mask_of(__m256i low, __m256i high)
+WEIR_AVX2 WEIR_INLINE uint64_t mask_of(__m256i low, __m256i high)
 {
     return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)(uint32_t)_mm256_movemask_epi8(high)
                                                      << 32;
 }
 
-AVX2 WEIR_INLINE __m256i equal(__m256i bytes, char byte)
+WEIR_AVX2 WEIR_INLINE __m256i equal(__m256i bytes, char byte)
 {
     return _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(byte));
 }
 
-AVX2 WEIR_INLINE masks classify_by_vectors(weir_csv_dialect dialect, const char *bytes)
+WEIR_AVX2 WEIR_INLINE masks classify_by_vectors(weir_csv_dialect dialect, const char *bytes)
 {
     __m256i low = _mm256_loadu_si256((const void *)bytes);
     __m256i high = _mm256_loadu_si256((const void *)(bytes + 32));
@@ -172,20 +200,24 @@ AVX2 WEIR_INLINE masks classify_by_vectors(weir_csv_dialect dialect, const char 
 }
 
 /* Has no branch, so it costs the same however wide the fields are. */
-AVX2 WEIR_INLINE void list_by_table(uint32_t *out, uint32_t base, uint64_t bits)
+WEIR_AVX2 WEIR_INLINE void list_by_table(uint32_t *out, uint32_t base, uint64_t bits)
 {
-    __m256i places = _mm256_set1_epi32((int)base);
+    __m256i places[8];
 #pragma GCC unroll 8
-    for (int i = 0; i < BLOCK / 8; i++, bits >>= 8) {
-        __m256i found = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)set_bits[bits & 0xff]));
-        _mm256_storeu_si256((void *)out, _mm256_add_epi32(places, found));
-        out += __builtin_popcountll(bits & 0xff);
-        places = _mm256_add_epi32(places, _mm256_set1_epi32(8));
+    for (int i = 0; i < 8; i++)
+        places[i] =
+            _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)set_bits[bits >> 8 * i & 0xff]));
+    __m256i first = _mm256_set1_epi32((int)base);
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++) {
+        uint32_t *at = out + (i ? __builtin_popcountll(bits << (BLOCK - 8 * i)) : 0);
+        _mm256_storeu_si256((void *)at, _mm256_add_epi32(first, places[i]));
+        first = _mm256_add_epi32(first, _mm256_set1_epi32(8));
     }
 }
 
-AVX2 static void scan_with_avx2(weir_csv_scan *self, weir_csv_dialect dialect, const char *bytes,
-                                uint32_t from, uint32_t to)
+WEIR_AVX2 static void scan_with_avx2(weir_csv_scan *self, weir_csv_dialect dialect,
+                                     const char *bytes, uint32_t from, uint32_t to)
 {
     scan(self, dialect, bytes, from, to, classify_by_vectors, list_by_table);
 }
@@ -193,8 +225,8 @@ AVX2 static void scan_with_avx2(weir_csv_scan *self, weir_csv_dialect dialect, c
 
 weir_csv_scanner *weir_csv_best_scanner(void)
 {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+#ifdef WEIR_AVX2
+    if (weir_has_avx2())
         return scan_with_avx2;
 #endif
     return weir_csv_scan_portably;

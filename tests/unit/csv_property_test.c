@@ -148,13 +148,24 @@ static weir_text any_cell(uint64_t *seed, weir_type type, weir_arena *arena)
     return weir_text_of(cell);
 }
 
+/* Runs of these are what the vector kernel takes. */
+static weir_text any_digits(uint64_t *seed, size_t most, weir_arena *arena)
+{
+    size_t size = 1 + tuples_roll(seed, most);
+    char *digits = weir_arena_take(arena, size);
+    for (size_t i = 0; i < size; i++)
+        digits[i] = (char)('0' + tuples_roll(seed, 10));
+    return (weir_text){digits, size};
+}
+
 static void check_kernel(uint64_t seed, weir_type spelled, weir_converter fast, weir_arena *arena)
 {
     enum { ROWS = 5000 };
     weir_converter slow = fast;
     weir_text *cells = WEIR_NEW(arena, weir_text, ROWS);
     for (size_t row = 0; row < ROWS; row++)
-        cells[row] = any_cell(&seed, spelled, arena);
+        cells[row] = row > ROWS / 2 && row % 23 ? any_digits(&seed, 1 + row / 150 % 17, arena)
+                                                : any_cell(&seed, spelled, arena);
     weir_column got = weir_column_new(arena, weir_type_storage(fast.field.type), ROWS);
     if (got.storage == WEIR_STORE_TEXT)
         got.texts = cells;
