@@ -4,5 +4,6 @@
 #include "core/batch.h"
 #include "weir.h"
 
+weir_attribute weir_attribute_of(const char *name, weir_type type);
 weir_heading weir_heading_of(weir_arena *arena, const weir_schema *schema);
 weir_vector *weir_vectors_of(weir_arena *arena, const weir_batch *batch);

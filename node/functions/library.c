@@ -9,14 +9,6 @@
 #include "core/time.h"
 #include "core/value.h"
 
-/* Columns cross weir.h without being copied. */
-_Static_assert(sizeof(weir_string) == sizeof(weir_text) &&
-                   offsetof(weir_string, size) == offsetof(weir_text, size),
-               "one layout for text");
-_Static_assert((int)WEIR_KIND_BOOLEAN == WEIR_TYPE_BOOLEAN &&
-                   (int)WEIR_KIND_INTERVAL == WEIR_TYPE_INTERVAL,
-               "one numbering of types");
-
 static const struct {
     const char *prefix, *macro, *statement;
 } kinds[] = {
@@ -69,13 +61,6 @@ void weir_library_close(void *library)
 {
     if (library)
         dlclose(library);
-}
-
-weir_attribute weir_attribute_of(const char *name, weir_type type)
-{
-    /* The type of a bare NULL has no name in weir.h, and is stored as an integer. */
-    weir_kind kind = type.kind == WEIR_TYPE_NULL ? WEIR_KIND_BIGINT : (weir_kind)type.kind;
-    return (weir_attribute){name, kind, type.precision, type.scale, type.length};
 }
 
 weir_vector weir_vector_of(weir_column column, uint8_t *no_nulls)

@@ -1,9 +1,8 @@
 /* node/functions/library.h: what both kinds of function need: finding one in its library, and
  * passing types and values across weir.h. Private to node/functions. */
 #pragma once
-#include "core/batch.h"
 #include "core/error.h"
-#include "include/weir.h"
+#include "core/public.h"
 
 typedef enum { WEIR_LIBRARY_SCALAR, WEIR_LIBRARY_STREAM } weir_library_kind;
 
@@ -14,7 +13,6 @@ const void *weir_library_find(const char *path, weir_library_kind kind, const ch
 /* Accepts NULL. */
 void weir_library_close(void *library);
 
-weir_attribute weir_attribute_of(const char *name, weir_type type);
 /* `no_nulls` has a 0 for each row, and stands in if the column has no NULLs. */
 weir_vector weir_vector_of(weir_column column, uint8_t *no_nulls);
 /* Whether a value from a function is one of its type, as the engine takes for granted. */

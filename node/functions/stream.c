@@ -225,14 +225,6 @@ static bool succeeded(const weir_stream_runner *self, weir_error *err)
     return !self->failed;
 }
 
-static weir_heading heading_of(weir_arena *arena, weir_schema schema)
-{
-    weir_attribute *attributes = WEIR_NEW(arena, weir_attribute, schema.count);
-    for (size_t c = 0; c < schema.count; c++)
-        attributes[c] = weir_attribute_of(schema.fields[c].name, schema.fields[c].type);
-    return (weir_heading){attributes, schema.count};
-}
-
 static weir_stream_call describe_call(const weir_stream_binding *binding, weir_arena *arena)
 {
     weir_attribute *types = WEIR_NEW(arena, weir_attribute, binding->constant_count);
@@ -244,13 +236,13 @@ static weir_stream_call describe_call(const weir_stream_binding *binding, weir_a
     }
     weir_heading *inputs = WEIR_NEW(arena, weir_heading, binding->input_count);
     for (size_t i = 0; i < binding->input_count; i++)
-        inputs[i] = heading_of(arena, binding->inputs[i]);
+        inputs[i] = weir_heading_of(arena, &binding->inputs[i]);
     return (weir_stream_call){
         .constant_types = {types, binding->constant_count},
         .constants = constants,
         .inputs = inputs,
         .input_count = binding->input_count,
-        .output = heading_of(arena, binding->plugin->returns),
+        .output = weir_heading_of(arena, &binding->plugin->returns),
         .now = WEIR_TIME_MIN,
         .fail = fail,
         .declare_key = declare_key,
