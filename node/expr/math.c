@@ -25,7 +25,7 @@ WEIR_PURE_KERNEL(is_finite, int64_t, isfinite(weir_arg_doubles(row, 0)) != 0)
 /* ---- Rounding ---- */
 
 typedef enum { NEAREST, TOWARDS_ZERO, DOWN, UP } direction;
-enum { EXACT_POWERS = 22, MOST_PLACES = 400 };
+enum { MOST_PLACES = 400 };
 
 WEIR_INLINE int places_of(weir_row row)
 {
@@ -77,30 +77,20 @@ static bool type_rounded(weir_binding *call)
     return true;
 }
 
-/* The DOUBLE nearest to `tenths` tenths of a unit in that place. */
-static double at_place(int64_t tenths, int places)
-{
-    return weir_double_from_decimal((uint64_t)tenths, -places - 1);
-}
-
-/* A value is rounded as it is spelled: 2.675 lies just under that number, but is still a half. So
- * the estimate of its units is checked against the DOUBLEs that spell the boundaries. */
+/* A value is rounded as it is spelled: 2.675 lies just under that number, but is still a half. */
 WEIR_KERNEL(round_double, double)
 {
-    double value = weir_arg_doubles(row, 0), size = fabs(value);
-    int places = places_of(row);
-    long double power = places >= 0 && places <= EXACT_POWERS
-                            ? (long double)weir_power_of_ten(places)
-                            : powl(10, places);
-    *out = value;
-    if (!(size * power < 0x1p53L))
+    char buffer[WEIR_NUMBER_TEXT_SIZE];
+    double value = *out = weir_arg_doubles(row, 0);
+    weir_text text = {buffer, (size_t)(weir_double_write(buffer, fabs(value)) - buffer)};
+    weir_numeral numeral;
+    weir_int128 units;
+    weir_rest rest;
+    if (!weir_numeral_read(text, &numeral) ||
+        !weir_numeral_scale(&numeral, places_of(row), &units, &rest) || rest == WEIR_REST_NONE)
         return NULL;
-    int64_t units = (int64_t)(size * power);
-    if (row.frame->call->form->option == NEAREST)
-        units += size > at_place(10 * units, places) && size >= at_place(10 * units + 5, places);
-    else
-        units += size >= at_place(10 * units + 10, places) && size > 0;
-    *out = copysign(at_place(10 * units, places), value);
+    units += row.frame->call->form->option == NEAREST && rest == WEIR_REST_HALF_OR_MORE;
+    *out = copysign(weir_double_from_decimal((uint64_t)units, -places_of(row)), value);
     return NULL;
 }
 
