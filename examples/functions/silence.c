@@ -1,5 +1,5 @@
-/* A stream function. silence[limit, 'column'](stream) emits a name from that column, and when it was
- * last heard, once nothing has come from it for longer than the limit.
+/* A stream function. silence[limit, 'column'](stream) emits a name from that column, and when it
+ * was last heard, once nothing has come from it for longer than the limit.
  *
  *   cc -shared -fPIC -o silence.so silence.c */
 #include <string.h>

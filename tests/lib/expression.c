@@ -60,7 +60,8 @@ const weir_expr *expression_of(expression_rig *rig, const char *text)
     return ast ? build(rig, ast->statements.items[0].query->items.items[0].expr) : NULL;
 }
 
-static void note_fault(void *context, weir_span span, const char *what, weir_time time, size_t count)
+static void note_fault(void *context, weir_span span, const char *what, weir_time time,
+                       size_t count)
 {
     expression_rig *rig = context;
     rig->fault_count += count;
@@ -89,7 +90,8 @@ weir_batch *expression_batch(expression_rig *rig, const char *const *rows, size_
             weir_text field = weir_text_of(strsep(&rest, ","));
             weir_value value = {.null = true};
             if (field.size)
-                assert_true(weir_value_parse(rig->schema.fields[c].type, NULL, field, &value, &rig->err));
+                assert_true(
+                    weir_value_parse(rig->schema.fields[c].type, NULL, field, &value, &rig->err));
             weir_batch_set(batch, c, batch->count, value);
         }
     }
@@ -107,9 +109,11 @@ const char *expression_run(expression_rig *rig, const weir_expr *expr, weir_batc
     for (size_t row = 0; row < out->count; row++) {
         char buffer[WEIR_VALUE_SPELLING_SIZE];
         weir_value value = weir_column_get(&out->columns[0], row);
-        weir_text text = value.null ? weir_text_of("NULL") : weir_value_spell(expr->type, value, buffer);
+        weir_text text =
+            value.null ? weir_text_of("NULL") : weir_value_spell(expr->type, value, buffer);
         const char *quote = !value.null && out->columns[0].storage == WEIR_STORE_TEXT ? "'" : "";
-        weir_buffer_print(&all, "%s%s%.*s%s", row ? " " : "", quote, (int)text.size, text.bytes, quote);
+        weir_buffer_print(&all, "%s%s%.*s%s", row ? " " : "", quote, (int)text.size, text.bytes,
+                          quote);
     }
     const char *values = weir_arena_text(rig->arena, all.bytes, all.size);
     weir_buffer_free(&all);

@@ -24,7 +24,8 @@ int expression_tear_down(void **state);
 /* NULL, with the rig's error set, if it does not parse or check. */
 const weir_expr *expression_of(expression_rig *rig, const char *text);
 weir_program *expression_program(expression_rig *rig, const weir_expr *const *exprs, size_t count);
-/* A batch of the rig's schema, from rows such as "1,,a": an empty field is NULL. Row i has time i. */
+/* A batch of the rig's schema, from rows such as "1,,a": an empty field is NULL. Row i has time i.
+ */
 weir_batch *expression_batch(expression_rig *rig, const char *const *rows, size_t count);
 /* The values at every row, with spaces between them: NULL, 4.5 or 'text'. */
 const char *expression_run(expression_rig *rig, const weir_expr *expr, weir_batch *batch);

@@ -7,7 +7,8 @@
 static void run_bracket(weir_scalar_call *call)
 {
     for (size_t row = 0; row < call->count; row++) {
-        weir_string text = call->args[0].nulls[row] ? (weir_string){"", 0} : call->args[0].strings[row];
+        weir_string text =
+            call->args[0].nulls[row] ? (weir_string){"", 0} : call->args[0].strings[row];
         char *bytes = call->allocate(call, text.size + 2);
         bytes[0] = text.size == 3 && memcmp(text.bytes, "bad", 3) == 0 ? '\xff' : '[';
         memcpy(bytes + 1, text.bytes, text.size);
@@ -17,7 +18,8 @@ static void run_bracket(weir_scalar_call *call)
     }
 }
 
-WEIR_SCALAR_FUNCTION(bracket) = {WEIR_ABI_VERSION, {WEIR_KIND_VARCHAR}, WEIR_KIND_VARCHAR, run_bracket};
+WEIR_SCALAR_FUNCTION(bracket) = {
+    WEIR_ABI_VERSION, {WEIR_KIND_VARCHAR}, WEIR_KIND_VARCHAR, run_bracket};
 
 /* narrow(n): n itself, whether or not it fits the result's type. */
 static void run_narrow(weir_scalar_call *call)
@@ -25,8 +27,10 @@ static void run_narrow(weir_scalar_call *call)
     memcpy(call->result.integers, call->args[0].integers, call->count * sizeof(int64_t));
 }
 
-WEIR_SCALAR_FUNCTION(narrow) = {WEIR_ABI_VERSION, {WEIR_KIND_BIGINT}, WEIR_KIND_TINYINT, run_narrow};
-WEIR_SCALAR_FUNCTION(future) = {WEIR_ABI_VERSION + 1, {WEIR_KIND_BIGINT}, WEIR_KIND_TINYINT, run_narrow};
+WEIR_SCALAR_FUNCTION(narrow) = {
+    WEIR_ABI_VERSION, {WEIR_KIND_BIGINT}, WEIR_KIND_TINYINT, run_narrow};
+WEIR_SCALAR_FUNCTION(future) = {
+    WEIR_ABI_VERSION + 1, {WEIR_KIND_BIGINT}, WEIR_KIND_TINYINT, run_narrow};
 
 static void emit(weir_stream_call *call, int64_t time, int64_t value)
 {
@@ -58,7 +62,10 @@ static void wait_advance(weir_stream_call *call)
     call->heartbeat(call, *last - 1);
 }
 
-WEIR_STREAM_FUNCTION(wait) = {.abi_version = WEIR_ABI_VERSION, .start = start_with_time, .instant = wait_instant, .advance = wait_advance};
+WEIR_STREAM_FUNCTION(wait) = {.abi_version = WEIR_ABI_VERSION,
+                              .start = start_with_time,
+                              .instant = wait_instant,
+                              .advance = wait_advance};
 
 /* tick[n](a, ...): how many tuples each instant has in all, and then a 0 every n nanoseconds. Its
  * key is the first column of every input. */
@@ -83,7 +90,10 @@ static void tick_wake(weir_stream_call *call)
     call->wake_at(call, call->now + call->constants[0].integer);
 }
 
-WEIR_STREAM_FUNCTION(tick) = {.abi_version = WEIR_ABI_VERSION, .start = tick_start, .instant = tick_instant, .wake = tick_wake};
+WEIR_STREAM_FUNCTION(tick) = {.abi_version = WEIR_ABI_VERSION,
+                              .start = tick_start,
+                              .instant = tick_instant,
+                              .wake = tick_wake};
 
 /* rogue[n](stream): breaks rule n at its first instant. */
 static void rogue_instant(weir_stream_call *call, const weir_tuples *inputs)
@@ -117,5 +127,9 @@ static void rogue_instant(weir_stream_call *call, const weir_tuples *inputs)
     }
 }
 
-WEIR_STREAM_FUNCTION(rogue) = {.abi_version = WEIR_ABI_VERSION, .start = start_with_time, .instant = rogue_instant, .wake = tick_wake, .advance = wait_advance};
+WEIR_STREAM_FUNCTION(rogue) = {.abi_version = WEIR_ABI_VERSION,
+                               .start = start_with_time,
+                               .instant = rogue_instant,
+                               .wake = tick_wake,
+                               .advance = wait_advance};
 WEIR_STREAM_FUNCTION(hollow) = {.abi_version = WEIR_ABI_VERSION};

@@ -1,6 +1,7 @@
 /* Exact sums, against a slow one that keeps every bit and has strtod round it. */
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/exact.h"
@@ -67,9 +68,11 @@ static int tear_down(void **state)
 /* Exponents lie within `spread` of `middle`, and mantissas have few bits or many. */
 static double roll_double(uint64_t *seed, int middle, int spread)
 {
-    double mantissa = (double)tuples_roll(seed, UINT64_C(1) << (1 + tuples_roll(seed, DBL_MANT_DIG)));
+    double mantissa =
+        (double)tuples_roll(seed, UINT64_C(1) << (1 + tuples_roll(seed, DBL_MANT_DIG)));
     int exponent = middle + (int)tuples_roll(seed, (uint64_t)spread);
-    return ldexp(tuples_roll(seed, 2) ? mantissa : -mantissa, WEIR_MIN(exponent, DBL_MAX_EXP - DBL_MANT_DIG));
+    return ldexp(tuples_roll(seed, 2) ? mantissa : -mantissa,
+                 WEIR_MIN(exponent, DBL_MAX_EXP - DBL_MANT_DIG));
 }
 
 static int64_t roll_times(uint64_t *seed)
@@ -88,7 +91,8 @@ static void add(bench *self, weir_exact *sum, double a, double b, int64_t times)
 
 static void assert_same_sum(bench *self, const weir_exact *a, const weir_exact *b)
 {
-    assert_int_equal(weir_text_compare(weir_exact_save(a, self->arena), weir_exact_save(b, self->arena)), 0);
+    assert_int_equal(
+        weir_text_compare(weir_exact_save(a, self->arena), weir_exact_save(b, self->arena)), 0);
 }
 
 static void sums_are_rounded_once_in_any_order_and_leave_no_trace(void **state)
@@ -99,7 +103,8 @@ static void sums_are_rounded_once_in_any_order_and_leave_no_trace(void **state)
     for (uint64_t round = 0; round < 1000; round++) {
         uint64_t seed = round;
         int spread = spreads[round % WEIR_LENGTH(spreads)];
-        int middle = round % 7 == 0 ? -1130 : (int)tuples_roll(&seed, 2200 - (uint64_t)spread) - 1100;
+        int middle =
+            round % 7 == 0 ? -1130 : (int)tuples_roll(&seed, 2200 - (uint64_t)spread) - 1100;
         double a[TERMS], b[TERMS];
         int64_t times[TERMS];
         slow_sum slow = {0};
@@ -113,12 +118,14 @@ static void sums_are_rounded_once_in_any_order_and_leave_no_trace(void **state)
             char text[SPELLING_SIZE];
             slow_spell(&slow, text);
             if (weir_exact_to_double(&sum) != strtod(text, NULL))
-                fail_msg("round %d: %a, not %a", (int)round, weir_exact_to_double(&sum), strtod(text, NULL));
+                fail_msg("round %d: %a, not %a", (int)round, weir_exact_to_double(&sum),
+                         strtod(text, NULL));
         }
         for (int i = TERMS - 1; i >= 0; i--) {
             weir_exact part = {0};
             add(self, &part, a[i], b[i], 1);
-            weir_exact_add_saved(&merged, self->pool, weir_exact_save(&part, self->arena), times[i]);
+            weir_exact_add_saved(&merged, self->pool, weir_exact_save(&part, self->arena),
+                                 times[i]);
             weir_exact_clear(&part, self->pool);
         }
         assert_same_sum(self, &sum, &merged);
@@ -181,7 +188,8 @@ static void damaged_bytes_add_nan_or_save_as_they_came(void **state)
         if (isnan(weir_exact_to_double(&sum)))
             refused++;
         else
-            assert_int_equal(weir_text_compare(weir_exact_save(&sum, self->arena), (weir_text){bytes, size}), 0);
+            assert_int_equal(
+                weir_text_compare(weir_exact_save(&sum, self->arena), (weir_text){bytes, size}), 0);
         weir_exact_clear(&sum, self->pool);
     }
     assert_in_range(refused, 1, 4999);
@@ -193,9 +201,11 @@ static void quotients_round_halves_away_and_have_38_digits(void **state)
     weir_int128 greatest = weir_power_of_ten(38) - 1, quotient;
     weir_exact sum = {0};
     weir_exact_add_wide(&sum, self->pool, -25, 1);
-    assert_true(weir_exact_quotient(weir_exact_save(&sum, self->arena), 1, 100, &quotient) && quotient == -3);
+    assert_true(weir_exact_quotient(weir_exact_save(&sum, self->arena), 1, 100, &quotient) &&
+                quotient == -3);
     weir_exact_add_wide(&sum, self->pool, 5, 5);
-    assert_true(weir_exact_quotient(weir_exact_save(&sum, self->arena), 38, 1, &quotient) && quotient == 0);
+    assert_true(weir_exact_quotient(weir_exact_save(&sum, self->arena), 38, 1, &quotient) &&
+                quotient == 0);
     weir_exact_add_wide_product(&sum, self->pool, greatest, INT64_MAX, 1);
     weir_text saved = weir_exact_save(&sum, self->arena);
     assert_true(weir_exact_quotient(saved, 0, INT64_MAX, &quotient) && quotient == greatest);
@@ -214,7 +224,8 @@ static void a_comoment_loses_nothing_to_an_offset_or_to_range(void **state)
             weir_exact_add_double(&x, self->pool, value, 1);
             weir_exact_add_double_product(&xx, self->pool, value, value, 1);
         }
-        weir_text sum = weir_exact_save(&x, self->arena), squares = weir_exact_save(&xx, self->arena);
+        weir_text sum = weir_exact_save(&x, self->arena),
+                  squares = weir_exact_save(&xx, self->arena);
         assert_true(weir_exact_comoment(3, sum, sum, squares) == ldexpl(24, 2 * exponents[e]));
         weir_exact_add_double(&x, self->pool, INFINITY, 1);
         assert_true(isnan(weir_exact_comoment(3, weir_exact_save(&x, self->arena), sum, squares)));

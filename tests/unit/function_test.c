@@ -61,11 +61,14 @@ static void every_name_has_an_answer(void **state)
     for (const weir_family *const *family = weir_families; *family; family++) {
         for (size_t i = 0; i < (*family)->count; i++) {
             const weir_function *function = &(*family)->functions[i];
-            bool is_syntax = strncasecmp(function->usage, function->names, strcspn(function->names, ",")) != 0;
-            for (char *rest = weir_arena_format(rig->arena, "%s", function->names); rest && !is_syntax;) {
+            bool is_syntax =
+                strncasecmp(function->usage, function->names, strcspn(function->names, ",")) != 0;
+            for (char *rest = weir_arena_format(rig->arena, "%s", function->names);
+                 rest && !is_syntax;) {
                 const char *name = strsep(&rest, ",");
                 assert_ptr_equal(weir_function_find(rig->context, name), function);
-                if (!strcasestr(answers, weir_arena_format(rig->arena, "\n%s(", name)) && strcmp(name, "case") != 0)
+                if (!strcasestr(answers, weir_arena_format(rig->arena, "\n%s(", name)) &&
+                    strcmp(name, "case") != 0)
                     fail_msg("%s has no line in " ANSWERS, name);
             }
         }
@@ -89,7 +92,8 @@ static void put_row(weir_buffer *out, const weir_function *function)
 }
 
 /* Copies the page through the table under the family's heading, and returns the rest. */
-static const char *put_table(weir_buffer *out, const char *page, const weir_family *family, weir_arena *arena)
+static const char *put_table(weir_buffer *out, const char *page, const weir_family *family,
+                             weir_arena *arena)
 {
     const char *heading = weir_arena_format(arena, "\n## %s\n\n", family->title);
     assert_contains(page, heading);
