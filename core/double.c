@@ -181,6 +181,13 @@ static decimal shortest(double value)
     return (decimal){units + up, exponent};
 }
 
+WEIR_INLINE decimal drop_zeros(decimal number, int count, uint64_t power)
+{
+    if (number.digits % power)
+        return number;
+    return (decimal){number.digits / power, number.exponent + count};
+}
+
 static char *write_scientific(char *at, const char *digits, int count, int exponent)
 {
     *at++ = digits[0];
@@ -206,11 +213,11 @@ char *weir_double_write(char *at, double value)
     at += value < 0;
 
     decimal number = shortest(fabs(value));
+    number = drop_zeros(drop_zeros(number, 8, 100000000), 8, 100000000);
+    number = drop_zeros(drop_zeros(drop_zeros(number, 4, 10000), 2, 100), 1, 10);
     char digits[WEIR_NUMBER_TEXT_SIZE] = {0};
     int count = (int)(weir_integer_write(digits, (int64_t)number.digits) - digits);
     int exponent = number.exponent + count - 1;
-    while (count > 1 && digits[count - 1] == '0')
-        count--;
     if (exponent < LEAST_PLAIN || exponent > GREATEST_PLAIN)
         return write_scientific(at, digits, count, exponent);
     /* Copies of a fixed size, which run past what is kept, are the fastest. */

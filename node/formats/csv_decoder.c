@@ -38,6 +38,7 @@ typedef struct {
 
     /* The last split. */
     weir_csv_scan scan;
+    bool walked; /* some record was, so the flags of the scan do not cover them all */
     weir_record_place *records;
     uint32_t *first_marks;
     size_t count;
@@ -250,7 +251,7 @@ static weir_csv_outcome take_whole(decoder *self, const task *work, weir_record_
         marks[0] = place.start - 1;
         keep(self, place, (uint32_t)scan->mark_count);
         scan->mark_count += width + 1;
-        scan->has_quotes = scan->has_high_bytes = true;
+        self->walked = true;
     }
     return WEIR_CSV_WHOLE;
 }
@@ -304,6 +305,7 @@ static void start_split(decoder *self, size_t size)
     self->scan = (weir_csv_scan){.ends = self->first_marks + records,
                                  .marks = self->first_marks + records + ends};
     self->count = 0;
+    self->walked = false;
 }
 
 static void take_records(decoder *self, const task *work)
@@ -340,14 +342,16 @@ static bool split(void *state, weir_text bytes, bool ended, weir_arena *scratch,
     out->used = self->next.at;
     out->records = self->records;
     out->count = self->count;
-    out->ascii = !self->scan.has_high_bytes;
+    out->ascii = !self->scan.has_high_bytes && !self->walked;
     out->delimiter = self->layout.dialect.delimiter;
     self->hopeless -= WEIR_MIN(self->hopeless, out->used);
     self->next.at = 0;
     return true;
 }
 
-WEIR_INLINE void cut_cells(const decoder *self, const char *bytes, int32_t place, bool plain,
+typedef enum { NO_QUOTES, OUTER_QUOTES, ANYTHING } quoting;
+
+WEIR_INLINE void cut_cells(const decoder *self, const char *bytes, int32_t place, quoting kind,
                            weir_arena *arena, weir_text *out)
 {
     const uint32_t *marks = self->scan.marks + place, *first_marks = self->first_marks;
@@ -358,7 +362,9 @@ WEIR_INLINE void cut_cells(const decoder *self, const char *bytes, int32_t place
         const uint32_t *around = marks + first_marks[row];
         uint32_t start = around[0] + 1, size = around[1] - start;
         weir_text field = {size ? bytes + start : NULL, size};
-        if (!plain && (dialect.padded || bytes[start] == dialect.quote))
+        if (kind == OUTER_QUOTES && size && bytes[start] == dialect.quote)
+            field = (weir_text){bytes + start + 1, size - 2};
+        else if (kind == ANYTHING && size && (dialect.padded || bytes[start] == dialect.quote))
             field = weir_csv_cell(dialect, field, arena);
         out[row] = field;
     }
@@ -370,10 +376,12 @@ static void cells(void *state, const char *bytes, size_t field, weir_arena *aren
     int32_t place = self->layout.places[field];
     if (place == WEIR_NO_PLACE)
         memset(out, 0, self->count * sizeof *out);
-    else if (self->scan.has_quotes || self->layout.dialect.padded)
-        cut_cells(self, bytes, place, false, arena, out);
+    else if (self->walked || self->scan.has_doubled_quotes || self->layout.dialect.padded)
+        cut_cells(self, bytes, place, ANYTHING, arena, out);
+    else if (self->scan.has_quotes)
+        cut_cells(self, bytes, place, OUTER_QUOTES, arena, out);
     else
-        cut_cells(self, bytes, place, true, arena, out);
+        cut_cells(self, bytes, place, NO_QUOTES, arena, out);
 }
 
 const weir_decoder weir_csv_decoder = {open_decoder, close_decoder, split, cells};

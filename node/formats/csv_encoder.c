@@ -78,11 +78,13 @@ static char *write_quoted(char *at, weir_text text, bool apostrophe)
     *at++ = '"';
     if (apostrophe)
         *at++ = '\'';
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.bytes[i] == '"')
-            *at++ = '"';
-        *at++ = text.bytes[i];
+    for (const char *quote; text.size && (quote = memchr(text.bytes, '"', text.size));) {
+        size_t size = (size_t)(quote - text.bytes) + 1;
+        at = mempcpy(mempcpy(at, text.bytes, size), quote, 1);
+        text = (weir_text){quote + 1, text.size - size};
     }
+    if (text.size)
+        at = mempcpy(at, text.bytes, text.size);
     *at++ = '"';
     return at;
 }
@@ -92,13 +94,13 @@ static char *write_text(const encoder *self, char *at, weir_text text)
 {
     if (self->spreadsheet && starts_like_formula(text))
         return write_quoted(at, text, true);
-    bool quoted = !text.size || text.bytes[0] == ' ' || text.bytes[text.size - 1] == ' ';
-    for (size_t i = 0; i < text.size; i++) {
-        char byte = text.bytes[i];
-        quoted |= self->needs_quotes[(uint8_t)byte];
-        at[i] = byte;
-    }
-    return quoted ? write_quoted(at, text, false) : at + text.size;
+    if (!text.size || text.bytes[0] == ' ' || text.bytes[text.size - 1] == ' ')
+        return write_quoted(at, text, false);
+    bool quoted = false;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < text.size; i++)
+        quoted |= self->needs_quotes[(uint8_t)text.bytes[i]];
+    return quoted ? write_quoted(at, text, false) : mempcpy(at, text.bytes, text.size);
 }
 
 static char *spell_integer(const strip *self, size_t row, char *at)

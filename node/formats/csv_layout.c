@@ -173,6 +173,13 @@ static bool has_number(const reading *line)
     return false;
 }
 
+/* Such as `Rows:,120` or `# version,2`, which may well stand above a header. */
+static bool starts_with_label(const reading *line)
+{
+    weir_text first = weir_text_trim(line->cells[0]);
+    return first.size && (first.bytes[0] == '#' || first.bytes[first.size - 1] == ':');
+}
+
 static bool is_full(const reading *line, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -220,7 +227,7 @@ static bool weigh(weir_csv_detector *self, const reading *line, weir_text text, 
     weir_fit fit = {0};
     if (fits)
         fit = weir_columns_fit(self->setup->columns, line->cells, line->dialect.delimiter, scratch);
-    if (!fit.bad && 2 * fit.good > fit.typed) {
+    if (!fit.bad && 2 * fit.good > fit.typed && !starts_with_label(line)) {
         if (self->suspicion >= OTHER_NAMES)
             return complain(self, err);
         *self->layout = by_position(self, line->dialect, line->width);

@@ -29,13 +29,14 @@ WEIR_INLINE uint64_t running_parity(uint64_t bits)
 
 /* Drops the delimiters that are in quotes, and returns the bytes that the scan must stop at. A
  * doubled quote passes as a close that an opening follows. */
-WEIR_INLINE uint64_t apply_quotes(masks *block, uint64_t breaks, carry *last)
+WEIR_INLINE uint64_t apply_quotes(masks *block, uint64_t breaks, carry *last, uint64_t *doubled)
 {
     uint64_t inside = running_parity(block->quotes) ^ -last->inside;
     uint64_t opens = block->quotes & inside, closes = block->quotes & ~inside;
     uint64_t surprises = (opens & ~(breaks << 1 | last->after_break)) |
                          ((closes << 1 | last->after_close) & ~breaks) |
                          (block->line_ends & inside);
+    *doubled = opens & (closes << 1 | last->after_close);
     block->delimiters &= ~inside;
     last->inside = inside >> 63;
     last->after_close = closes >> 63;
@@ -72,8 +73,10 @@ WEIR_INLINE size_t find(weir_csv_scan *self, weir_csv_dialect dialect, weir_text
         uint64_t breaks = block.delimiters | block.line_ends | block.quotes;
         high |= block.high & valid;
         if (block.quotes | last->inside | last->after_close) {
+            uint64_t doubled;
+            surprises = apply_quotes(&block, breaks, last, &doubled) & valid;
             self->has_quotes |= (block.quotes & valid) != 0;
-            surprises = apply_quotes(&block, breaks, last) & valid;
+            self->has_doubled_quotes |= (doubled & valid) != 0;
             valid &= ~surprises & (surprises - 1);
         }
         last->after_break = breaks >> 63;

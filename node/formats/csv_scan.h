@@ -11,7 +11,7 @@ typedef struct {
     uint32_t *marks; /* where each field ends */
     uint32_t *ends;  /* the numbers of the marks that are line ends; CR and LF are one each */
     size_t mark_count, end_count;
-    bool stopped, has_quotes, has_high_bytes;
+    bool stopped, has_quotes, has_doubled_quotes, has_high_bytes;
 } weir_csv_scan;
 
 /* Scans from the start of a record up to `to`, and may read 63 bytes further. It adds to the marks

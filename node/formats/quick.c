@@ -248,10 +248,11 @@ WEIR_INLINE bool quick_text(weir_quick *self, weir_text cell, weir_text *out)
     return cell.size <= self->limit;
 }
 
-#define KERNELS(X)                                                                     \
-    X(integer, ints)                                                                   \
-    X(double, doubles) X(decimal, wides) X(epoch, ints) X(boolean, ints) X(date, ints) \
-        X(time, ints) X(timestamp, ints) X(text, texts)
+#define KERNELS(X)                                                                \
+    X(integer, ints)                                                              \
+    X(double, doubles)                                                            \
+    X(decimal, wides) X(epoch, ints) X(boolean, ints) X(date, ints) X(time, ints) \
+        X(timestamp, ints) X(text, texts)
 
 /* Each works on a copy, which its stores cannot alias and which so stays in registers. */
 #define DEFINE_KERNEL(name, member)                                                              \

@@ -62,5 +62,5 @@ void weir_reader_fill(weir_reader *self, size_t size);
 void weir_reader_end(weir_reader *self);
 
 /* Gives complete records. If `out->batch` is NULL there are none left: it needs more bytes, or has
- * ended. Fails, for good, if the input cannot be what was declared. */
+ * ended. Fails if the input cannot be what was declared, and can then only be destroyed. */
 bool weir_reader_next(weir_reader *self, weir_records *out, weir_error *err);

@@ -75,6 +75,7 @@ static void both_scanners_agree_with_the_syntax(void **state)
         assert_memory_equal(fast.ends, plain.ends, fast.scan.end_count * sizeof(uint32_t));
         assert_true(fast.scan.stopped == plain.scan.stopped &&
                     fast.scan.has_quotes == plain.scan.has_quotes &&
+                    fast.scan.has_doubled_quotes == plain.scan.has_doubled_quotes &&
                     fast.scan.has_high_bytes == plain.scan.has_high_bytes);
         check_against_syntax(&fast.scan, (weir_text){in.bytes, size});
     }
