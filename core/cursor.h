@@ -9,7 +9,8 @@ typedef struct {
 
 static inline weir_cursor weir_cursor_on(weir_text text)
 {
-    return text.size ? (weir_cursor){text.bytes, text.bytes + text.size} : (weir_cursor){0};
+    const char *start = text.bytes ? text.bytes : "";
+    return (weir_cursor){start, start + text.size};
 }
 
 static inline bool weir_cursor_done(const weir_cursor *self)

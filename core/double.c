@@ -94,9 +94,10 @@ double weir_double_from_decimal(uint64_t digits, int exponent)
     static const double exact[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    if (digits <= 2 * HIDDEN_BIT && abs(exponent) < (int)WEIR_LENGTH(exact)) {
+    size_t places = (size_t)abs(exponent);
+    if (digits <= 2 * HIDDEN_BIT && places < WEIR_LENGTH(exact)) {
         double value = (double)(int64_t)digits;
-        return exponent <= 0 ? value / exact[-exponent] : value * exact[exponent];
+        return exponent <= 0 ? value / exact[places] : value * exact[places];
     }
     double value = 0;
     if (!digits || round_quickly(digits, exponent, &value))

@@ -82,9 +82,9 @@ static bool is_text(const column *self)
 
 static weir_text unless_null(const weir_columns *self, weir_text cell)
 {
-    bool null =
-        self->null && weir_text_compare(weir_text_trim(cell), weir_text_of(self->null)) == 0;
-    return null ? (weir_text){0} : cell;
+    if (self->null && weir_text_compare(weir_text_trim(cell), weir_text_of(self->null)) == 0)
+        return (weir_text){0};
+    return cell;
 }
 
 /* Text goes on without a missing part, but half of a time would be a wrong time. */

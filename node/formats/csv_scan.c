@@ -121,7 +121,8 @@ WEIR_INLINE void scan(weir_csv_scan *self, weir_csv_dialect dialect, const char 
     for (uint32_t at = from; at < to && !self->stopped; at += BLOCK * BLOCKS_AT_ONCE) {
         found blocks[BLOCKS_AT_ONCE];
         weir_text text = {bytes + at, WEIR_MIN(to - at, BLOCK * BLOCKS_AT_ONCE)};
-        list_found(self, blocks, find(self, dialect, text, &last, blocks, classify), at, list);
+        size_t count = find(self, dialect, text, &last, blocks, classify);
+        list_found(self, blocks, count, at, list);
     }
 }
 

@@ -248,12 +248,6 @@ WEIR_INLINE bool quick_text(weir_quick *self, weir_text cell, weir_text *out)
     return cell.size <= self->limit;
 }
 
-#define KERNELS(X)                                                                \
-    X(integer, ints)                                                              \
-    X(double, doubles)                                                            \
-    X(decimal, wides) X(epoch, ints) X(boolean, ints) X(date, ints) X(time, ints) \
-        X(timestamp, ints) X(text, texts)
-
 /* Each works on a copy, which its stores cannot alias and which so stays in registers. */
 #define DEFINE_KERNEL(name, member)                                                              \
     static size_t run_##name(weir_quick *self, const weir_text *cells, void *values, size_t row, \
@@ -266,7 +260,15 @@ WEIR_INLINE bool quick_text(weir_quick *self, weir_text cell, weir_text *out)
         *self = copy;                                                                            \
         return row;                                                                              \
     }
-KERNELS(DEFINE_KERNEL)
+DEFINE_KERNEL(integer, ints)
+DEFINE_KERNEL(double, doubles)
+DEFINE_KERNEL(decimal, wides)
+DEFINE_KERNEL(epoch, ints)
+DEFINE_KERNEL(boolean, ints)
+DEFINE_KERNEL(date, ints)
+DEFINE_KERNEL(time, ints)
+DEFINE_KERNEL(timestamp, ints)
+DEFINE_KERNEL(text, texts)
 
 #ifdef WEIR_AVX2
 /* The last 16 bytes of two cells as digits, with zeros in place of what comes before each. */

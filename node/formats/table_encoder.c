@@ -41,8 +41,9 @@ static size_t show_value(encoder *self, const weir_batch *batch, size_t c, size_
 {
     char buffer[WEIR_VALUE_SPELLING_SIZE];
     weir_value value = weir_column_get(&batch->columns[c], row);
-    return show(self, value.null ? (weir_text){0}
-                                 : weir_value_spell(self->schema.fields[c].type, value, buffer));
+    if (value.null)
+        return show(self, weir_text_of(""));
+    return show(self, weir_value_spell(self->schema.fields[c].type, value, buffer));
 }
 
 static void widen(encoder *self, size_t c, size_t width)
