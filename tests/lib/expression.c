@@ -6,7 +6,6 @@
 #include "core/text.h"
 #include "core/value.h"
 #include "node/cql/parser.h"
-#include "tests/lib/unit.h"
 
 int expression_set_up(void **state)
 {
@@ -30,7 +29,7 @@ static const weir_expr *column_of(expression_rig *rig, const weir_ast_expr *tree
     for (size_t c = 0; c < rig->schema.count; c++)
         if (strcmp(rig->schema.fields[c].name, tree->name) == 0)
             return weir_expr_var(rig->context, (weir_var)c, rig->schema.fields[c].type, tree->span);
-    assert_string_equal(tree->name, "_time");
+    WEIR_ASSERT(strcmp(tree->name, "_time") == 0);
     return weir_expr_time(rig->context);
 }
 
@@ -90,7 +89,7 @@ weir_batch *expression_batch(expression_rig *rig, const char *const *rows, size_
             weir_text field = weir_text_of(strsep(&rest, ","));
             weir_value value = {.null = true};
             if (field.size)
-                assert_true(
+                WEIR_ASSERT(
                     weir_value_parse(rig->schema.fields[c].type, NULL, field, &value, &rig->err));
             weir_batch_set(batch, c, batch->count, value);
         }
