@@ -30,6 +30,10 @@ bool weir_convert_cell(weir_converter *self, weir_text cell, weir_value *out, we
     *out = (weir_value){.null = type.kind == WEIR_TYPE_TEXT ? !text.bytes : spells_null(text)};
     if (out->null)
         return true;
+    /* Once the mark is known to be a point, a plain number needs no tidying. */
+    bool pointed = self->numeric && self->style.mark == '.';
+    if (pointed && weir_value_parse(type, &self->spelling, text, out, err))
+        return true;
     char buffer[WEIR_LONGEST_TIDIED];
     weir_numeral_style style = self->style;
     weir_text plain = text;

@@ -49,6 +49,32 @@ static size_t read_with(char mark, weir_text text, char *out)
     return weir_numeral_read((weir_text){out, size}, &numeral) ? size : 0;
 }
 
+/* East Asian keyboards type U+FF01 to U+FF5E for the characters of ASCII. */
+static weir_text narrowed(weir_text text, char *out)
+{
+    size_t size = 0;
+    for (size_t at = 0; at < text.size; size++) {
+        uint32_t code;
+        bool wide = weir_utf8_decode((weir_text){text.bytes + at, text.size - at}, &code) == 3 &&
+                    code >= 0xff01 && code <= 0xff5e;
+        out[size] = wide ? (char)(code - 0xff01 + '!') : text.bytes[at];
+        at += wide ? 3 : 1;
+    }
+    return (weir_text){out, size};
+}
+
+/* (12) and 12- are negative to an accountant, but as often a footnote or a value cut short. */
+static bool check_not_accounting(weir_text text, char *buffer, weir_error *err)
+{
+    bool brackets = text.size > 2 && text.bytes[0] == '(' && text.bytes[text.size - 1] == ')';
+    weir_text rest = {text.bytes + brackets, text.size - 1 - brackets};
+    if ((!brackets && text.bytes[text.size - 1] != '-') ||
+        (!read_with('.', rest, buffer) && !read_with(',', rest, buffer)))
+        return true;
+    weir_fail(err, "%s is not a plain number", weir_quote(text).text);
+    return weir_error_hint(err, "write a negative number with its minus sign first");
+}
+
 /* For 1.234 or 1,234, with nothing else to go by. Commas between fields go with a decimal point,
  * and semicolons with a decimal comma. Returns NUL if that does not settle it. */
 static char usual_mark(const weir_numeral_style *style, bool has_point)
@@ -63,11 +89,13 @@ bool weir_numeral_tidy(weir_text *text, weir_numeral_style *style,
 {
     if (!text->size || text->size > WEIR_LONGEST_TIDIED)
         return true;
-    bool by_comma = read_with(',', *text, buffer), by_point = read_with('.', *text, buffer);
-    bool has_point = memchr(text->bytes, '.', text->size);
-    bool has_mark = has_point || memchr(text->bytes, ',', text->size);
+    char ascii[WEIR_LONGEST_TIDIED];
+    weir_text narrow = narrowed(*text, ascii);
+    bool by_comma = read_with(',', narrow, buffer), by_point = read_with('.', narrow, buffer);
+    bool has_point = memchr(narrow.bytes, '.', narrow.size);
+    bool has_mark = has_point || memchr(narrow.bytes, ',', narrow.size);
     if (!by_comma && !by_point)
-        return true;
+        return check_not_accounting(*text, buffer, err);
 
     char mark = style->mark;
     if (!mark && has_mark)
@@ -84,6 +112,6 @@ bool weir_numeral_tidy(weir_text *text, weir_numeral_style *style,
     }
     if (!style->whole)
         style->mark = mark;
-    *text = (weir_text){buffer, read_with(mark ? mark : '.', *text, buffer)};
+    *text = (weir_text){buffer, read_with(mark ? mark : '.', narrow, buffer)};
     return true;
 }

@@ -188,6 +188,8 @@ static void decimal_marks_are_learned_and_not_guessed(void **state)
     (void)state;
     reads(SITES, "site;temp\na;1.234,5\nb;1.234\nc;\u22121\u00a0000,25\nd;1.5\n",
           "2: a|1234.5\n3: b|1234\n4: c|-1000.25\n5! *decimal mark is ','*\n");
+    reads(SITES, "site,temp\na,－１２．５\nb,(3.5)\nc,3-\n",
+          "2: a|-12.5\n3! *minus sign first*\n4! *minus sign first*\n");
     reads(SITES, "site;temp\na;1,234\n", "2: a|1.234\n");
     reads(SITES, "site,temp\na,\"1,234\"\nb,\"1,234.5\"\nc,\"1,234\"\nd,\"12,5\"\ne,\"1,23.4\"\n",
           "2! *thousands mark; set decimal*\n3: b|1234.5\n4: c|1234\n5! *\n6! *\n");
