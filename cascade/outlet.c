@@ -3,6 +3,10 @@
 #include <stdlib.h>
 
 #include "cascade/parcels.h"
+#include "core/time.h"
+
+/* How long rows may wait for more to join them. */
+#define GATHERING_NS (2 * WEIR_MILLISECOND)
 
 /* Rows go from `gathering` to `kept`, where each parcel is one frame: whole instants, or a piece of
  * one instant and nothing else. Heartbeats are not kept, since the latest says all. */
@@ -15,6 +19,8 @@ struct weir_outlet {
     size_t gathering_bytes;
     weir_progress pushed, sealed; /* with and without what is gathering */
     weir_parcels kept;
+    bool pushed_lately;
+    int64_t flush_at_ns;
 
     struct session {
         bool dialled, greeting_due, open;
@@ -114,8 +120,18 @@ void weir_outlet_flush(weir_outlet *self)
     self->sealed = self->pushed;
 }
 
+void weir_outlet_pace(weir_outlet *self, int64_t now_ns)
+{
+    if (!self->pushed_lately || now_ns >= self->flush_at_ns) {
+        weir_outlet_flush(self);
+        self->flush_at_ns = now_ns + GATHERING_NS;
+    }
+    self->pushed_lately = false;
+}
+
 static void move_on(weir_outlet *self, const weir_batch *batch, weir_progress progress)
 {
+    self->pushed_lately = true;
     if (batch) {
         WEIR_ASSERT(batch->times[0] > self->pushed.through);
         progress.through = WEIR_MAX(progress.through, last_time(batch) - 1);

@@ -19,6 +19,10 @@ bool weir_outlet_has_room(const weir_outlet *self);
 bool weir_outlet_push(weir_outlet *self, weir_batch *batch, weir_progress progress,
                       weir_error *err);
 void weir_outlet_flush(weir_outlet *self);
+/* For a driver to call after each round of pushes. It flushes if there were none, or once rows have
+ * waited long enough, so frames grow under load and never wait when idle. A round with pushes must
+ * be followed by another. */
+void weir_outlet_pace(weir_outlet *self, int64_t now_ns);
 /* The time through which the receiver needs nothing again. */
 weir_time weir_outlet_acknowledged(const weir_outlet *self);
 

@@ -30,7 +30,7 @@ struct weir_store {
 static weir_holding *find(const weir_store *self, const char *name)
 {
     weir_holding *holding = LIST_FIRST(&self->holdings);
-    while (holding && strcmp(holding->heading.stream, name) != 0)
+    while (holding && strcasecmp(holding->heading.stream, name) != 0)
         holding = LIST_NEXT(holding, siblings);
     return holding;
 }

@@ -3,7 +3,8 @@
  * has one more that waits for the disk.
  *
  * It needs no registry. A log is made by the first worker that names it, and is reset by one that
- * names a later incarnation. Nothing is acknowledged or read before it is on disk. */
+ * names a later incarnation. Names ignore case. Nothing is acknowledged or read before it is on
+ * disk. */
 #pragma once
 #include "cascade/transport.h"
 

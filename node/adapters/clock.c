@@ -96,6 +96,13 @@ static void reject_late(weir_clock *self, tuple late, weir_time clock)
 {
     self->counts.late++;
     weir_time_spelling time = weir_time_name(late.time), at = weir_time_name(clock);
+    if (clock == self->floor && !self->timing.idle_ns) {
+        reject(self, late,
+               weir_format("time %s is late: a heartbeat, or the publishers before this one, had "
+                           "moved the stream on to %s",
+                           time.text, at.text));
+        return;
+    }
     if (clock == self->floor) {
         reject(self, late,
                weir_format("time %s is late: the stream moved on to %s while this input was idle; "

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/text.h"
 #include "core/time.h"
 #include "core/value.h"
 #include "node/formats/options.h"
@@ -236,4 +237,22 @@ bool weir_input_declare(weir_arena *arena, const weir_ast_statement *statement, 
     return declare_columns(arena, statement, out, err) &&
            declare_key(arena, statement->primary_key, out, err) &&
            declare_options(arena, statement, out, err);
+}
+
+bool weir_table_op_parse(weir_text name, weir_table_op *out)
+{
+    static const char *const names[] = {
+        [WEIR_OP_INSERT] = "insert",           [WEIR_OP_UPDATE] = "update",
+        [WEIR_OP_DELETE] = "delete",           [WEIR_OP_UPSERT] = "upsert",
+        [WEIR_OP_EXTERMINATE] = "exterminate", [WEIR_OP_TRUNCATE] = "truncate",
+        [WEIR_OP_REPLACE] = "replace",
+    };
+    *out = WEIR_OP_INSERT;
+    for (size_t op = 0; name.size && op < WEIR_LENGTH(names); op++) {
+        if (weir_text_is(name, names[op])) {
+            *out = (weir_table_op)op;
+            return true;
+        }
+    }
+    return name.size == 0;
 }

@@ -203,23 +203,13 @@ static weir_time *take_times(build *self, const weir_column *converted)
 
 static int64_t read_op(build *self, size_t row, weir_text cell)
 {
-    static const char *const names[] = {
-        [WEIR_OP_INSERT] = "insert",           [WEIR_OP_UPDATE] = "update",
-        [WEIR_OP_DELETE] = "delete",           [WEIR_OP_UPSERT] = "upsert",
-        [WEIR_OP_EXTERMINATE] = "exterminate", [WEIR_OP_TRUNCATE] = "truncate",
-        [WEIR_OP_REPLACE] = "replace",
-    };
-    for (size_t op = 0; cell.size && op < WEIR_LENGTH(names); op++)
-        if (weir_text_is(cell, names[op]))
-            return (int64_t)op;
-    if (cell.size) {
+    weir_table_op op;
+    if (!weir_table_op_parse(cell, &op)) {
         weir_error err;
-        weir_fail(&err,
-                  "%s is not insert, update, delete, upsert, exterminate, truncate or replace",
-                  weir_quote(cell).text);
+        weir_fail(&err, "%s is not " WEIR_TABLE_OP_NAMES, weir_quote(cell).text);
         weir_verdicts_reject(&self->verdicts, row, "_op", &err);
     }
-    return WEIR_OP_INSERT;
+    return op;
 }
 
 static weir_column take_ops(build *self)

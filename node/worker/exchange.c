@@ -6,13 +6,10 @@
 
 #include "cascade/line.h"
 #include "core/system.h"
-#include "core/time.h"
 #include "dispatcher/dispatcher.h"
 
 /* Takes from one drain or pushes to one feed in a round, so that no link starves the others. */
 enum { BATCHES_A_ROUND = 16 };
-/* How long rows may wait for more to join them while their drain stays busy. */
-#define GATHERING_NS (2 * WEIR_MILLISECOND)
 
 typedef struct {
     size_t feed;
@@ -33,7 +30,6 @@ typedef struct {
     weir_dispatcher *dispatcher;
     spout *spouts;
     size_t spout_count;
-    weir_time flush_at;
 } manifold;
 
 struct weir_harness {
@@ -166,10 +162,9 @@ static bool move_out(weir_harness *self, manifold *out, weir_time now, bool *mov
 {
     weir_batch *batch;
     weir_progress progress;
-    int taken = 0;
-    for (; taken < BATCHES_A_ROUND && !full_spout(out) &&
-           weir_instance_take(self->instance, out->drain, &batch, &progress);
-         taken++) {
+    for (int i = 0; i < BATCHES_A_ROUND && !full_spout(out) &&
+                    weir_instance_take(self->instance, out->drain, &batch, &progress);
+         i++) {
         self->counts.tuples_out += batch ? batch->count : 0;
         bool ok = dispatch(out, batch, progress, err);
         weir_batch_release(&batch);
@@ -177,14 +172,8 @@ static bool move_out(weir_harness *self, manifold *out, weir_time now, bool *mov
             return false;
         *moved = true;
     }
-    /* Frames grow for as long as each round adds to them. A round that took something is always
-     * followed by another, so nothing is left waiting when the loop sleeps. */
-    bool flush = taken == 0 || now >= out->flush_at;
-    if (flush)
-        out->flush_at = now + GATHERING_NS;
     for (size_t s = 0; s < out->spout_count; s++) {
-        if (flush)
-            weir_outlet_flush(out->spouts[s].line.outlet);
+        weir_outlet_pace(out->spouts[s].line.outlet, now);
         if (!weir_line_send(&out->spouts[s].line, err))
             return false;
     }

@@ -5,6 +5,7 @@
 
 #include "node/adapters/uri.h"
 #include "node/cql/parser.h"
+#include "node/worker/linking.h"
 
 static const weir_ast *parse(weir_group *self, weir_error *err)
 {
@@ -19,6 +20,20 @@ static const weir_ast *parse(weir_group *self, weir_error *err)
     return ast;
 }
 
+static const weir_schema *linked_schema(void *context, const char *stream)
+{
+    const weir_group *self = context;
+    for (size_t i = 0; i < self->spec->inputs.count; i++) {
+        const weir_spec_input *given = &self->spec->inputs.items[i];
+        if (strcasecmp(given->stream, stream) == 0) {
+            weir_schema *columns = WEIR_NEW(self->arena, weir_schema, 1);
+            *columns = weir_link_columns(self->arena, &given->linked);
+            return columns;
+        }
+    }
+    return NULL;
+}
+
 weir_group *weir_group_new(const weir_spec *spec, weir_error *err)
 {
     weir_group *self = weir_alloc(sizeof *self);
@@ -26,6 +41,8 @@ weir_group *weir_group_new(const weir_spec *spec, weir_error *err)
     self->spec = spec;
     weir_plan_options *options = WEIR_NEW(self->arena, weir_plan_options, 1);
     options->library_folder = spec->library_folder;
+    options->linked_schema = linked_schema;
+    options->context = self;
     const weir_ast *ast = parse(self, err);
     self->plan = ast ? weir_plan_new(self->arena, ast, options, err) : NULL;
     if (!self->plan)
@@ -88,6 +105,26 @@ bool weir_group_find_query(const weir_group *self, const char *name, size_t *que
     return find(self, name, first, count, "query", query, err);
 }
 
+/* Sets *logged if the input's partitions are logs, and refuses a mixture. */
+static bool check_logs(weir_group *self, const weir_input *input, const weir_strings *uris,
+                       bool *logged, weir_error *err)
+{
+    for (size_t i = 0; i < uris->count; i++) {
+        weir_log_uri log;
+        if (!weir_log_uri_parse(self->arena, uris->items[i], &log, err) ||
+            (log.name && !weir_log_check_timing(input, log.published, err)))
+            return false;
+        if (i > 0 && *logged != (log.name != NULL)) {
+            weir_fail(err, "feeding \"%s\" from both links and files is not built yet",
+                      input->name);
+            return weir_error_hint(err,
+                                   "read the files in a group of their own, and link that too");
+        }
+        *logged = log.name != NULL;
+    }
+    return true;
+}
+
 static bool fit_inputs(weir_group *self, weir_error *err)
 {
     size_t count;
@@ -102,8 +139,13 @@ static bool fit_inputs(weir_group *self, weir_error *err)
             return false;
         uris[input] = given->uris;
         inputs[input].large = given->large;
+        bool logged = false;
+        if (!check_logs(self, &declared[input], &given->uris, &logged, err))
+            return false;
+        if (given->dispatch)
+            return weir_fail(err, "a dispatch other than auto is not built yet");
         /* Without data time, all of an input's files go through one feed: see ports.h. */
-        if (declared[input].timing.mode == WEIR_TIMED_BY_COLUMN && given->uris.count)
+        if (logged || (declared[input].timing.mode == WEIR_TIMED_BY_COLUMN && given->uris.count))
             inputs[input].partition_count = given->uris.count;
     }
     self->job.inputs = inputs;

@@ -2,6 +2,7 @@
  * it needs at once, and returns NULL if it cannot. The site and the instance must outlive it. */
 #pragma once
 #include "node/engine/instance.h"
+#include "node/worker/linking.h"
 #include "node/worker/loop.h"
 #include "node/worker/site.h"
 
@@ -15,6 +16,12 @@ weir_pump *weir_serial_source_new(weir_site *site, weir_instance *instance, size
                                   weir_error *err);
 
 weir_pump *weir_sink_new(weir_site *site, weir_instance *instance, size_t drain, weir_error *err);
+
+/* For one feed, or an output, that is a log in a cluster's store. */
+weir_pump *weir_log_source_new(weir_site *site, weir_instance *instance, size_t feed,
+                               const weir_log_uri *uri, weir_error *err);
+weir_pump *weir_log_sink_new(weir_site *site, weir_instance *instance, size_t drain,
+                             const weir_log_uri *uri, weir_error *err);
 
 /* A line of progress is not drawn on a terminal before a run is this old. From then on, a sink that
  * writes to a terminal first erases the line that the cursor is on. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/system.h"
+#include "node/worker/log_port.h"
 #include "node/worker/ports.h"
 
 #define REPORT_PERIOD (200 * WEIR_MILLISECOND)
@@ -72,10 +73,12 @@ static void on_reject(void *context, size_t input, int64_t order, weir_text reco
                       const char *reason)
 {
     const weir_share *self = context;
+    /* Publishers number on past the one URI that they share. */
+    int64_t last = (int64_t)self->site.group->uris[input].count - 1;
     weir_report_send(&self->site.reporter,
                      (weir_report){.kind = WEIR_REPORT_REJECT,
                                    .id = (int64_t)input,
-                                   .partition = order >> WEIR_ORDER_LINE_BITS,
+                                   .partition = WEIR_MIN(order >> WEIR_ORDER_LINE_BITS, last),
                                    .position = order % (INT64_C(1) << WEIR_ORDER_LINE_BITS),
                                    .what = reason,
                                    .record = record});
@@ -210,10 +213,15 @@ static bool add_sources(weir_share *self, weir_instance *instance, weir_error *e
         size_t input = feeds[feed].id;
         if (feeds[feed].kind != WEIR_PORT_INPUT || added[input])
             continue;
-        added[input] = true;
-        if (self->site.group->uris[input].count == 0)
+        const weir_strings *uris = &self->site.group->uris[input];
+        if (uris->count == 0)
             return weir_fail(err, "\"%s\" has no input", inputs[input].name);
-        if (!adopt(self, inputs[input].timing.mode == WEIR_TIMED_BY_COLUMN
+        weir_log_uri log;
+        if (!weir_log_uri_parse(self->site.arena, uris->items[feeds[feed].peer], &log, err))
+            return false;
+        added[input] = !log.name;
+        if (!adopt(self, log.name ? weir_log_source_new(&self->site, instance, feed, &log, err)
+                         : inputs[input].timing.mode == WEIR_TIMED_BY_COLUMN
                              ? weir_timed_source_new(&self->site, instance, input, err)
                              : weir_serial_source_new(&self->site, instance, feed, err)))
             return false;
@@ -226,9 +234,15 @@ static bool add_sinks(weir_share *self, weir_instance *instance, weir_error *err
     size_t count;
     const weir_port *drains = weir_instance_drains(instance, &count);
     for (size_t drain = 0; drain < count; drain++) {
-        bool ours = drains[drain].kind == WEIR_PORT_OUTPUT &&
-                    drains[drain].id < self->site.group->job.output_count;
-        if (ours && !adopt(self, weir_sink_new(&self->site, instance, drain, err)))
+        const weir_group *group = self->site.group;
+        size_t output = drains[drain].id;
+        if (drains[drain].kind != WEIR_PORT_OUTPUT || output >= group->job.output_count)
+            continue;
+        weir_log_uri log;
+        if (!weir_log_uri_parse(self->site.arena, group->spec->outputs.items[output].uri, &log,
+                                err) ||
+            !adopt(self, log.name ? weir_log_sink_new(&self->site, instance, drain, &log, err)
+                                  : weir_sink_new(&self->site, instance, drain, err)))
             return false;
     }
     return true;
@@ -252,6 +266,24 @@ weir_instance *weir_share_add(weir_share *self, size_t stage, size_t index, weir
     *pump = (runner){.pump = {&type}, .instance = instance};
     adopt(self, &pump->pump);
     return add_sources(self, instance, err) && add_sinks(self, instance, err) ? instance : NULL;
+}
+
+void weir_share_connect(weir_share *self, weir_transport *transport, uint64_t epoch)
+{
+    self->site.transport = transport;
+    self->site.epoch = epoch;
+}
+
+bool weir_share_locate(weir_share *self, const char *log, const char *address, uint64_t incarnation,
+                       weir_error *err)
+{
+    for (size_t i = 0; i < self->site.log_ports.count; i++) {
+        weir_log_port *port = self->site.log_ports.items[i];
+        if (strcasecmp(port->greeting.stream, log) == 0 &&
+            !weir_log_port_locate(port, self->site.transport, address, incarnation, err))
+            return false;
+    }
+    return true;
 }
 
 weir_budget *weir_share_budget(weir_share *self)

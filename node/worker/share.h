@@ -8,6 +8,7 @@
  *     weir_loop_destroy(&loop);
  */
 #pragma once
+#include "cascade/transport.h"
 #include "node/engine/instance.h"
 #include "node/worker/group.h"
 #include "node/worker/loop.h"
@@ -22,6 +23,15 @@ weir_share *weir_share_new(const weir_group *group, weir_loop *loop, weir_report
 /* Makes an instance, opens its inputs, creates its outputs, and adds pumps for them all to the
  * loop. The share owns the instance. Links and trace points are left to the caller. */
 weir_instance *weir_share_add(weir_share *self, size_t stage, size_t index, weir_error *err);
+
+/* In a cluster, call this before adding instances, so that inputs and outputs can be logs. The
+ * transport must outlive the share, and something else must poll it. */
+void weir_share_connect(weir_share *self, weir_transport *transport, uint64_t epoch);
+/* Says where the log GROUP.NAME is, or with NULL that it is nowhere. Saying the same again, or
+ * naming one that the share does not use, does nothing. It fails if the log has been reset since.
+ */
+bool weir_share_locate(weir_share *self, const char *log, const char *address, uint64_t incarnation,
+                       weir_error *err);
 
 /* What the instances' state, and anything else that the job keeps in this process, counts against.
  */

@@ -1,5 +1,6 @@
 /* node/worker/site.h: what the sources and sinks of one share have in common. */
 #pragma once
+#include "cascade/transport.h"
 #include "core/pool.h"
 #include "core/time.h"
 #include "node/worker/group.h"
@@ -11,12 +12,19 @@ typedef struct {
     weir_report now, sent;
 } weir_gauge;
 
+typedef struct weir_log_port weir_log_port;
+
 typedef struct {
     const weir_group *group;
     weir_arena *arena;
     weir_budget budget;
     weir_reporter reporter;
     WEIR_LIST(weir_gauge *) gauges;
+
+    /* In a cluster. */
+    weir_transport *transport;
+    uint64_t epoch;
+    WEIR_LIST(weir_log_port *) log_ports;
 } weir_site;
 
 /* How long something must have held a pump up before that is worth saying. */

@@ -25,6 +25,8 @@ void weir_spec_encode(const weir_spec *self, weir_buffer *out)
         weir_wire_put_string(out, self->inputs.items[i].stream);
         put_strings(out, &self->inputs.items[i].uris);
         weir_wire_put_unsigned(out, self->inputs.items[i].large);
+        weir_wire_put_string(out, self->inputs.items[i].dispatch);
+        weir_wire_put_schema(out, &self->inputs.items[i].linked);
     }
     weir_wire_put_unsigned(out, self->outputs.count);
     for (size_t i = 0; i < self->outputs.count; i++) {
@@ -65,6 +67,9 @@ bool weir_spec_decode(weir_arena *arena, weir_text bytes, weir_spec *out, weir_e
         weir_spec_input input = {.stream = weir_wire_get_string(&in, arena)};
         input.uris = get_strings(&in, arena);
         input.large = weir_wire_get_unsigned(&in, 1);
+        input.dispatch = weir_wire_get_string(&in, arena);
+        input.dispatch = *input.dispatch ? input.dispatch : NULL;
+        input.linked = weir_wire_get_schema(&in, arena);
         WEIR_PUSH(arena, out->inputs, input);
     }
     for (size_t left = get_count(&in); left > 0; left--) {
