@@ -2,60 +2,19 @@
 
 #include <inttypes.h>
 
-#include "core/number.h"
-#include "core/text.h"
+#include "core/public.h"
 #include "core/time.h"
-
-typedef struct {
-    int64_t least, most;
-} range;
-
-static range range_of(weir_type_kind kind)
-{
-    switch (kind) {
-    case WEIR_TYPE_BOOLEAN:
-        return (range){0, 1};
-    case WEIR_TYPE_TINYINT:
-        return (range){INT8_MIN, INT8_MAX};
-    case WEIR_TYPE_SMALLINT:
-        return (range){INT16_MIN, INT16_MAX};
-    case WEIR_TYPE_INT:
-        return (range){INT32_MIN, INT32_MAX};
-    case WEIR_TYPE_DATE:
-        return (range){weir_date_to_days((weir_date){1, 1, 1}),
-                       weir_date_to_days((weir_date){9999, 12, 31})};
-    case WEIR_TYPE_TIME:
-        return (range){0, WEIR_DAY};
-    case WEIR_TYPE_TIMESTAMP:
-        return (range){WEIR_TIMESTAMP_FIRST, WEIR_TIMESTAMP_LAST};
-    default:
-        return (range){INT64_MIN, INT64_MAX};
-    }
-}
-
-static bool text_fits(weir_text text, weir_type type)
-{
-    return weir_utf8_valid_size(text) == text.size &&
-           (type.length == 0 || text.size <= type.length ||
-            weir_utf8_characters(text) <= type.length);
-}
 
 /* The first row whose value does not fit, or `count`. */
 static size_t first_misfit(const weir_column *column, weir_type type, size_t count)
 {
-    range allowed = range_of(type.kind);
-    weir_int128 limit = weir_power_of_ten(type.precision);
-    for (size_t row = 0; row < count && column->storage != WEIR_STORE_DOUBLE; row++) {
-        if (weir_column_is_null(column, row))
-            continue;
-        if (column->storage == WEIR_STORE_INT
-                ? column->ints[row] < allowed.least || column->ints[row] > allowed.most
-            : column->storage == WEIR_STORE_WIDE
-                ? column->wides[row] <= -limit || column->wides[row] >= limit
-                : !text_fits(column->texts[row], type))
-            return row;
-    }
-    return count;
+    if (type.kind == WEIR_TYPE_BIGINT || type.kind == WEIR_TYPE_DOUBLE)
+        return count;
+    size_t row = 0;
+    while (row < count && (weir_column_is_null(column, row) ||
+                           weir_value_is_valid(type, weir_column_get(column, row))))
+        row++;
+    return row;
 }
 
 bool weir_deed_check_values(const weir_batch *batch, const weir_schema *schema, weir_error *err)

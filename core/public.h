@@ -7,3 +7,6 @@
 weir_attribute weir_attribute_of(const char *name, weir_type type);
 weir_heading weir_heading_of(weir_arena *arena, const weir_schema *schema);
 weir_vector *weir_vectors_of(weir_arena *arena, const weir_batch *batch);
+
+/* Whether a value from users' code is one of its type, as the engine takes for granted. */
+bool weir_value_is_valid(weir_type type, weir_value value);

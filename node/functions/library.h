@@ -15,5 +15,3 @@ void weir_library_close(void *library);
 
 /* `no_nulls` has a 0 for each row, and stands in if the column has no NULLs. */
 weir_vector weir_vector_of(weir_column column, uint8_t *no_nulls);
-/* Whether a value from a function is one of its type, as the engine takes for granted. */
-bool weir_value_is_valid(weir_type type, weir_value value);
