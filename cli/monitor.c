@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include "cli/load.h"
-#include "cli/rejects_file.h"
 #include "cli/status_line.h"
 #include "cli/stop.h"
 #include "core/text.h"
 #include "core/time_text.h"
 #include "node/adapters/adapter.h"
 #include "node/worker/ports.h"
+#include "node/worker/rejects_file.h"
 
 enum { REJECTS_SHOWN = 5 };
 

@@ -35,8 +35,9 @@ static weir_launch own_launch(const weir_crew *self, weir_arena *arena, size_t s
         settings.report_fd = self->report_fds[slot - WEIR_SLOT_WORKERS];
     weir_launch launch = {
         .program = "/proc/self/exe",
-        .kept_fds = {settings.roster_fd, settings.report_fd, settings.log_fd, settings.etcd_log_fd,
-                     settings.etcd_output_fd},
+        .output_fd = self->output_fd,
+        .kept_fds = {settings.roster_fd, settings.event_fd, settings.etcd_output_fd,
+                     settings.report_fd},
     };
     const char *words[] = {"weir", WEIR_INTERNAL_COMMAND, role_of(slot),
                            name_of(self, arena, slot)};

@@ -19,6 +19,7 @@ typedef struct {
     const weir_settings *settings;
     weir_roster *roster;
     weir_listener listener;
+    int output_fd; /* for what the processes print, or 0 for them to inherit ours */
     /* For a temporary cluster: each worker's pipe for reports, and one more descriptor that etcd
      * holds for as long as it lives. */
     const int *report_fds;

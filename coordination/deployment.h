@@ -14,12 +14,43 @@ typedef struct {
 
 /* If there is no such group, `wanted` has no value. */
 weir_deployment weir_deployment_find(const weir_registry *registry, const char *name);
+/* The same for a name that a user typed, in any case. It fails if there is no such group. */
+bool weir_deployment_search(const weir_registry *registry, const char *name, weir_deployment *out,
+                            weir_error *err);
 
 /* The worker that an instance was last placed on, or "". */
 const char *weir_deployment_worker(const weir_deployment *self, size_t stage, size_t index);
 /* What that worker has written under a prefix for this placement, or NULL. */
 const json_t *weir_deployment_news(const weir_deployment *self, const weir_registry *registry,
                                    const char *prefix, const char *worker);
+
+/* Its placement, changed to say that nothing should run. */
+json_t *weir_deployment_halted(const weir_deployment *self);
+
+typedef enum {
+    WEIR_GROUP_STARTING,
+    WEIR_GROUP_RUNNING,
+    WEIR_GROUP_STOPPED,
+    WEIR_GROUP_FINISHED,
+    WEIR_GROUP_FAILED,
+} weir_group_state;
+
+/* A group is running while every worker that it is placed on is up and has registered it. */
+weir_group_state weir_deployment_state(const weir_deployment *self, const weir_registry *registry);
+const char *weir_group_state_name(weir_group_state state);
+/* The pid of a worker, if it is up and is still the process that the placement names, or 0. */
+int64_t weir_deployment_pid(const weir_deployment *self, const weir_registry *registry,
+                            const char *worker);
+
+/* A worker's own record, if its host is up and its manager vouches for it, or NULL. A dead worker's
+ * record lasts until its lease ends. */
+const json_t *weir_worker_find(const weir_registry *registry, const char *worker);
+/* The record of the log that a group keeps for a stream, or NULL. Names ignore case. */
+const json_t *weir_deployment_log(const json_t *wanted, const char *stream);
+/* Of the log GROUP.STREAM, or 0 if there is none. */
+int64_t weir_log_incarnation(const weir_registry *registry, const char *name);
+/* The hosts that are wanted, as an object by name. It is NULL until the first deploy. */
+json_t *weir_cluster_hosts(const weir_registry *registry);
 
 /* The stages for a group's record, with no instance tied to a host. */
 json_t *weir_deployment_stages(const weir_topology *topology);

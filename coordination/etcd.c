@@ -42,6 +42,11 @@ void weir_etcd_destroy(weir_etcd **self_p)
     free(self);
 }
 
+void weir_etcd_learn(weir_etcd *self, const char *url)
+{
+    weir_gateway_learn(self->gateway, url);
+}
+
 bool weir_etcd_refused(const weir_etcd *self)
 {
     return weir_gateway_refused(self->gateway);
@@ -148,7 +153,7 @@ static void learn_members(weir_etcd *self, const json_t *cluster)
 {
     WEIR_JSON_EACH (url, json_object_get(cluster, "etcd"))
         if (json_is_string(url))
-            weir_gateway_learn(self->gateway, json_string_value(url));
+            weir_etcd_learn(self, json_string_value(url));
 }
 
 /* A value that is not JSON counts as no value. */

@@ -10,6 +10,8 @@ typedef struct weir_etcd weir_etcd;
 /* As weir_gateway_new. */
 weir_etcd *weir_etcd_new(const weir_etcd_access *access, int cancel_fd);
 void weir_etcd_destroy(weir_etcd **self_p);
+/* Adds a member to those that it tries. */
+void weir_etcd_learn(weir_etcd *self, const char *url);
 /* Whether the last failure was the request's fault, so that trying again will not help. */
 bool weir_etcd_refused(const weir_etcd *self);
 

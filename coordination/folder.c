@@ -61,7 +61,8 @@ bool weir_write_small_file(const char *path, weir_text bytes, weir_error *err)
 {
     char *draft = weir_format("%s.%d", path, getpid());
     FILE *file = fopen(draft, "we");
-    bool ok = file && fwrite(bytes.bytes, 1, bytes.size, file) == bytes.size;
+    bool ok = file && fwrite(bytes.bytes, 1, bytes.size, file) == bytes.size && fflush(file) == 0 &&
+              fsync(fileno(file)) == 0;
     ok = file && fclose(file) == 0 && ok && rename(draft, path) == 0;
     if (!ok) {
         weir_fail_errno(err, "could not write \"%s\"", path);

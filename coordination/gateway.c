@@ -17,7 +17,6 @@ enum { INVALID_ARGUMENT = 3, NOT_FOUND = 5, RESOURCE_EXHAUSTED = 8, FAILED_PRECO
 
 typedef struct {
     CURL *easy;
-    struct curl_slist *route;
     weir_buffer answer;
     bool running;
     CURLcode result;
@@ -29,7 +28,7 @@ struct weir_gateway {
     weir_strings urls;
     size_t member;
     const char *authority, *certificate, *key;
-    bool managed, refused;
+    bool refused;
     int cancel_fd;
     CURLM *multi;
     struct curl_slist *headers;
@@ -58,7 +57,6 @@ weir_gateway *weir_gateway_new(const weir_etcd_access *access, int cancel_fd)
         self->certificate = weir_arena_format(self->arena, "%s/" WEIR_TLS_CERTIFICATE, folder);
         self->key = weir_arena_format(self->arena, "%s/" WEIR_TLS_KEY, folder);
     }
-    self->managed = access->managed;
     self->cancel_fd = cancel_fd;
     self->multi = curl_multi_init();
     self->call.easy = curl_easy_init();
@@ -76,8 +74,6 @@ static void end(weir_gateway *self, transfer *one, CURLcode result)
     if (!one->running)
         return;
     curl_multi_remove_handle(self->multi, one->easy);
-    curl_slist_free_all(one->route);
-    one->route = NULL;
     one->running = false;
     one->result = result;
 }
@@ -120,25 +116,6 @@ static size_t receive(char *bytes, size_t size, size_t count, void *context)
     return size * count;
 }
 
-/* Our own members are dialled at their address, but must prove to be WEIR_TLS_NAME. */
-static void aim(const weir_gateway *self, transfer *one, const char *path)
-{
-    static const char secure[] = "https://";
-    const char *member = self->urls.items[self->member];
-    char *url;
-    if (self->managed && strncmp(member, secure, strlen(secure)) == 0) {
-        char *route = weir_format("::%s", member + strlen(secure));
-        one->route = curl_slist_append(NULL, route);
-        free(route);
-        url = weir_format("https://" WEIR_TLS_NAME "%s", path);
-    } else {
-        url = weir_format("%s%s", member, path);
-    }
-    curl_easy_setopt(one->easy, CURLOPT_URL, url);
-    curl_easy_setopt(one->easy, CURLOPT_CONNECT_TO, one->route);
-    free(url);
-}
-
 /* With no request it is a GET. */
 static void begin(weir_gateway *self, transfer *one, const char *path, const json_t *request)
 {
@@ -149,7 +126,9 @@ static void begin(weir_gateway *self, transfer *one, const char *path, const jso
     else
         curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
     free(body);
-    aim(self, one, path);
+    char *url = weir_format("%s%s", self->urls.items[self->member], path);
+    curl_easy_setopt(easy, CURLOPT_URL, url);
+    free(url);
     curl_easy_setopt(easy, CURLOPT_PROXY, ""); /* Not even one that the environment names. */
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);

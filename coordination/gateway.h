@@ -4,19 +4,18 @@
 #include "coordination/json.h"
 #include "core/options.h"
 
-/* In a keys folder: the cluster's authority, and the certificate that every node shows. */
+/* In a keys folder: the cluster's authority, and what every node shows to etcd. */
 #define WEIR_TLS_AUTHORITY "ca.crt"
+#define WEIR_TLS_AUTHORITY_KEY "ca.key"
 #define WEIR_TLS_CERTIFICATE "node.crt"
 #define WEIR_TLS_KEY "node.key"
-/* That certificate is for this name, so that it serves on any host. */
-#define WEIR_TLS_NAME "weir"
 
 /* How to reach a cluster's etcd. */
 typedef struct {
     const char *cluster;
     weir_strings urls;       /* in the order to try them */
     const char *keys_folder; /* for https, or NULL */
-    bool managed;            /* the members are Weir's own, and show WEIR_TLS_NAME */
+    bool managed;            /* the managers run its members */
 } weir_etcd_access;
 
 typedef struct weir_gateway weir_gateway;

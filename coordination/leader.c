@@ -34,15 +34,14 @@ bool weir_leader_is(const weir_registry *registry, const weir_candidate *candida
     return weir_json_is(leader, "boot", candidate->boot);
 }
 
-static const json_t *wanted_hosts(const weir_registry *registry)
+static bool is_wanted(const council *self, const char *host)
 {
-    return json_object_get(weir_registry_find(registry, WEIR_KEY_CLUSTER, "").value, "hosts");
+    return json_object_get(weir_cluster_hosts(self->registry), host) != NULL;
 }
 
-static bool takes_work(const council *self, const char *host)
+static bool is_draining(const council *self, const char *host)
 {
-    return json_object_get(wanted_hosts(self->registry), host) &&
-           !weir_registry_find(self->registry, WEIR_KEY_DRAINS, host).value;
+    return weir_registry_find(self->registry, WEIR_KEY_DRAINS, host).value != NULL;
 }
 
 static size_t number_of(const json_t *numbers, const char *name, size_t missing)
@@ -54,9 +53,8 @@ static size_t number_of(const json_t *numbers, const char *name, size_t missing)
 static void add_worker(council *self, const json_t *listed, weir_place place)
 {
     worker one = {.name = weir_json_text(listed, "name")};
-    /* A dead worker's record lasts until its lease ends, so its manager must vouch for it. */
-    const json_t *own = weir_registry_find(self->registry, WEIR_KEY_WORKERS, one.name).value;
-    if (own && weir_json_number(own, "pid") == weir_json_number(listed, "pid"))
+    const json_t *own = weir_worker_find(self->registry, one.name);
+    if (own)
         one.boot = weir_json_text(own, "boot");
     json_object_set_new(self->worker_numbers, one.name,
                         json_integer((json_int_t)self->workers.count));
@@ -69,12 +67,14 @@ static void gather_workers(council *self)
     for (size_t i = 0; i < self->hosts.count; i++) {
         const char *host = weir_record_name(&self->hosts.items[i]);
         const json_t *workers = json_object_get(self->hosts.items[i].value, "workers");
-        if (!takes_work(self, host) || json_array_size(workers) == 0)
+        if (!is_wanted(self, host) || json_array_size(workers) == 0)
             continue;
         size_t number = json_object_size(self->host_numbers);
         json_object_set_new(self->host_numbers, host, json_integer((json_int_t)number));
         WEIR_JSON_EACH (listed, workers)
-            add_worker(self, listed, (weir_place){number, !weir_json_flag(listed, "given_up")});
+            add_worker(
+                self, listed,
+                (weir_place){number, !weir_json_flag(listed, "given_up"), is_draining(self, host)});
     }
 }
 
@@ -89,9 +89,8 @@ static void guard_group(council *self, const weir_deployment *group)
 static void conclude(council *self, const weir_deployment *group, json_t *error)
 {
     guard_group(self, group);
-    weir_transaction_put(
-        self->out, WEIR_KEY_OUTCOMES, group->name,
-        json_pack("{ss so*}", "state", error ? "failed" : "finished", "error", error));
+    weir_transaction_put(self->out, WEIR_KEY_OUTCOMES, group->name,
+                         json_pack("{so*}", "error", error));
 }
 
 /* A group has failed once any of its workers says so, and has finished once they all do. */
@@ -115,10 +114,9 @@ static bool concludes(council *self, const weir_deployment *group)
 
 static void halt(council *self, const weir_deployment *group)
 {
-    json_t *placement = json_deep_copy(group->placement.value);
-    json_object_set_new(placement, "running", json_false());
     guard_group(self, group);
-    weir_transaction_put(self->out, WEIR_KEY_PLACEMENTS, group->name, placement);
+    weir_transaction_put(self->out, WEIR_KEY_PLACEMENTS, group->name,
+                         weir_deployment_halted(group));
 }
 
 static void add_seats(council *self, const weir_deployment *group)
@@ -171,13 +169,9 @@ static json_t *draft_placement(const council *self, const active_group *group)
     return placement;
 }
 
-static json_t *cannot_repeat(const weir_deployment *group, const char *reason)
+static bool same_member(const json_t *a, const json_t *b, const char *name)
 {
-    weir_error err;
-    weir_fail(&err, "it was interrupted, and starting again would not give the same answer: %s",
-              reason);
-    weir_error_hint(&err, "\"weir deploy --reset %s\" starts it from nothing", group->name);
-    return weir_json_error(&err);
+    return json_equal(json_object_get(a, name), json_object_get(b, name));
 }
 
 /* With no checkpoints, any change starts all of a group's instances again, from the start of their
@@ -187,16 +181,13 @@ static void place(council *self, const active_group *active)
 {
     const weir_deployment *group = &active->deployment;
     json_t *placement = draft_placement(self, active);
-    if (!placement || json_equal(placement, group->placement.value)) {
+    if (!placement || (group->epoch && same_member(placement, group->placement.value, "workers") &&
+                       same_member(placement, group->placement.value, "stages"))) {
         json_decref(placement);
         return;
     }
-    const char *once = weir_json_text(group->wanted.value, "once");
-    if (once[0] && weir_json_number(group->placement.value, "group") == group->wanted.revision) {
-        json_decref(placement);
-        conclude(self, group, cannot_repeat(group, once));
-        return;
-    }
+    bool again = weir_json_number(group->placement.value, "group") == group->wanted.revision;
+    json_object_set_new(placement, "again", json_boolean(again));
     guard_group(self, group);
     weir_transaction_put(self->out, WEIR_KEY_PLACEMENTS, group->name, placement);
 }
@@ -219,7 +210,8 @@ static const weir_record *choose_holder(const council *self, const json_t *held)
         const char *name = weir_record_name(host);
         if (held && weir_json_is(held, "host", name))
             return host;
-        if (held || !takes_work(self, name) || !json_object_get(host->value, "store"))
+        if (held || !is_wanted(self, name) || is_draining(self, name) ||
+            !json_object_get(host->value, "store"))
             continue;
         size_t count = count_held(self, name);
         if (count < least) {
@@ -235,7 +227,7 @@ static const weir_record *choose_holder(const council *self, const json_t *held)
 static bool hold_logs(council *self, const weir_deployment *group)
 {
     weir_record held = weir_registry_find(self->registry, WEIR_KEY_LOGS, group->name);
-    if (json_object_size(json_object_get(group->wanted.value, "logs")) == 0 || !self->hosts.count)
+    if (json_array_size(json_object_get(group->wanted.value, "logs")) == 0 || !self->hosts.count)
         return false;
     const weir_record *host = choose_holder(self, held.value);
     const char *address = host ? weir_json_text(host->value, "store") : "";
@@ -252,7 +244,7 @@ static bool any_host_missing(const weir_registry *registry)
 {
     const char *name;
     json_t *host;
-    json_object_foreach ((json_t *)wanted_hosts(registry), name, host)
+    json_object_foreach (weir_cluster_hosts(registry), name, host)
         if (!weir_registry_find(registry, WEIR_KEY_HOSTS, name).value)
             return true;
     return false;

@@ -1,17 +1,19 @@
 #include "coordination/member.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "coordination/certificates.h"
 #include "coordination/folder.h"
 #include "coordination/membership.h"
 #include "core/log.h"
 #include "core/system.h"
+#include "core/text.h"
 #include "core/time.h"
 
 #define JOIN_RETRY (250 * WEIR_MILLISECOND)
+enum { MOST_URL_BYTES = 256 };
 
 /* An election must end well within a host's lease. */
 static const char *const lasting_flags[] = {
@@ -41,18 +43,26 @@ static void add_flag(weir_arena *arena, weir_launch *launch, const char *name, c
     WEIR_PUSH(arena, launch->arguments, weir_arena_format(arena, "--%s=%s", name, value));
 }
 
-static void add_tls_flags(weir_arena *arena, weir_launch *launch, const char *folder)
+static const char *certificate_path(const weir_settings *settings, weir_arena *arena)
 {
-    static const char *const files[][2] = {{"cert-file", WEIR_TLS_CERTIFICATE},
-                                           {"key-file", WEIR_TLS_KEY},
-                                           {"trusted-ca-file", WEIR_TLS_AUTHORITY}};
-    for (size_t i = 0; i < WEIR_LENGTH(files); i++) {
-        const char *path = weir_arena_format(arena, "%s/%s", folder, files[i][1]);
-        add_flag(arena, launch, files[i][0], path);
-        add_flag(arena, launch, weir_arena_format(arena, "peer-%s", files[i][0]), path);
+    return weir_arena_format(arena, "%s/etcd.crt", settings->folder);
+}
+
+static void add_tls_flags(const weir_settings *settings, weir_arena *arena, weir_launch *launch)
+{
+    const char *keys = settings->etcd.keys_folder;
+    const char *flags[][2] = {
+        {"cert-file", certificate_path(settings, arena)},
+        {"key-file", weir_arena_format(arena, "%s/" WEIR_TLS_KEY, keys)},
+        {"trusted-ca-file", weir_arena_format(arena, "%s/" WEIR_TLS_AUTHORITY, keys)},
+        {"client-cert-auth", "true"},
+    };
+    for (size_t i = 0; i < WEIR_LENGTH(flags); i++) {
+        add_flag(arena, launch, flags[i][0], flags[i][1]);
+        add_flag(arena, launch, weir_arena_format(arena, "peer-%s", flags[i][0]), flags[i][1]);
     }
-    add_flag(arena, launch, "client-cert-auth", "true");
-    add_flag(arena, launch, "peer-client-cert-auth", "true");
+    /* A host with several addresses may dial from one that it does not listen on. */
+    add_flag(arena, launch, "experimental-peer-skip-client-san-verification", "true");
 }
 
 /* Only a member's own name matters, and the others need only differ. */
@@ -90,7 +100,7 @@ weir_launch weir_member_launch(const weir_settings *settings, weir_arena *arena,
     add_flag(arena, &launch, "logger", "zap");
     add_flag(arena, &launch, "log-level", "warn");
     if (settings->etcd.keys_folder)
-        add_tls_flags(arena, &launch, settings->etcd.keys_folder);
+        add_tls_flags(settings, arena, &launch);
 
     bool temporary = weir_settings_temporary(settings);
     size_t count = temporary ? WEIR_LENGTH(temporary_flags) : WEIR_LENGTH(lasting_flags);
@@ -118,12 +128,24 @@ bool weir_member_has_served(const weir_settings *settings)
 void weir_member_mark_served(const weir_settings *settings)
 {
     char *path = mark_path(settings);
-    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (fd >= 0) {
-        fsync(fd);
-        close(fd);
-    }
+    weir_error err;
+    if (!weir_write_small_file(path, weir_text_of(settings->peer_url), &err))
+        weir_log_error(WEIR_LOG_ERROR, &err);
     free(path);
+}
+
+bool weir_member_check_data(const weir_settings *settings, weir_arena *arena, weir_error *err)
+{
+    char *path = mark_path(settings);
+    weir_text before;
+    bool marked = weir_read_small_file(arena, path, MOST_URL_BYTES, &before, &(weir_error){0});
+    free(path);
+    if (!marked || strcmp(before.bytes, settings->peer_url) == 0)
+        return true;
+    weir_fail(err, "its etcd was set up as %s, and the cluster file and keys now make it %s",
+              before.bytes, settings->peer_url);
+    return weir_error_hint(err, "change that back, or remove \"%s/etcd\" to replace this member",
+                           settings->folder);
 }
 
 weir_etcd_access weir_member_others(const weir_settings *settings, weir_arena *arena)
@@ -156,6 +178,10 @@ static bool forget_data(const weir_settings *settings, weir_arena *arena, weir_e
 static bool become_etcd(const weir_settings *settings, weir_arena *arena, const weir_strings *peers,
                         bool exist, weir_error *err)
 {
+    const char *keys = settings->etcd.keys_folder;
+    if (keys &&
+        !weir_certificates_issue(keys, settings->address, certificate_path(settings, arena), err))
+        return false;
     weir_launch launch = weir_member_launch(settings, arena, peers, exist);
     WEIR_PUSH(arena, launch.arguments, NULL);
     for (size_t i = 0; i < launch.variables.count; i++)

@@ -17,5 +17,7 @@ bool weir_member_run(const weir_settings *settings, weir_slot *slot, weir_error 
  * lost disk loses both. */
 bool weir_member_has_served(const weir_settings *settings);
 void weir_member_mark_served(const weir_settings *settings);
+/* Fails if that data belongs to a member with another address, port or use of keys. */
+bool weir_member_check_data(const weir_settings *settings, weir_arena *arena, weir_error *err);
 /* How to reach every member but this host's. It may have no URLs. */
 weir_etcd_access weir_member_others(const weir_settings *settings, weir_arena *arena);

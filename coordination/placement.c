@@ -12,7 +12,8 @@ typedef struct {
 static bool may_run(const tally *self, const weir_seat *seat, size_t worker)
 {
     return worker < self->worker_count && self->workers[worker].usable &&
-           (seat->host == WEIR_NOWHERE || seat->host == self->workers[worker].host);
+           (seat->host == WEIR_NOWHERE ? !self->workers[worker].draining
+                                       : seat->host == self->workers[worker].host);
 }
 
 static void count_sibling(tally *self, size_t worker, int change)

@@ -7,6 +7,7 @@
 typedef struct {
     size_t host;
     bool usable;
+    bool draining; /* it takes only instances that can run on no other host */
 } weir_place;
 
 typedef struct {

@@ -6,11 +6,12 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "coordination/thread.h"
 
 enum { CHILD_STACK_BYTES = 64 << 10, COULD_NOT_RUN = 127 };
 
@@ -31,7 +32,7 @@ static void on_child(int number)
 {
     (void)number;
     int saved = errno;
-    eventfd_write(wake_fd, 1);
+    weir_bell_ring(wake_fd);
     errno = saved;
 }
 
@@ -39,8 +40,8 @@ weir_roster *weir_roster_open(int fd, weir_error *err)
 {
     void *table = mmap(NULL, sizeof(shared_table), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (wake_fd < 0)
-        wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (table == MAP_FAILED || wake_fd < 0) {
+        wake_fd = weir_bell_new();
+    if (table == MAP_FAILED) {
         weir_fail_errno(err, "could not share the list of processes");
         return NULL;
     }
@@ -121,8 +122,7 @@ int weir_roster_wake_fd(const weir_roster *self)
 
 void weir_roster_reap(weir_roster *self)
 {
-    eventfd_t count;
-    if (eventfd_read(wake_fd, &count) != 0 || !self->keeping)
+    if (!weir_bell_silence(wake_fd) || !self->keeping)
         return;
     bool any = false;
     for (size_t i = 0; i < WEIR_SLOT_COUNT; i++)
@@ -216,7 +216,7 @@ void weir_roster_start(weir_roster *self, size_t slot_number, const weir_launch 
     if (clone(become, stack + sizeof stack, flags, &plan, &slot->pid) < 0) {
         slot->launch_errno = errno;
         slot->ended = true;
-        eventfd_write(wake_fd, 1);
+        weir_bell_ring(wake_fd);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     weir_arena_destroy(&arena);

@@ -14,8 +14,7 @@ enum {
     WEIR_SLOT_MANAGER,
     WEIR_SLOT_ETCD,
     WEIR_SLOT_STORE,
-    WEIR_SLOT_KEEPER_EVENT, /* these two run `on_event` */
-    WEIR_SLOT_MANAGER_EVENT,
+    WEIR_SLOT_EVENT, /* runs `on_event` */
     WEIR_SLOT_WORKERS,
     WEIR_SLOT_COUNT = WEIR_SLOT_WORKERS + WEIR_MOST_WORKERS,
 };
@@ -49,7 +48,7 @@ typedef struct {
     weir_strings variables; /* NAME=VALUE, added to the environment */
     const char *hidden;     /* variables that start with this are left out of it */
     int output_fd;          /* for standard output and error, or 0 to inherit them */
-    int kept_fds[6];        /* left open in it, where they are not 0 */
+    int kept_fds[4];        /* left open in it, where they are not 0 */
     const cpu_set_t *cpus;  /* or NULL */
 } weir_launch;
 

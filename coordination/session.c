@@ -1,13 +1,11 @@
 #include "coordination/session.h"
 
 #include <inttypes.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "coordination/thread.h"
 #include "core/log.h"
 #include "core/system.h"
 #include "core/time.h"
@@ -18,7 +16,7 @@
 enum { RENEWALS_PER_LEASE = 4 };
 
 struct weir_session {
-    int to_thread, to_owner, cancel; /* eventfds */
+    int to_thread, to_owner, cancel; /* bells */
     pthread_t thread;
     weir_registry *registry; /* the owner's */
 
@@ -46,12 +44,6 @@ weir_boot weir_boot_new(void)
     weir_boot boot;
     snprintf(boot.text, sizeof boot.text, "%016" PRIx64, number);
     return boot;
-}
-
-static void drain(int fd)
-{
-    eventfd_t count;
-    eventfd_read(fd, &count);
 }
 
 static bool keep_lease(weir_session *self, weir_error *err)
@@ -108,7 +100,7 @@ static void mark_written(weir_session *self, json_t *gathered)
         if (json_object_get(self->unwritten, key) == value)
             json_object_del(self->unwritten, key);
     if (json_object_size(self->unwritten))
-        eventfd_write(self->to_thread, 1);
+        weir_bell_ring(self->to_thread);
     pthread_mutex_unlock(&self->mutex);
 }
 
@@ -154,14 +146,14 @@ static bool follow(weir_session *self, weir_time deadline, weir_error *err)
         pthread_mutex_lock(&self->mutex);
         weir_update_merge(&self->news, &update);
         pthread_mutex_unlock(&self->mutex);
-        eventfd_write(self->to_owner, 1);
+        weir_bell_ring(self->to_owner);
     }
     return ok;
 }
 
 static bool take_turn(weir_session *self, weir_error *err)
 {
-    drain(self->to_thread);
+    weir_bell_silence(self->to_thread);
     if (!keep_lease(self, err))
         return false;
     if (write_records(self, err) && send_submitted(self, err))
@@ -206,19 +198,12 @@ static void *serve(void *context)
     }
 }
 
-static int new_event(void)
-{
-    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    WEIR_ASSERT(fd >= 0);
-    return fd;
-}
-
 weir_session *weir_session_new(const weir_etcd_access *access, const char *scope, int64_t lease_ns)
 {
     weir_session *self = weir_alloc(sizeof *self);
-    self->to_thread = new_event();
-    self->to_owner = new_event();
-    self->cancel = new_event();
+    self->to_thread = weir_bell_new();
+    self->to_owner = weir_bell_new();
+    self->cancel = weir_bell_new();
     self->registry = weir_registry_new();
     self->etcd = weir_etcd_new(access, self->cancel);
     self->scope = weir_strdup(scope);
@@ -227,14 +212,7 @@ weir_session *weir_session_new(const weir_etcd_access *access, const char *scope
     self->unwritten = json_object();
     weir_fail(&self->trouble, "etcd has not answered yet");
     pthread_mutex_init(&self->mutex, NULL);
-
-    /* Signals are for the owner. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int result = pthread_create(&self->thread, NULL, serve, self);
-    WEIR_ASSERT(result == 0);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    self->thread = weir_thread_start(serve, self);
     return self;
 }
 
@@ -248,10 +226,10 @@ static void finish(weir_session **self_p, bool resign)
     self->ending = true;
     resign = resign && self->connected;
     pthread_mutex_unlock(&self->mutex);
-    eventfd_write(self->cancel, 1);
+    weir_bell_ring(self->cancel);
     pthread_join(self->thread, NULL);
 
-    drain(self->cancel);
+    weir_bell_silence(self->cancel);
     weir_error ignored; /* The lease then runs out by itself. */
     if (resign && self->lease)
         weir_etcd_revoke(self->etcd, self->lease, &ignored);
@@ -287,7 +265,7 @@ int weir_session_fd(const weir_session *self)
 
 bool weir_session_update(weir_session *self)
 {
-    drain(self->to_owner);
+    weir_bell_silence(self->to_owner);
     pthread_mutex_lock(&self->mutex);
     weir_update news = self->news;
     self->news = (weir_update){0};
@@ -324,7 +302,7 @@ static void set(weir_session *self, const char *prefix, const char *name, json_t
             json_object_set(self->announced, key, copy);
         else
             json_object_del(self->announced, key);
-        eventfd_write(self->to_thread, 1);
+        weir_bell_ring(self->to_thread);
     }
     json_decref(copy);
     pthread_mutex_unlock(&self->mutex);
@@ -352,5 +330,5 @@ void weir_session_submit(weir_session *self, weir_transaction *transaction)
     self->submitted = *transaction;
     pthread_mutex_unlock(&self->mutex);
     *transaction = (weir_transaction){0};
-    eventfd_write(self->to_thread, 1);
+    weir_bell_ring(self->to_thread);
 }

@@ -41,12 +41,11 @@ static const field fields[] = {
     FIELD(log_files, INTEGER),
     FIELD(roster_fd, INTEGER),
     FIELD(report_fd, INTEGER),
-    FIELD(log_fd, INTEGER),
-    FIELD(etcd_log_fd, INTEGER),
+    FIELD(event_fd, INTEGER),
     FIELD(etcd_output_fd, INTEGER),
 };
 
-const char *weir_endpoint(weir_arena *arena, const char *address, int64_t port)
+const char *weir_endpoint_name(weir_arena *arena, const char *address, int64_t port)
 {
     return strchr(address, ':') ? weir_arena_format(arena, "[%s]:%" PRId64, address, port)
                                 : weir_arena_format(arena, "%s:%" PRId64, address, port);
@@ -54,7 +53,18 @@ const char *weir_endpoint(weir_arena *arena, const char *address, int64_t port)
 
 const char *weir_settings_endpoint(const weir_settings *self, weir_arena *arena, int64_t offset)
 {
-    return weir_endpoint(arena, self->address, self->port ? self->port + offset : 0);
+    return weir_endpoint_name(arena, self->address, self->port ? self->port + offset : 0);
+}
+
+weir_transport *weir_settings_listen(const weir_settings *self, int64_t offset, weir_error *err)
+{
+    weir_arena *arena = weir_arena_new();
+    weir_transport_options options = {.cluster = self->etcd.cluster,
+                                      .listen = weir_settings_endpoint(self, arena, offset),
+                                      .keys_folder = self->etcd.keys_folder};
+    weir_transport *transport = weir_transport_new(&options, err);
+    weir_arena_destroy(&arena);
+    return transport;
 }
 
 static json_t *encode(const field *one, const void *value)

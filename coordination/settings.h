@@ -1,6 +1,7 @@
 /* coordination/settings.h: what the processes of one host know before they reach etcd. A plain
  * value, which each process hands to those that it starts. It holds no secret. */
 #pragma once
+#include "cascade/transport.h"
 #include "coordination/gateway.h"
 #include "coordination/supervision.h"
 
@@ -36,8 +37,9 @@ typedef struct {
     const char *library_folder; /* the only one that plug-ins may come from, or NULL for none */
     int64_t log_bytes, log_files;
 
-    /* Descriptors that are inherited, or 0. A temporary cluster's worker has a pipe for reports. */
-    int64_t roster_fd, report_fd, log_fd, etcd_log_fd, etcd_output_fd;
+    /* Descriptors that are inherited, or 0: the roster; pipes to the keeper for events and for
+     * etcd's log; and, in a temporary cluster, a worker's pipe for its reports. */
+    int64_t roster_fd, event_fd, etcd_output_fd, report_fd;
 } weir_settings;
 
 static inline bool weir_settings_temporary(const weir_settings *self)
@@ -45,9 +47,17 @@ static inline bool weir_settings_temporary(const weir_settings *self)
     return self->port == 0;
 }
 
+/* Its manager's lease says whether a process lives. Its own only tidies up, and can be cheap. */
+static inline int64_t weir_settings_long_lease_ns(const weir_settings *self)
+{
+    return 10 * self->host_timeout_ns;
+}
+
+/* Listens on the host's port at that offset. */
+weir_transport *weir_settings_listen(const weir_settings *self, int64_t offset, weir_error *err);
 /* HOST:PORT for the port at that offset. It lies in the arena. */
 const char *weir_settings_endpoint(const weir_settings *self, weir_arena *arena, int64_t offset);
-const char *weir_endpoint(weir_arena *arena, const char *address, int64_t port);
+const char *weir_endpoint_name(weir_arena *arena, const char *address, int64_t port);
 
 /* Gives WEIR_SETTINGS=..., in the arena. */
 const char *weir_settings_export(const weir_settings *self, weir_arena *arena);

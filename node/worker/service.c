@@ -10,9 +10,6 @@
 #include "node/worker/part.h"
 #include "node/worker/report_pipe.h"
 
-/* Its manager's lease says whether a worker lives. Its own only tidies up, so it can be cheap. */
-enum { HOST_TIMEOUTS_PER_LEASE = 10 };
-
 struct weir_service {
     weir_pump pump;
     weir_arena *arena;
@@ -119,25 +116,23 @@ weir_service *weir_service_new(const weir_settings *settings, size_t index, weir
                            .boot = weir_boot_new(),
                            .loop = weir_loop_new(),
                            .reports.fd = (int)settings->report_fd};
-    weir_transport_options options = {
-        .cluster = settings->etcd.cluster,
-        .listen = weir_settings_endpoint(settings, self->arena, WEIR_PORT_WORKERS + (int64_t)index),
-        .keys_folder = settings->etcd.keys_folder};
-    if (!(self->transport = weir_transport_new(&options, err))) {
+    if (!(self->transport =
+              weir_settings_listen(settings, WEIR_PORT_WORKERS + (int64_t)index, err))) {
         weir_service_destroy(&self);
         return NULL;
     }
-    self->home = (weir_part_home){
-        .name = weir_worker_name(self->arena, settings->host, index),
-        .settings = settings,
-        .session = weir_session_new(&settings->etcd, WEIR_KEY_WORK,
-                                    HOST_TIMEOUTS_PER_LEASE * settings->host_timeout_ns),
-        .exchange = weir_exchange_new(self->transport, self->loop),
-        .reporter = {settings->report_fd ? forward : NULL, &self->reports}};
+    self->home =
+        (weir_part_home){.name = weir_worker_name(self->arena, settings->host, index),
+                         .settings = settings,
+                         .session = weir_session_new(&settings->etcd, WEIR_KEY_WORK,
+                                                     weir_settings_long_lease_ns(settings)),
+                         .exchange = weir_exchange_new(self->transport, self->loop),
+                         .reporter = {settings->report_fd ? forward : NULL, &self->reports}};
     weir_loop_add(self->loop, &self->pump);
     weir_session_announce(self->home.session, WEIR_KEY_WORKERS, self->home.name,
-                          json_pack("{si ss ss}", "pid", getpid(), "boot", self->boot.text,
-                                    "address", weir_transport_address(self->transport)));
+                          json_pack("{ss si ss ss}", "host", settings->host, "pid", getpid(),
+                                    "boot", self->boot.text, "address",
+                                    weir_transport_address(self->transport)));
     return self;
 }
 

@@ -1,4 +1,4 @@
-/* cli/rejects_file.h: the file of `--rejects`: one JSON object on each line. */
+/* node/worker/rejects_file.h: the file of `--rejects`: one JSON object on each line. */
 #pragma once
 #include "node/worker/report.h"
 

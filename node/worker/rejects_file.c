@@ -1,4 +1,4 @@
-#include "cli/rejects_file.h"
+#include "node/worker/rejects_file.h"
 
 #include <inttypes.h>
 
