@@ -105,6 +105,15 @@ WEIR_INLINE bool add_inline(weir_exact *self, weir_int128 term, int32_t exponent
     return true;
 }
 
+static void add_to_spill(weir_exact *self, weir_pool *pool, const weir_bignum *term)
+{
+    int32_t room = weir_bignum_room_to_add(&spilled(self, pool)->sum, term);
+    if (room > self->spill->capacity)
+        resize(self, pool, room);
+    weir_bignum_add(&self->spill->sum, term);
+    settle(self, pool);
+}
+
 static void add_bignum(weir_exact *self, weir_pool *pool, const weir_bignum *term)
 {
     weir_int128 mantissa;
@@ -112,11 +121,18 @@ static void add_bignum(weir_exact *self, weir_pool *pool, const weir_bignum *ter
     if (term->count == 0 || (!self->spill && weir_bignum_narrow(term, &mantissa, &exponent) &&
                              add_inline(self, mantissa, exponent)))
         return;
-    int32_t room = weir_bignum_room_to_add(&spilled(self, pool)->sum, term);
-    if (room > self->spill->capacity)
-        resize(self, pool, room);
-    weir_bignum_add(&self->spill->sum, term);
-    settle(self, pool);
+    add_to_spill(self, pool, term);
+}
+
+/* Not inlined, so that the quick path of weir_exact_add_double needs no stack frame. */
+__attribute__((noinline)) static void add_term(weir_exact *self, weir_pool *pool, weir_int128 term,
+                                               int32_t exponent)
+{
+    if (term == 0 || add_inline(self, term, exponent))
+        return;
+    uint64_t room[3];
+    weir_bignum wide = weir_bignum_from(term, exponent, room);
+    add_to_spill(self, pool, &wide);
 }
 
 static void add_times(weir_exact *self, weir_pool *pool, const weir_bignum *term, int64_t times)
@@ -149,12 +165,10 @@ static void add_product(weir_exact *self, weir_pool *pool, weir_int128 a, weir_i
 WEIR_INLINE void add_narrow_product(weir_exact *self, weir_pool *pool, int64_t a, int64_t b,
                                     int32_t exponent, int64_t times)
 {
-    weir_int128 term = (weir_int128)a * b;
-    if (term == 0)
-        return;
-    if (WEIR_LIKELY(times == 1 || times == -1) && add_inline(self, term * times, exponent))
-        return;
-    add_product(self, pool, a, b, exponent, times);
+    if (WEIR_LIKELY(times == 1 || times == -1))
+        add_term(self, pool, (weir_int128)a * b * times, exponent);
+    else
+        add_product(self, pool, a, b, exponent, times);
 }
 
 /* A finite value as an odd mantissa, or 0, and an exponent. */
@@ -178,8 +192,16 @@ void weir_exact_add_double(weir_exact *self, weir_pool *pool, double value, int6
         return;
     }
     int32_t exponent;
-    int64_t mantissa = split(value, &exponent);
-    add_narrow_product(self, pool, mantissa, times, exponent, 1);
+    weir_int128 term = (weir_int128)split(value, &exponent) * times, sum;
+    /* Nearly always, one value joins or leaves a sum that already has places for its last bit. */
+    uint32_t shift = (uint32_t)(exponent - self->exponent);
+    if (WEIR_LIKELY((uint64_t)times + 1 <= 2 && shift <= INLINE_BITS - DBL_MANT_DIG &&
+                    !self->spill &&
+                    !__builtin_add_overflow(self->mantissa,
+                                            (weir_int128)((weir_uint128)term << shift), &sum)))
+        self->mantissa = sum;
+    else
+        add_term(self, pool, term, exponent);
 }
 
 void weir_exact_add_double_product(weir_exact *self, weir_pool *pool, double a, double b,

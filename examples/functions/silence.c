@@ -21,8 +21,8 @@ typedef struct sender {
 typedef struct {
     int64_t limit_ns;
     size_t column;
-    TAILQ_HEAD(, sender) senders; /* the longest silent first */
-    LIST_HEAD(, sender) buckets[BUCKETS];
+    TAILQ_HEAD(queue, sender) senders; /* the longest silent first */
+    LIST_HEAD(bucket, sender) buckets[BUCKETS];
 } watch;
 
 static bool has_kinds(weir_heading heading, weir_kind first, weir_kind second)

@@ -43,7 +43,7 @@ WEIR_KERNEL(int_to_int, int64_t)
 WEIR_KERNEL(double_to_int, int64_t)
 {
     double value = rint(weir_arg_doubles(row, 0));
-    if (!(value >= -0x1p63 && value < 0x1p63))
+    if (!(fabs(value) < 0x1p63) && value != (double)INT64_MIN)
         return isnan(value) ? WEIR_FAILED_CAST : WEIR_OVERFLOW;
     return give_integer(row, (int64_t)value, out);
 }

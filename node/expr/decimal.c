@@ -45,6 +45,7 @@ static weir_uint128 divide(uint256 value, weir_uint128 divisor, weir_uint128 *re
     int free_bits = 128 - weir_bit_length(divisor);
     for (int left = 128; left > 0; left -= free_bits) {
         int step = WEIR_MIN(free_bits, left);
+        WEIR_ASSERT(step > 0 && step < 128);
         value.high = value.high << step | value.low >> (128 - step);
         value.low <<= step;
         quotient = quotient << step | value.high / divisor;
@@ -54,8 +55,8 @@ static weir_uint128 divide(uint256 value, weir_uint128 divisor, weir_uint128 *re
     return quotient;
 }
 
-bool weir_decimal_multiply_divide(weir_int128 a, weir_int128 b, weir_int128 divisor,
-                                  weir_int128 *out)
+bool weir_decimal_long_multiply_divide(weir_int128 a, weir_int128 b, weir_int128 divisor,
+                                       weir_int128 *out)
 {
     uint256 product = multiply(weir_magnitude(a), weir_magnitude(b));
     weir_uint128 by = weir_magnitude(divisor), rest = 0;
@@ -69,12 +70,6 @@ bool weir_decimal_multiply_divide(weir_int128 a, weir_int128 b, weir_int128 divi
     if ((a < 0) ^ (b < 0) ^ (divisor < 0))
         *out = -*out;
     return true;
-}
-
-bool weir_decimal_rescale(weir_int128 value, int places, weir_int128 *out)
-{
-    return weir_decimal_multiply_divide(value, weir_power_of_ten(WEIR_MAX(places, 0)),
-                                        weir_power_of_ten(WEIR_MAX(-places, 0)), out);
 }
 
 bool weir_decimal_add(weir_int128 a, int a_scale, weir_int128 b, int b_scale, weir_int128 *out)

@@ -3,8 +3,9 @@
 #include "node/expr/text.h"
 
 /* A pattern without its escapes has these for its wildcards. Neither byte is ever in UTF-8. */
-#define ANY_RUN '\xfe'
-#define ANY_ONE '\xff'
+enum { ANY_RUN = 0xfe, ANY_ONE = 0xff };
+/* Up to here, setting up a clever search costs more than a plain one. */
+enum { SHORT_TEXT = 64 };
 #define BAD_PATTERN "invalid pattern"
 
 typedef struct {
@@ -29,7 +30,8 @@ static const char *unescape(weir_text pattern, weir_text escape, locale_t letter
             return "it ends with its escape character";
         weir_text character = weir_text_between(pattern, 0, weir_text_next(pattern, 0));
         pattern = weir_text_from(pattern, character.size);
-        char first = character.bytes[0], wildcard = first == '%' ? ANY_RUN : ANY_ONE;
+        char first = character.bytes[0];
+        uint8_t wildcard = first == '%' ? ANY_RUN : ANY_ONE;
         if (!escaped && (first == '%' || first == '_'))
             weir_buffer_append(out, &wildcard, 1);
         else if (letters)
@@ -41,12 +43,13 @@ static const char *unescape(weir_text pattern, weir_text escape, locale_t letter
 }
 
 /* Where a piece ends if it matches from `at`, or SIZE_MAX. */
-static size_t match_at(weir_text text, size_t at, weir_text piece)
+WEIR_INLINE size_t match_at(weir_text text, size_t at, weir_text piece)
 {
     for (size_t i = 0; i < piece.size; i++) {
-        if (at == text.size || (piece.bytes[i] != ANY_ONE && piece.bytes[i] != text.bytes[at]))
+        bool any = (uint8_t)piece.bytes[i] == ANY_ONE;
+        if (at == text.size || (!any && piece.bytes[i] != text.bytes[at]))
             return SIZE_MAX;
-        at = piece.bytes[i] == ANY_ONE ? weir_text_next(text, at) : at + 1;
+        at = any ? weir_text_next(text, at) : at + 1;
     }
     return at;
 }
@@ -54,7 +57,7 @@ static size_t match_at(weir_text text, size_t at, weir_text piece)
 /* Where the first match from `at` on ends, or SIZE_MAX. */
 static size_t search(weir_text text, size_t at, weir_text piece)
 {
-    if (!memchr(piece.bytes, ANY_ONE, piece.size)) {
+    if (text.size - at > SHORT_TEXT && !memchr(piece.bytes, ANY_ONE, piece.size)) {
         const char *found = memmem(text.bytes + at, text.size - at, piece.bytes, piece.size);
         return found ? (size_t)(found - text.bytes) + piece.size : SIZE_MAX;
     }
@@ -65,12 +68,14 @@ static size_t search(weir_text text, size_t at, weir_text piece)
 }
 
 /* Takes what comes before the next %, and returns whether there was one. */
-static bool take_piece(weir_text *pattern, weir_text *piece)
+WEIR_INLINE bool take_piece(weir_text *pattern, weir_text *piece)
 {
-    const char *run = memchr(pattern->bytes, ANY_RUN, pattern->size);
-    *piece = weir_text_between(*pattern, 0, run ? (size_t)(run - pattern->bytes) : pattern->size);
-    *pattern = weir_text_from(*pattern, piece->size + (run != NULL));
-    return run != NULL;
+    *piece = weir_text_between(*pattern, 0, 0);
+    while (piece->size < pattern->size && (uint8_t)pattern->bytes[piece->size] != ANY_RUN)
+        piece->size++;
+    bool more = piece->size < pattern->size;
+    *pattern = weir_text_from(*pattern, piece->size + more);
+    return more;
 }
 
 static bool matches(weir_text text, weir_text pattern)
@@ -81,8 +86,8 @@ static bool matches(weir_text text, weir_text pattern)
     size_t at = match_at(text, 0, piece);
     while (at != SIZE_MAX && take_piece(&pattern, &piece))
         at = search(text, at, piece);
-    if (at == SIZE_MAX)
-        return false;
+    if (at == SIZE_MAX || piece.size == 0)
+        return at != SIZE_MAX;
     size_t last = weir_text_offset_from_end(text, weir_utf8_characters(piece));
     return last >= at && match_at(text, last, piece) == text.size;
 }

@@ -247,29 +247,37 @@ static weir_column run_kernel(weir_program *self, node *at, selection wanted)
     return frame.out;
 }
 
+WEIR_INLINE part settle_rows(part open, weir_operand arg, bool decisive, weir_column out,
+                             bool with_nulls)
+{
+    part left = {open.rows, open.places, 0};
+    for (size_t i = 0; i < open.count; i++) {
+        bool null = with_nulls && weir_operand_is_null(&arg, i);
+        bool settled = !null & (arg.column.ints[i & arg.mask] == decisive);
+        uint32_t place = open.places[i];
+        out.ints[place] = settled == decisive;
+        if (with_nulls)
+            out.nulls[place] = (out.nulls[place] | null) & !settled;
+        keep_if(&left, open, i, !settled);
+    }
+    return left;
+}
+
 /* AND or OR. A row is open until an argument is `decisive` there. */
 static weir_column run_chain(weir_program *self, node *at, selection wanted, bool decisive)
 {
-    mosaic result = mosaic_new(self, at, wanted.count);
-    weir_column *out = &result.column;
+    weir_column out = mosaic_new(self, at, wanted.count).column;
     part open = part_of_all(self, wanted);
     for (size_t a = 0; a < at->expr->args.count && open.count > 0; a++) {
-        weir_operand arg = evaluate(self, at->args[a], rows_of(open));
-        if (arg.column.nulls && !out->nulls)
-            out->nulls = WEIR_NEW(result.arena, uint8_t, result.count);
-        part before = open;
-        open.count = 0;
-        for (size_t i = 0; i < before.count; i++) {
-            bool null = weir_operand_is_null(&arg, i);
-            bool settled = !null & (arg.column.ints[i & arg.mask] == decisive);
-            uint32_t place = before.places[i];
-            out->ints[place] = settled == decisive;
-            if (out->nulls)
-                out->nulls[place] = (out->nulls[place] | null) & !settled;
-            keep_if(&open, before, i, !settled);
-        }
+        const weir_operand arg = evaluate(self, at->args[a], rows_of(open));
+        if (arg.column.nulls && !out.nulls)
+            out.nulls = WEIR_NEW(arena_of(self, at), uint8_t, wanted.count);
+        if (out.nulls)
+            open = settle_rows(open, arg, decisive, out, true);
+        else
+            open = settle_rows(open, arg, decisive, out, false);
     }
-    return *out;
+    return out;
 }
 
 static weir_column run_case(weir_program *self, node *at, selection wanted)
@@ -384,13 +392,14 @@ static selection narrow(weir_program *self, node *at, selection wanted, uint32_t
 {
     if (wanted.count == 0)
         return wanted;
-    const weir_form *form = at->uses == 1 ? at->expr->form : NULL;
-    if (form && form->flow == WEIR_FLOW_AND) {
+    const weir_form *form = at->expr->form;
+    bool direct = at->expr->kind == WEIR_EXPR_CALL && at->uses == 1;
+    if (direct && form->flow == WEIR_FLOW_AND) {
         for (size_t a = 0; a < at->expr->args.count; a++)
             wanted = narrow(self, at->args[a], wanted, kept);
         return wanted;
     }
-    if (form && form->selector) {
+    if (direct && form->selector) {
         weir_frame frame = frame_for(self, at, wanted);
         weir_frame_inherit_nulls(&frame);
         return (selection){kept, form->selector(&frame, wanted.rows, kept)};

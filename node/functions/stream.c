@@ -107,7 +107,7 @@ typedef struct {
 
 static time_spelling spell(weir_time time)
 {
-    time_spelling spelling;
+    time_spelling spelling = {""};
     weir_value_spell(WEIR_TYPE(TIMESTAMP), (weir_value){.integer = time}, spelling.text);
     return spelling;
 }

@@ -22,18 +22,19 @@ static const char *built(expression_rig *rig, const char *path)
     return weir_arena_format(rig->arena, "%s/%s", getenv("WEIR_BUILD"), path);
 }
 
-static bool declare(expression_rig *rig, const char *name, weir_type arg, weir_type result,
-                    const char *path)
+static bool declare(expression_rig *rig, const char *name, weir_type_kind arg,
+                    weir_type_kind result, const char *path)
 {
-    return weir_expr_register(rig->context, name, &arg, 1, result, built(rig, path), &rig->err);
+    weir_type types[] = {{.kind = arg}, {.kind = result}};
+    return weir_expr_register(rig->context, name, types, 1, types[1], built(rig, path), &rig->err);
 }
 
 static void a_scalar_function_sees_nulls_and_its_results_are_checked(void **state)
 {
     expression_rig *rig = *state;
     rig->schema = names;
-    assert_true(declare(rig, "Bracket", WEIR_TYPE(TEXT), WEIR_TYPE(TEXT), ODD_ONES));
-    assert_true(declare(rig, "narrow", WEIR_TYPE(BIGINT), WEIR_TYPE(TINYINT), ODD_ONES));
+    assert_true(declare(rig, "Bracket", WEIR_TYPE_TEXT, WEIR_TYPE_TEXT, ODD_ONES));
+    assert_true(declare(rig, "narrow", WEIR_TYPE_BIGINT, WEIR_TYPE_TINYINT, ODD_ONES));
     weir_batch *batch = expression_batch(rig, (const char *[]){"a", "", "bad"}, 3);
     assert_string_equal(expression_run(rig, expression_of(rig, "BRACKET(name)"), batch),
                         "'[a]' '[]' NULL");
@@ -61,8 +62,7 @@ static void a_wrong_declaration_is_refused_with_its_cause(void **state)
     };
     expression_rig *rig = *state;
     for (size_t i = 0; i < WEIR_LENGTH(mistakes); i++) {
-        assert_false(
-            declare(rig, mistakes[i][0], WEIR_TYPE(TEXT), WEIR_TYPE(TEXT), mistakes[i][1]));
+        assert_false(declare(rig, mistakes[i][0], WEIR_TYPE_TEXT, WEIR_TYPE_TEXT, mistakes[i][1]));
         assert_contains(weir_arena_format(rig->arena, "%s %s", rig->err.message, rig->err.hint),
                         mistakes[i][2]);
     }
