@@ -1,0 +1,17 @@
+/* node/state/backlog.h: rows in time order, kept by column, that are added at one end and dropped
+ * at the other. */
+#pragma once
+#include "core/batch.h"
+#include "core/pool.h"
+
+typedef struct {
+    weir_pool *pool;
+    weir_batch *rows; /* those from `first` on are live. Adding may replace the batch */
+    size_t first;
+    size_t charged_bytes;
+} weir_backlog;
+
+void weir_backlog_init(weir_backlog *self, weir_pool *pool, const weir_schema *schema);
+void weir_backlog_destroy(weir_backlog *self);
+/* Copies the batch's rows. To drop rows, move `first` on. */
+void weir_backlog_add(weir_backlog *self, const weir_batch *batch);

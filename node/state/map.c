@@ -1,0 +1,168 @@
+/* Open addressing with linear probing, at most half full. */
+#include "node/state/map.h"
+
+#include <string.h>
+
+typedef struct weir_map_slot {
+    weir_map_entry *entry;
+    uint32_t hash;
+} slot;
+
+enum { FIRST_SLOTS = 16, CACHED_SLOTS = 1 << 14, LOOK_AHEAD = 8 };
+
+void weir_map_init(weir_map *self, weir_pool *pool, size_t payload_size)
+{
+    *self = (weir_map){.pool = pool,
+                       .payload_size = payload_size,
+                       .mask = FIRST_SLOTS - 1,
+                       .slots = weir_pool_alloc(pool, FIRST_SLOTS * sizeof(slot))};
+}
+
+/* The top bits of a key's hash choose its instance, so they vary little here. */
+static uint32_t mix(uint64_t owner, uint64_t hash)
+{
+    return (uint32_t)hash ^ (uint32_t)(owner * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+static uint64_t word_at(const char *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+WEIR_INLINE bool same_bytes(const char *a, const char *b, size_t size)
+{
+    if (size >= 8 && size <= 16)
+        return ((word_at(a) ^ word_at(b)) | (word_at(a + size - 8) ^ word_at(b + size - 8))) == 0;
+    return size == 0 || memcmp(a, b, size) == 0;
+}
+
+/* The slot that has the key, or else the free one where it would go. */
+WEIR_INLINE slot *probe(const weir_map *self, uint64_t owner, weir_text key, uint32_t hash)
+{
+    for (size_t at = hash;; at++) {
+        slot *place = &self->slots[at & self->mask];
+        const weir_map_entry *entry = place->entry;
+        if (!entry ||
+            (place->hash == hash && entry->owner == owner && entry->key_size == key.size &&
+             same_bytes((const char *)(entry + 1) + self->payload_size, key.bytes, key.size)))
+            return place;
+    }
+}
+
+static void grow(weir_map *self)
+{
+    slot *old = self->slots;
+    size_t old_count = self->mask + 1;
+    self->mask = 2 * old_count - 1;
+    self->slots = weir_pool_alloc(self->pool, 2 * old_count * sizeof(slot));
+    for (size_t i = 0; i < old_count; i++) {
+        size_t at = old[i].hash & self->mask;
+        while (old[i].entry && self->slots[at].entry)
+            at = (at + 1) & self->mask;
+        if (old[i].entry)
+            self->slots[at] = old[i];
+    }
+    weir_pool_free(self->pool, old, old_count * sizeof(slot));
+}
+
+static void *insert(weir_map *self, slot *place, uint64_t owner, weir_text key, uint32_t hash)
+{
+    weir_map_entry *entry =
+        weir_pool_alloc(self->pool, sizeof *entry + self->payload_size + key.size);
+    *entry = (weir_map_entry){.owner = owner, .hash = hash, .key_size = (uint32_t)key.size};
+    if (key.size)
+        memcpy((char *)(entry + 1) + self->payload_size, key.bytes, key.size);
+    *place = (slot){entry, hash};
+    if (++self->count > self->mask / 2)
+        grow(self);
+    return entry + 1;
+}
+
+WEIR_INLINE void *put(weir_map *self, uint64_t owner, weir_text key, uint64_t hash)
+{
+    uint32_t mixed = mix(owner, hash);
+    slot *place = probe(self, owner, key, mixed);
+    return WEIR_LIKELY(place->entry) ? place->entry + 1 : insert(self, place, owner, key, mixed);
+}
+
+void *weir_map_put(weir_map *self, uint64_t owner, weir_text key, uint64_t hash)
+{
+    return put(self, owner, key, hash);
+}
+
+void *weir_map_find(const weir_map *self, uint64_t owner, weir_text key, uint64_t hash)
+{
+    weir_map_entry *entry = probe(self, owner, key, mix(owner, hash))->entry;
+    return entry ? entry + 1 : NULL;
+}
+
+/* In a table that is too large for the cache, fetches a later key's slot and a nearer key's entry.
+ */
+WEIR_INLINE void prefetch(const weir_map *self, const int64_t *owners, const uint64_t *hashes,
+                          size_t i, size_t count)
+{
+    size_t near = i + LOOK_AHEAD, far = near + LOOK_AHEAD;
+    if (self->mask < CACHED_SLOTS || far >= count)
+        return;
+    __builtin_prefetch(
+        &self->slots[mix(owners ? (uint64_t)owners[far] : 0, hashes[far]) & self->mask]);
+    const char *entry =
+        (const char *)self
+            ->slots[mix(owners ? (uint64_t)owners[near] : 0, hashes[near]) & self->mask]
+            .entry;
+    if (entry) {
+        __builtin_prefetch(entry);
+        __builtin_prefetch(entry + sizeof(weir_map_entry) + self->payload_size);
+    }
+}
+
+void **weir_map_put_all(weir_map *self, weir_arena *arena, const int64_t *owners, weir_keys keys,
+                        size_t count)
+{
+    void **payloads = WEIR_TAKE(arena, void *, count);
+    for (size_t i = 0; i < count; i++) {
+        prefetch(self, owners, keys.hashes, i, count);
+        payloads[i] = put(self, owners ? (uint64_t)owners[i] : 0, keys.texts[i], keys.hashes[i]);
+    }
+    return payloads;
+}
+
+void **weir_map_find_all(const weir_map *self, weir_arena *arena, weir_keys keys, size_t count)
+{
+    void **payloads = WEIR_TAKE(arena, void *, count);
+    for (size_t i = 0; i < count; i++) {
+        prefetch(self, NULL, keys.hashes, i, count);
+        payloads[i] = weir_map_find(self, 0, keys.texts[i], keys.hashes[i]);
+    }
+    return payloads;
+}
+
+void weir_map_remove(weir_map *self, void *payload)
+{
+    weir_map_entry *entry = (weir_map_entry *)payload - 1;
+    size_t mask = self->mask, hole = entry->hash & mask;
+    while (self->slots[hole].entry != entry)
+        hole = (hole + 1) & mask;
+    /* Moves back each later entry that the hole would cut off from its home. */
+    for (size_t at = (hole + 1) & mask; self->slots[at].entry; at = (at + 1) & mask) {
+        if (((at - self->slots[at].hash) & mask) >= ((at - hole) & mask)) {
+            self->slots[hole] = self->slots[at];
+            hole = at;
+        }
+    }
+    self->slots[hole].entry = NULL;
+    self->count--;
+    entry->next_removed = self->removed;
+    self->removed = entry;
+}
+
+void weir_map_sweep(weir_map *self)
+{
+    while (self->removed) {
+        weir_map_entry *entry = self->removed;
+        self->removed = entry->next_removed;
+        weir_pool_free(self->pool, entry, sizeof *entry + self->payload_size + entry->key_size);
+    }
+}

@@ -1,0 +1,46 @@
+/* node/state/queue.h: rows that leave in the order they came. Many queues, one for each key, share
+ * one store, which knows the oldest row of them all. */
+#pragma once
+#include "core/pool.h"
+#include "core/types.h"
+#include "node/state/list.h"
+
+typedef struct weir_queued weir_queued;
+
+/* Zeroed, it is empty. It must not move while it has rows. */
+typedef struct {
+    weir_queued *first, *last;
+    int64_t count;
+} weir_queue;
+
+struct weir_queued {
+    weir_hook by_age;
+    weir_queued *next;
+    weir_queue *queue;
+    weir_time time;
+    uint32_t size;
+    char bytes[];
+};
+
+typedef struct {
+    weir_pool *pool;
+    weir_list by_age;
+    weir_queued *popped;
+} weir_queues;
+
+/* Returns the queue's copy of the row. */
+weir_text weir_queue_push(weir_queue *self, weir_queues *store, weir_time time, weir_text row);
+/* Takes out the first row, which can be read until the next sweep. */
+weir_text weir_queue_pop(weir_queue *self, weir_queues *store);
+void weir_queues_sweep(weir_queues *store);
+
+/* The oldest row, which is the first of its queue, or NULL. */
+static inline weir_queued *weir_queues_oldest(const weir_queues *store)
+{
+    return (weir_queued *)store->by_age.first;
+}
+
+static inline weir_text weir_queued_row(const weir_queued *self)
+{
+    return (weir_text){self->bytes, self->size};
+}
