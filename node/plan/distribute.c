@@ -1,0 +1,273 @@
+/* Where each operator runs. An operator with a key runs in parallel, on rows spread by the hash of
+ * that key or of a part of it; one that needs all rows runs alone; the rest stay where their rows
+ * are. In one process nothing moves, and all that is left of this is the sorts. */
+#include "node/plan/algebra.h"
+#include "node/plan/staged.h"
+
+typedef struct {
+    weir_graph *graph;
+    const weir_job *job;
+    weir_nodes exchanges;
+    bool any_large; /* of the inputs so far */
+} distributor;
+
+static weir_node *pass_on(distributor *self, weir_node model, weir_edge edge)
+{
+    model.query = edge.from->query;
+    model.span = edge.from->span;
+    model.columns = edge.from->columns;
+    return weir_graph_chain(self->graph, model, edge);
+}
+
+/* Sends rows by the hash of `keys`, or with none, all rows to each receiver. */
+static weir_node *exchange(distributor *self, weir_node *from, weir_vars keys, bool parallel)
+{
+    for (size_t i = 0; i < self->exchanges.count; i++) {
+        weir_node *made = self->exchanges.items[i];
+        if (weir_node_source(made) == from && made->spread.parallel == parallel &&
+            weir_vars_equal(made->spread.hashed, keys))
+            return made;
+    }
+    if (weir_is_window(from)) {
+        /* A tuple travels once, and not again when it leaves. */
+        weir_node *arrived = exchange(self, weir_node_source(from), keys, parallel);
+        weir_node *window = weir_put_over(self->graph, from, arrived);
+        window->spread = arrived->spread;
+        return window;
+    }
+    weir_node model = {
+        .kind = WEIR_NODE_EXCHANGE,
+        .exchange.dispatch = keys.count > 0 ? WEIR_DISPATCH_HASH : WEIR_DISPATCH_BROADCAST,
+        .spread = {parallel, keys, from->spread.in_order && !from->spread.parallel},
+    };
+    weir_node *made = pass_on(self, model, (weir_edge){.from = from, .keys = keys});
+    WEIR_PUSH(self->graph->arena, self->exchanges, made);
+    return made;
+}
+
+static void gather(distributor *self, weir_edge *edge)
+{
+    if (edge->from->spread.parallel)
+        edge->from = exchange(self, edge->from, WEIR_NO_VARS, false);
+}
+
+/* Brings all the rows of `edge` to every instance that has rows of `lead`. */
+static void follow(distributor *self, const weir_edge *lead, weir_edge *edge)
+{
+    if (lead->from->spread.parallel)
+        edge->from = exchange(self, edge->from, WEIR_NO_VARS, true);
+    else
+        gather(self, edge);
+}
+
+/* Whether rows with equal keys are on one instance. */
+static bool is_grouped(const distributor *self, const weir_edge *edge)
+{
+    weir_vars hashed = edge->from->spread.hashed;
+    weir_graph_mark(self->graph, edge->keys);
+    for (size_t i = 0; i < hashed.count; i++)
+        if (!weir_graph_marked(self->graph, hashed.items[i]))
+            return false;
+    return hashed.count > 0;
+}
+
+/* Brings together the rows of all edges that have equal keys. */
+static void group(distributor *self, weir_edge *edges, size_t count)
+{
+    const weir_edge *model = NULL;
+    bool is_static = true;
+    for (size_t e = count; e-- > 0;) {
+        model = is_grouped(self, &edges[e]) ? &edges[e] : model;
+        is_static &= edges[e].from->is_static;
+    }
+    weir_edge lead = model ? *model : edges[0];
+    weir_vars part = model ? model->from->spread.hashed : lead.keys;
+    for (size_t e = 0; e < count; e++) {
+        weir_vars keys = {0};
+        for (size_t i = 0; i < part.count; i++)
+            WEIR_PUSH(self->graph->arena, keys,
+                      edges[e].keys.items[model ? weir_vars_find(lead.keys, part.items[i]) : i]);
+        if (keys.count == 0 || is_static || self->job->parallelism == 0)
+            gather(self, &edges[e]);
+        else if (!weir_vars_equal(edges[e].from->spread.hashed, keys))
+            edges[e].from = exchange(self, edges[e].from, keys, true);
+    }
+}
+
+/* For an operator that treats each distinct row by itself, and must know the whole stream's end.
+ * Instances that have their rows from an exchange agree on the end; others know only their own. */
+static void group_rows(distributor *self, weir_edge *edge, weir_vars row, bool equal_rows_meet)
+{
+    const weir_spread *spread = &edge->from->spread;
+    if (!spread->parallel || (spread->hashed.count > 0 && !equal_rows_meet))
+        return;
+    weir_edge by_row = {.from = edge->from, .keys = row};
+    group(self, &by_row, 1);
+    edge->from = by_row.from;
+}
+
+static bool has_large_table(const distributor *self, weir_node *node)
+{
+    if (!self->any_large)
+        return false;
+    weir_nodes behind =
+        weir_graph_needed(self->graph, self->graph->arena, (weir_nodes){&node, 1, 1});
+    for (size_t i = 0; i < behind.count; i++)
+        if (behind.items[i]->kind == WEIR_NODE_INPUT &&
+            self->job->inputs[behind.items[i]->input.id].large)
+            return true;
+    return false;
+}
+
+static void place_join(distributor *self, weir_edge *edges)
+{
+    weir_node *right = edges[1].from;
+    if (edges[0].keys.count == 0 || (right->is_static && !has_large_table(self, right)))
+        follow(self, &edges[0], &edges[1]);
+    else
+        group(self, edges, 2);
+}
+
+static void place_union(distributor *self, weir_node *node, weir_edge *edges)
+{
+    bool parallel = true;
+    for (size_t e = 0; e < node->edges.count; e++)
+        parallel &= edges[e].from->spread.parallel;
+    for (size_t e = 0; !parallel && e < node->edges.count; e++)
+        gather(self, &edges[e]);
+}
+
+/* A copy of a node that works on what each instance has, before the node itself sees the rows. */
+static void do_locally_first(distributor *self, weir_node *node, weir_edge *edge)
+{
+    weir_node *from = edge->from;
+    if (node->kind == WEIR_NODE_TOP)
+        edge->from = weir_graph_move(self->graph, node, from);
+    else
+        edge->from =
+            weir_aggregate_locally(self->graph, from, node->window, edge->keys, &node->folds);
+    edge->from->spread = (weir_spread){.parallel = from->spread.parallel};
+}
+
+/* Moves the node's inputs to where it can use them. */
+static void place_inputs(distributor *self, weir_node *node, weir_edge *edges)
+{
+    bool keyed = node->edges.count > 0 && edges[0].keys.count > 0;
+    switch (node->kind) {
+    case WEIR_NODE_INPUT:
+    case WEIR_NODE_FILTER:
+    case WEIR_NODE_PROJECT:
+    case WEIR_NODE_WINDOW:
+    case WEIR_NODE_TICKS:
+        return;
+    case WEIR_NODE_UNION:
+        place_union(self, node, edges);
+        return;
+    case WEIR_NODE_JOIN:
+        place_join(self, edges);
+        return;
+    case WEIR_NODE_DIFFERENCE:
+        group_rows(self, edges, edges[0].args, true);
+        return;
+    case WEIR_NODE_SNAPSHOT:
+        group_rows(self, edges, node->columns, false);
+        if (node->edges.count > 1)
+            follow(self, &edges[0], &edges[1]);
+        return;
+    case WEIR_NODE_SLICES:
+        if (node->partial)
+            return;
+        if (keyed ? self->job->parallelism > 0 && !is_grouped(self, edges)
+                  : edges[0].from->spread.parallel)
+            do_locally_first(self, node, edges);
+        break;
+    case WEIR_NODE_TOP:
+        if (!keyed && edges[0].from->spread.parallel)
+            do_locally_first(self, node, edges);
+        break;
+    default:
+        break;
+    }
+    group(self, edges, node->edges.count);
+}
+
+static void sort_if_needed(distributor *self, weir_edge *edge)
+{
+    if (edge->order.vars.count == 0 || edge->from->spread.in_order)
+        return;
+    weir_node model = {.kind = WEIR_NODE_SORT, .spread = edge->from->spread};
+    model.spread.in_order = true;
+    edge->from =
+        pass_on(self, model,
+                (weir_edge){.from = edge->from, .keys = edge->order.vars, .order = edge->order});
+}
+
+/* What the node calls the columns that its input is spread by, or none if it lacks one. */
+static weir_vars still_hashed(const distributor *self, const weir_node *node, weir_vars hashed)
+{
+    weir_vars names = {0};
+    for (size_t i = 0; i < hashed.count; i++) {
+        size_t c = 0;
+        if (node->kind != WEIR_NODE_PROJECT)
+            c = weir_vars_find(node->columns, hashed.items[i]);
+        else
+            while (c < node->columns.count && (node->exprs.items[c]->kind != WEIR_EXPR_VAR ||
+                                               node->exprs.items[c]->var != hashed.items[i]))
+                c++;
+        if (c == node->columns.count)
+            return WEIR_NO_VARS;
+        WEIR_PUSH(self->graph->arena, names, node->columns.items[c]);
+    }
+    return names;
+}
+
+static weir_spread spread_of_input(distributor *self, weir_node *node)
+{
+    const weir_input *input = node->input.declared;
+    node->input.partition_count = self->job->inputs[node->input.id].partition_count;
+    self->any_large |= self->job->inputs[node->input.id].large;
+    /* Partitions that share a clock, or whose records must be applied in turn, stay together. */
+    bool apart =
+        !input->is_table && input->timing.mode == WEIR_TIMED_BY_COLUMN && !input->timing.idle_ns;
+    return (weir_spread){.parallel =
+                             apart && self->job->parallelism > 0 && node->input.partition_count > 1,
+                         .in_order = true};
+}
+
+static weir_spread spread_of(distributor *self, weir_node *node)
+{
+    if (node->kind == WEIR_NODE_INPUT)
+        return spread_of_input(self, node);
+    weir_spread spread = weir_node_source(node)->spread;
+    spread.hashed = still_hashed(self, node, spread.hashed);
+    spread.in_order &= node->kind == WEIR_NODE_FILTER || node->kind == WEIR_NODE_PROJECT ||
+                       node->kind == WEIR_NODE_OVER;
+    /* Where its sessions end is each instance's own affair. */
+    if (node->kind == WEIR_NODE_SESSION)
+        spread.hashed = WEIR_NO_VARS;
+    for (size_t e = 1; node->kind == WEIR_NODE_UNION && e < node->edges.count; e++)
+        if (!weir_vars_equal(node->edges.items[e].from->spread.hashed, spread.hashed))
+            spread.hashed = WEIR_NO_VARS;
+    return spread;
+}
+
+void weir_distribute(weir_graph *graph, const weir_job *job, weir_nodes *outputs)
+{
+    distributor self = {.graph = graph, .job = job};
+    weir_nodes nodes = weir_graph_needed(graph, graph->arena, *outputs);
+    weir_node **placed = WEIR_NEW(graph->arena, weir_node *, graph->nodes.count);
+    for (size_t n = 0; n < nodes.count; n++) {
+        weir_node model = *nodes.items[n];
+        weir_edge *edges = weir_graph_edges_to(graph, &model, placed);
+        graph->query = model.query;
+        graph->span = model.span;
+        place_inputs(&self, &model, edges);
+        for (size_t e = 0; e < model.edges.count; e++)
+            sort_if_needed(&self, &edges[e]);
+        weir_node *node = weir_graph_add(graph, model, edges, model.edges.count);
+        node->spread = spread_of(&self, node);
+        placed[model.number] = node;
+    }
+    for (size_t i = 0; i < outputs->count; i++)
+        outputs->items[i] = placed[outputs->items[i]->number];
+}
