@@ -14,6 +14,9 @@ static const weir_command help_command;
 
 /* In the order that `weir help` lists them. */
 static const weir_command *const commands[] = {
+    &weir_command_run,
+    &weir_command_check,
+    &weir_command_explain,
     &help_command,
 };
 

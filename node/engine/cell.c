@@ -1,0 +1,155 @@
+#include "node/engine/cell.h"
+
+static void report_fault(void *context, weir_span span, const char *what, weir_time time,
+                         size_t count)
+{
+    const weir_cell *self = context;
+    const weir_instance_host *host = self->site.host;
+    /* Windows go on emptying past the end, and what becomes of that is nobody's result. */
+    if (!self->site.node->retracts || time <= self->progress.end)
+        host->fault(host->context, self->site.node->query, span, what, time, count);
+}
+
+void weir_cell_init(weir_cell *self, weir_arena *arena, weir_site site, size_t input_count)
+{
+    *self = (weir_cell){.site = site,
+                        .operator= weir_operator_for(site.node),
+                        .inputs = WEIR_NEW(arena, weir_pipe, input_count),
+                        .input_count = input_count,
+                        .done = WEIR_TIME_MIN,
+                        .progress = WEIR_PROGRESS_START};
+    self->site.schema = weir_graph_schema(site.graph, arena, site.node->columns);
+    self->site.faults = (weir_fault_handler){report_fault, self};
+    self->site.pool = weir_pool_new(site.host->budget);
+    self->site.state = weir_pool_alloc(self->site.pool, self->operator->state_size);
+    if (self->operator->start)
+        self->operator->start(&self->site);
+}
+
+/* Frees its state, as soon as it has given all that anyone wants. */
+static void retire(weir_cell *self)
+{
+    if (!self->site.pool)
+        return;
+    if (self->operator->stop)
+        self->operator->stop(&self->site);
+    for (size_t i = 0; i < self->input_count; i++)
+        weir_pipe_close(&self->inputs[i]);
+    weir_pool_destroy(&self->site.pool);
+    self->done = WEIR_TIME_MAX;
+}
+
+void weir_cell_destroy(weir_cell *self)
+{
+    retire(self);
+    for (size_t i = 0; i < self->input_count; i++)
+        weir_pipe_destroy(&self->inputs[i]);
+}
+
+static bool is_held_up(const weir_cell *self)
+{
+    for (size_t i = 0; i < self->outlets.count; i++)
+        if (weir_cell_outlet_is_full(self->outlets.items[i]))
+            return true;
+    return false;
+}
+
+bool weir_cell_outlet_is_full(weir_cell_outlet outlet)
+{
+    return weir_pipe_is_full(outlet.pipe) &&
+           (!outlet.stretches_for || is_held_up(outlet.stretches_for));
+}
+
+static bool is_wanted(const weir_cell *self)
+{
+    for (size_t i = 0; i < self->outlets.count; i++)
+        if (!self->outlets.items[i].pipe->closed)
+            return true;
+    return false;
+}
+
+static weir_time end_of(const weir_cell *self)
+{
+    weir_time end = WEIR_TIME_MIN;
+    for (size_t i = 0; i < self->input_count; i++)
+        end = WEIR_MAX(end, self->inputs[i].progress.end);
+    return self->site.node->extends ? weir_window_extend(&self->site.node->window, end) : end;
+}
+
+/* Gives the step its inputs, and returns whether there is anything to do. */
+static bool gather_inputs(weir_cell *self, weir_step *step)
+{
+    size_t rows = self->site.batch_rows;
+    step->through = self->again ? self->done : WEIR_TIME_MAX;
+    if (self->input_count == 1 && self->inputs[0].in_pieces) {
+        if (self->inputs[0].count == 0 && self->inputs[0].progress.through == self->done)
+            return false;
+        step->inputs = WEIR_NEW(step->scratch, weir_batch *, 1);
+        step->inputs[0] = weir_pipe_take_piece(self->inputs, rows, &step->through);
+        return true;
+    }
+    for (size_t i = 0; i < self->input_count; i++)
+        step->through = WEIR_MIN(step->through, weir_pipe_reach(&self->inputs[i], rows));
+    if (step->through <= self->done && !self->again)
+        return false;
+    step->inputs = WEIR_NEW(step->scratch, weir_batch *, self->input_count);
+    for (size_t i = 0; i < self->input_count; i++)
+        step->inputs[i] = weir_pipe_peek(&self->inputs[i], step->through);
+    return true;
+}
+
+static void release_inputs(weir_cell *self, const weir_step *step)
+{
+    for (size_t i = 0; i < self->input_count; i++) {
+        weir_batch_release(&step->inputs[i]);
+        if (!self->inputs[i].in_pieces)
+            weir_pipe_drop(&self->inputs[i], step->through);
+    }
+}
+
+static void cut_at_end(weir_step *step)
+{
+    weir_batch *whole = step->output;
+    if (whole && whole->count > 0 && whole->times[whole->count - 1] > step->end) {
+        step->output = weir_batch_slice(whole, 0, weir_batch_after(whole, 0, step->end));
+        weir_batch_release(&whole);
+    }
+    if (step->closed >= step->end)
+        step->closed = WEIR_TIME_MAX;
+}
+
+bool weir_cell_step(weir_cell *self, weir_arena *scratch, bool *worked, weir_error *err)
+{
+    if (!self->site.pool || is_held_up(self))
+        return true;
+    if (!is_wanted(self)) {
+        retire(self);
+        *worked = true;
+        return true;
+    }
+    weir_step step = {.site = &self->site,
+                      .scratch = scratch,
+                      .input_count = self->input_count,
+                      .closed = WEIR_TIME_MAX,
+                      .err = err};
+    if (!gather_inputs(self, &step))
+        return true;
+    self->progress.end = step.end = end_of(self);
+    self->operator->step(&step);
+    release_inputs(self, &step);
+    weir_arena_reset(scratch);
+    *worked = true;
+
+    self->done = step.through;
+    self->again = step.again;
+    step.closed = WEIR_MIN(step.closed, step.through);
+    if (self->site.node->cuts)
+        cut_at_end(&step);
+    self->progress = (weir_progress){step.closed, step.end};
+    for (size_t i = 0; !step.failed && i < self->outlets.count; i++)
+        weir_pipe_put(self->outlets.items[i].pipe, step.output, self->progress);
+    weir_batch_release(&step.output);
+    if (step.closed == WEIR_TIME_MAX)
+        retire(self);
+    return !step.failed;
+}

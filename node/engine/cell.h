@@ -1,0 +1,32 @@
+/* node/engine/cell.h: one operator at work, with the pipes that lead into and out of it. */
+#pragma once
+#include "node/engine/pipe.h"
+#include "node/operators/operator.h"
+
+typedef struct weir_cell weir_cell;
+
+typedef struct {
+    weir_pipe *pipe;
+    /* If the pipe is elastic, its consumer: it is then full only while that one is held up. */
+    const weir_cell *stretches_for;
+} weir_cell_outlet;
+
+struct weir_cell {
+    weir_site site;
+    const weir_operator *operator;
+    weir_pipe *inputs;
+    size_t input_count;
+    WEIR_LIST(weir_cell_outlet) outlets;
+
+    weir_time done; /* it has had its inputs through here */
+    weir_progress progress;
+    bool again;
+};
+
+/* The cell must not move afterwards. Its input pipes are for the caller to initialise. */
+void weir_cell_init(weir_cell *self, weir_arena *arena, weir_site site, size_t input_count);
+void weir_cell_destroy(weir_cell *self);
+
+bool weir_cell_outlet_is_full(weir_cell_outlet outlet);
+/* Takes one step if it can, and then sets *worked. */
+bool weir_cell_step(weir_cell *self, weir_arena *scratch, bool *worked, weir_error *err);

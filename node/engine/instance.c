@@ -1,0 +1,284 @@
+#include "node/engine/instance.h"
+
+#include "core/options.h"
+#include "node/engine/cell.h"
+#include "node/plan/staged.h"
+
+struct weir_instance {
+    weir_arena *arena, *scratch;
+    const weir_staged *plan;
+    weir_instance_host host;
+    size_t index;
+    weir_pool *backlog; /* for what waits in pipes */
+
+    weir_cell *cells; /* each after those that it reads */
+    size_t cell_count;
+    WEIR_LIST(weir_port) feeds, drains;
+    WEIR_LIST(weir_cell_outlet) feed_pipes;
+    WEIR_LIST(weir_pipe *) drain_pipes;
+};
+
+/* The partitions or senders that feed a node on this instance: every `step`th from `first`. */
+typedef struct {
+    size_t first, step, count;
+} peers;
+
+static peers peers_of(const weir_instance *self, const weir_node *node)
+{
+    const weir_stage *stages = self->plan->topology.stages;
+    if (node->kind == WEIR_NODE_EXCHANGE && node->exchange.dispatch == WEIR_DISPATCH_FORWARD)
+        return (peers){self->index, 1, 1};
+    if (node->kind == WEIR_NODE_EXCHANGE)
+        return (peers){0, 1, stages[weir_node_source(node)->stage].instance_count};
+    size_t step = stages[node->stage].instance_count;
+    return (peers){self->index, step,
+                   (node->input.partition_count + step - 1 - self->index) / step};
+}
+
+static void add_feeds(weir_instance *self, weir_cell *cell, peers from)
+{
+    const weir_node *node = cell->site.node;
+    weir_port port = {.schema = cell->site.schema};
+    if (node->kind == WEIR_NODE_INPUT) {
+        uint32_t *fields = WEIR_NEW(self->arena, uint32_t, node->columns.count);
+        for (size_t c = 0; c < node->columns.count; c++)
+            fields[c] = node->columns.items[c] - node->input.first_var;
+        port = (weir_port){WEIR_PORT_INPUT, node->input.id, 0, port.schema, fields};
+    } else {
+        port = (weir_port){WEIR_PORT_LINK, node->exchange.link, 0, port.schema, NULL};
+    }
+    bool elastic = node->kind == WEIR_NODE_EXCHANGE && node->edges.items[0].elastic;
+    for (size_t i = 0; i < from.count; i++) {
+        port.peer = from.first + i * from.step;
+        weir_pipe_init(&cell->inputs[i], self->backlog, &port.schema);
+        WEIR_PUSH(self->arena, self->feeds, port);
+        WEIR_PUSH(self->arena, self->feed_pipes,
+                  (weir_cell_outlet){&cell->inputs[i], elastic ? cell : NULL});
+    }
+}
+
+/* Makes `pipe` carry an edge out of the cell that it comes from. */
+static void connect(weir_instance *self, weir_cell *from, const weir_edge *edge,
+                    weir_cell_outlet outlet)
+{
+    weir_schema schema = weir_graph_schema(self->plan->graph, self->arena, edge->takes);
+    weir_pipe_init(outlet.pipe, self->backlog, &schema);
+    bool as_they_are = edge->takes.count == edge->from->columns.count;
+    for (size_t c = 0; c < edge->takes.count; c++)
+        as_they_are &= edge->positions[c] == c;
+    outlet.pipe->positions = as_they_are ? NULL : edge->positions;
+    WEIR_PUSH(self->arena, from->outlets, outlet);
+}
+
+static void add_drain(weir_instance *self, weir_cell *from, const weir_node *node)
+{
+    weir_pipe *pipe = WEIR_NEW(self->arena, weir_pipe, 1);
+    connect(self, from, &node->edges.items[0], (weir_cell_outlet){pipe, NULL});
+    weir_port port = {
+        .kind = WEIR_PORT_OUTPUT, .id = node->output.id, .schema = node->output.schema};
+    if (node->kind == WEIR_NODE_EXCHANGE)
+        port = (weir_port){.kind = WEIR_PORT_LINK,
+                           .id = node->exchange.link,
+                           .schema = self->plan->topology.links[node->exchange.link].schema};
+    pipe->in_pieces = port.kind == WEIR_PORT_OUTPUT;
+    WEIR_PUSH(self->arena, self->drains, port);
+    WEIR_PUSH(self->arena, self->drain_pipes, pipe);
+}
+
+static weir_cell *add_cell(weir_instance *self, const weir_node *node, weir_cell *const *by_node)
+{
+    weir_cell *cell = &self->cells[self->cell_count++];
+    weir_site site = {.node = node,
+                      .graph = self->plan->graph,
+                      .host = &self->host,
+                      .batch_rows = self->host.batch_rows};
+    if (node->kind == WEIR_NODE_INPUT || node->kind == WEIR_NODE_EXCHANGE) {
+        peers from = peers_of(self, node);
+        weir_cell_init(cell, self->arena, site, from.count);
+        add_feeds(self, cell, from);
+    } else {
+        weir_cell_init(cell, self->arena, site, node->edges.count);
+        for (size_t e = 0; e < node->edges.count; e++) {
+            const weir_edge *edge = &node->edges.items[e];
+            bool elastic = edge->elastic && node->edges.count > 1;
+            connect(self, by_node[edge->from->number], edge,
+                    (weir_cell_outlet){&cell->inputs[e], elastic ? cell : NULL});
+        }
+    }
+    if (cell->input_count == 1)
+        cell->inputs[0].in_pieces = cell->operator->takes_pieces;
+    return cell;
+}
+
+weir_instance *weir_instance_new(const weir_plan *plan, size_t stage, size_t index,
+                                 const weir_instance_host *host, weir_error *err)
+{
+    const weir_staged *staged = weir_plan_staged(plan);
+    if (stage >= staged->topology.stage_count ||
+        index >= staged->topology.stages[stage].instance_count) {
+        weir_fail(err, "the plan has no instance %zu of stage %zu", index + 1, stage + 1);
+        return NULL;
+    }
+    weir_arena *arena = weir_arena_new();
+    weir_instance *self = WEIR_NEW(arena, weir_instance, 1);
+    *self = (weir_instance){.arena = arena,
+                            .scratch = weir_arena_new(),
+                            .plan = staged,
+                            .host = *host,
+                            .index = index,
+                            .backlog = weir_pool_new(host->budget)};
+    if (self->host.batch_rows == 0)
+        self->host.batch_rows = WEIR_BATCH_ROWS;
+
+    size_t count = 0;
+    for (size_t n = 0; n < staged->nodes.count; n++)
+        count += staged->nodes.items[n]->stage == stage;
+    self->cells = WEIR_NEW(arena, weir_cell, count);
+    weir_cell **by_node = WEIR_NEW(self->scratch, weir_cell *, staged->graph->nodes.count);
+    for (size_t n = 0; n < staged->nodes.count; n++) {
+        const weir_node *node = staged->nodes.items[n];
+        bool leaves = node->kind == WEIR_NODE_OUTPUT || node->kind == WEIR_NODE_EXCHANGE;
+        if (leaves && weir_node_source(node)->stage == stage)
+            add_drain(self, by_node[weir_node_source(node)->number], node);
+        else if (node->stage == stage)
+            by_node[node->number] = add_cell(self, node, by_node);
+    }
+    weir_arena_reset(self->scratch);
+    return self;
+}
+
+void weir_instance_destroy(weir_instance **self_p)
+{
+    weir_instance *self = *self_p;
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->cell_count; i++)
+        weir_cell_destroy(&self->cells[i]);
+    for (size_t i = 0; i < self->drain_pipes.count; i++)
+        weir_pipe_destroy(self->drain_pipes.items[i]);
+    weir_pool_destroy(&self->backlog);
+    weir_arena_destroy(&self->scratch);
+    weir_arena *arena = self->arena;
+    weir_arena_destroy(&arena);
+    *self_p = NULL;
+}
+
+const weir_port *weir_instance_feeds(const weir_instance *self, size_t *count)
+{
+    *count = self->feeds.count;
+    return self->feeds.items;
+}
+
+const weir_port *weir_instance_drains(const weir_instance *self, size_t *count)
+{
+    *count = self->drains.count;
+    return self->drains.items;
+}
+
+bool weir_instance_wants(const weir_instance *self, size_t feed)
+{
+    return !weir_cell_outlet_is_full(self->feed_pipes.items[feed]);
+}
+
+void weir_instance_push(weir_instance *self, size_t feed, weir_batch **batch_p,
+                        weir_progress progress)
+{
+    weir_pipe_put(self->feed_pipes.items[feed].pipe, *batch_p, progress);
+    weir_batch_release(batch_p);
+}
+
+/* Names the query that keeps the most. */
+static bool fail_on_budget(const weir_instance *self, weir_error *err)
+{
+    const weir_node *node = self->cells[0].site.node;
+    weir_state_kept state = {0};
+    size_t most = 0;
+    for (size_t i = 0; i < self->cell_count; i++) {
+        const weir_cell *cell = &self->cells[i];
+        size_t kept = cell->site.pool ? weir_pool_size(cell->site.pool) : 0, waiting = 0;
+        for (size_t e = 0; e < cell->input_count; e++)
+            waiting += cell->inputs[e].charged_bytes;
+        if (kept + waiting <= most)
+            continue;
+        most = kept + waiting;
+        node = cell->site.node;
+        state = kept > waiting ? weir_node_state(node) : (weir_state_kept){0};
+    }
+    if (!state.what)
+        state = (weir_state_kept){"the tuples of one instant", "give the tuples finer times"};
+    weir_fail_at(err, node->span,
+                 "the state has passed its memory budget of %s: \"%s\" takes %s to keep %s",
+                 weir_size_name((int64_t)self->host.budget->limit_bytes).text, node->query,
+                 weir_size_name((int64_t)most).text, state.what);
+    return weir_error_hint(err, "%s; or raise the budget with --memory",
+                           state.remedy ? state.remedy
+                                        : "shorten its window, or select fewer columns");
+}
+
+bool weir_instance_run(weir_instance *self, bool *worked, weir_error *err)
+{
+    /* A few steps each, so that a cell keeps up with one before it that cuts batches in two. */
+    enum { STEPS = 4 };
+    for (size_t i = 0; i < self->cell_count; i++) {
+        bool stepped = true;
+        for (size_t step = 0; stepped && step < STEPS; step++) {
+            stepped = false;
+            size_t used_bytes = self->host.budget->used_bytes;
+            if (!weir_cell_step(&self->cells[i], self->scratch, &stepped, err))
+                return false;
+            if (self->host.budget->used_bytes > used_bytes && weir_budget_passed(self->host.budget))
+                return fail_on_budget(self, err);
+            *worked |= stepped;
+        }
+    }
+    return true;
+}
+
+bool weir_instance_take(weir_instance *self, size_t drain, weir_batch **batch_p,
+                        weir_progress *progress)
+{
+    weir_pipe *pipe = self->drain_pipes.items[drain];
+    size_t rows = self->host.batch_rows;
+    weir_time through = weir_pipe_reach(pipe, rows);
+    if (through <= pipe->taken && (pipe->count == 0 || !pipe->in_pieces))
+        return false;
+    if (pipe->in_pieces) {
+        *batch_p = weir_pipe_take_piece(pipe, rows, &through);
+    } else {
+        *batch_p = weir_pipe_peek(pipe, through);
+        weir_pipe_drop(pipe, through);
+    }
+    if ((*batch_p)->count == 0)
+        weir_batch_release(batch_p);
+    *progress = (weir_progress){through, pipe->progress.end};
+    return true;
+}
+
+bool weir_instance_finished(const weir_instance *self)
+{
+    for (size_t i = 0; i < self->drain_pipes.count; i++)
+        if (self->drain_pipes.items[i]->taken != WEIR_TIME_MAX)
+            return false;
+    for (size_t i = 0; i < self->feed_pipes.count; i++)
+        if (self->feed_pipes.items[i].pipe->progress.through != WEIR_TIME_MAX)
+            return false;
+    return true;
+}
+
+weir_time weir_instance_clock(const weir_instance *self)
+{
+    weir_time clock = WEIR_TIME_MAX;
+    for (size_t i = 0; i < self->cell_count; i++)
+        clock = WEIR_MIN(clock, self->cells[i].done);
+    return clock;
+}
+
+size_t weir_instance_slowest_feed(const weir_instance *self)
+{
+    const weir_cell_outlet *feeds = self->feed_pipes.items;
+    size_t slowest = 0;
+    for (size_t i = 1; i < self->feed_pipes.count; i++)
+        if (feeds[i].pipe->progress.through < feeds[slowest].pipe->progress.through)
+            slowest = i;
+    return slowest;
+}

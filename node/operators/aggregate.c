@@ -1,0 +1,168 @@
+/* The aggregate of a relation. At each instant, every group that has changed takes back its old
+ * result and gives its new one. */
+#include "node/operators/folds.h"
+#include "node/state/map.h"
+
+typedef struct {
+    int64_t rows;
+    /* While an instant is planned: 1 + the last row that touches it, and its old result's slot. */
+    uint32_t last_row, old_slot;
+    bool shown; /* its result is in the output relation */
+    bool dropped;
+} group;
+
+typedef struct {
+    weir_map groups;
+    weir_folder *folder;
+} aggregate;
+
+static weir_leaving leaving_of(const weir_node *from)
+{
+    if (!from->retracts)
+        return WEIR_LEAVE_NEVER;
+    bool is_queue = from->kind == WEIR_NODE_ROWS ? from->edges.items[0].keys.count == 0
+                                                 : from->kind == WEIR_NODE_WINDOW && !from->stays;
+    return is_queue ? WEIR_LEAVE_IN_ORDER : WEIR_LEAVE_ANY_ORDER;
+}
+
+static void start(const weir_site *site)
+{
+    aggregate *self = site->state;
+    self->folder = weir_folder_new(site, sizeof(group), leaving_of(weir_node_source(site->node)));
+    weir_map_init(&self->groups, site->pool, weir_folder_payload_size(self->folder));
+}
+
+/* Where the results go. Each has a slot, which says what row of the input gives its time and key.
+ */
+typedef struct {
+    uint32_t *before, *after; /* by row */
+    size_t count;
+    uint32_t *rows, *replaces; /* by slot; the second is the old result that a new one replaces */
+    int64_t *weights;
+} layout;
+
+static uint32_t add_slot(layout *self, size_t row, int64_t weight, uint32_t replaces)
+{
+    self->rows[self->count] = (uint32_t)row;
+    self->weights[self->count] = weight;
+    self->replaces[self->count] = replaces;
+    return (uint32_t)self->count++;
+}
+
+/* Asks for each group's result before the instant's first row of it, and after its last. */
+static void plan_instant(layout *self, const weir_batch *batch, void *const *groups, size_t from,
+                         size_t to, bool sticky)
+{
+    for (size_t i = from; i < to; i++) {
+        group *own = groups[i];
+        self->before[i] = WEIR_NO_SLOT;
+        if (own->last_row == 0)
+            own->old_slot = self->before[i] =
+                own->shown ? add_slot(self, i, -1, WEIR_NO_SLOT) : WEIR_NO_SLOT;
+        own->last_row = (uint32_t)i + 1;
+        own->rows += weir_batch_weight(batch, i);
+    }
+    for (size_t i = from; i < to; i++) {
+        group *own = groups[i];
+        self->after[i] = WEIR_NO_SLOT;
+        if (own->last_row != i + 1)
+            continue;
+        own->last_row = 0;
+        own->shown = own->rows > 0 || (sticky && own->shown);
+        if (own->shown)
+            self->after[i] = add_slot(self, i, 1, own->old_slot);
+    }
+}
+
+static layout plan(const weir_step *step, void *const *groups)
+{
+    const weir_batch *batch = step->inputs[0];
+    size_t count = batch->count;
+    layout self = {WEIR_TAKE(step->scratch, uint32_t, count),
+                   WEIR_TAKE(step->scratch, uint32_t, count),
+                   0,
+                   WEIR_TAKE(step->scratch, uint32_t, 2 * count),
+                   WEIR_TAKE(step->scratch, uint32_t, 2 * count),
+                   WEIR_TAKE(step->scratch, int64_t, 2 * count)};
+    for (size_t from = 0, to = 1; from < count; from = to++) {
+        while (to < count && batch->times[to] == batch->times[from])
+            to++;
+        plan_instant(&self, batch, groups, from, to, step->site->node->sticky);
+    }
+    return self;
+}
+
+static bool is_unchanged(const weir_batch *results, size_t key_count, size_t old, size_t fresh)
+{
+    for (size_t c = key_count; c < results->column_count; c++)
+        if (weir_column_compare(&results->columns[c], old, &results->columns[c], fresh) != 0)
+            return false;
+    return true;
+}
+
+/* Leaves out each pair of results that says nothing, so that what follows has less to do. */
+static weir_batch *without_unchanged(weir_batch *results, const layout *slots, size_t key_count)
+{
+    for (size_t slot = 0; slot < slots->count; slot++) {
+        uint32_t old = slots->replaces[slot];
+        if (old != WEIR_NO_SLOT && is_unchanged(results, key_count, old, slot))
+            slots->weights[old] = slots->weights[slot] = 0;
+    }
+    size_t count = 0;
+    for (size_t slot = 0; slot < slots->count; slot++) {
+        slots->rows[count] = (uint32_t)slot;
+        count += slots->weights[slot] != 0;
+    }
+    if (count == slots->count)
+        return weir_batch_retain(results);
+    return count > 0 ? weir_batch_gather(results, slots->rows, count) : NULL;
+}
+
+static void drop_empty(aggregate *self, void **groups, size_t count)
+{
+    size_t dropped = 0;
+    for (size_t i = 0; i < count; i++) {
+        group *own = groups[i];
+        if (own->shown || own->dropped)
+            continue;
+        WEIR_ASSERT(own->rows == 0);
+        own->dropped = true;
+        weir_map_remove(&self->groups, own);
+        groups[dropped++] = own;
+    }
+    weir_folder_clear(self->folder, groups, dropped);
+    weir_map_sweep(&self->groups);
+}
+
+static void step_aggregate(weir_step *step)
+{
+    aggregate *self = step->site->state;
+    weir_batch *batch = step->inputs[0];
+    size_t key_count = step->site->node->edges.items[0].keys.count;
+    if (batch->count == 0)
+        return;
+    void **groups =
+        weir_map_put_all(&self->groups, step->scratch, NULL, weir_step_keys(step, 0), batch->count);
+    layout slots = plan(step, groups);
+
+    weir_batch *results = weir_batch_shell(step->site->schema.count, slots.count);
+    results->weights = WEIR_TAKE(results->arena, int64_t, slots.count);
+    for (size_t slot = 0; slot < slots.count; slot++) {
+        results->times[slot] = batch->times[slots.rows[slot]];
+        results->weights[slot] = slots.weights[slot];
+    }
+    for (size_t c = 0; c < key_count; c++)
+        results->columns[c] =
+            weir_column_gather(results->arena, batch->columns[c], slots.rows, slots.count);
+    weir_batch_hold(results, batch);
+    weir_fold_rows rows = {batch->count, groups,      batch->weights, batch->columns + key_count,
+                           slots.before, slots.after, results};
+    weir_folder_apply(self->folder, &rows, step->scratch);
+
+    step->output = without_unchanged(results, &slots, key_count);
+    weir_batch_release(&results);
+    drop_empty(self, groups, batch->count);
+}
+
+const weir_operator weir_operator_aggregate = {sizeof(aggregate), false, start, NULL,
+                                               step_aggregate};

@@ -1,0 +1,372 @@
+/* Each kernel is a way to add a value to a state and a way to read its result, put into one loop.
+ */
+#include "node/operators/fold_kernels.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/exact.h"
+#include "node/state/ranks.h"
+
+typedef void adder(const weir_fold_run *run, void *state, size_t row, int64_t weight);
+typedef weir_value reader(const weir_fold_run *run, void *state);
+
+static const weir_value NONE = {.null = true};
+
+WEIR_INLINE void write_result(const weir_fold_run *run, const uint32_t *slots, size_t row,
+                              void *state, reader *read)
+{
+    if (!slots || slots[row] == WEIR_NO_SLOT)
+        return;
+    weir_value value = read(run, state);
+    weir_column *column = &run->rows.results->columns[run->column];
+    if (WEIR_UNLIKELY(value.null) || column->storage == WEIR_STORE_TEXT)
+        weir_batch_set(run->rows.results, run->column, slots[row], value);
+    else if (column->storage == WEIR_STORE_WIDE)
+        column->wides[slots[row]] = value.wide;
+    else
+        memcpy(&column->ints[slots[row]], &value.integer, sizeof value.integer);
+}
+
+WEIR_INLINE void loop(const weir_fold_run *shared, adder *add, reader *read)
+{
+    /* A copy that no state can alias, so that it stays in registers. */
+    const weir_fold_run run = *shared;
+    const weir_fold_rows *rows = &run.rows;
+    size_t offset = run.lane->offset;
+    if (!rows->results && !rows->weights) {
+        for (size_t i = 0; i < rows->count; i++)
+            add(&run, (char *)rows->groups[i] + offset, i, 1);
+        return;
+    }
+    for (size_t i = 0; i < rows->count; i++) {
+        void *state = (char *)rows->groups[i] + offset;
+        int64_t weight = rows->weights ? rows->weights[i] : 1;
+        write_result(&run, rows->before, i, state, read);
+        if (weight != 0)
+            add(&run, state, i, weight);
+        write_result(&run, rows->after, i, state, read);
+    }
+}
+
+#define KERNEL(name, state_type, add, read, clear, ranked) \
+    static void run_##name(const weir_fold_run *run)       \
+    {                                                      \
+        loop(run, add, read);                              \
+    }                                                      \
+    static const weir_fold_kernel name = {sizeof(state_type), run_##name, clear, ranked}
+
+/* An adder that does what `body` says with `state`, as a pointer to its type. */
+#define ADDER(name, state_type, body)                                                         \
+    WEIR_INLINE void name(const weir_fold_run *run, void *memory, size_t row, int64_t weight) \
+    {                                                                                         \
+        __typeof__(state_type) *state = memory;                                               \
+        const weir_column *args = run->rows.args;                                             \
+        (void)args, (void)row, (void)weight;                                                  \
+        body;                                                                                 \
+    }
+
+/* Counts. */
+
+ADDER(add_row, int64_t, *state += weight)
+ADDER(add_count, int64_t, *state += args[0].ints[row] * weight)
+
+static weir_value read_count(const weir_fold_run *run, void *state)
+{
+    (void)run;
+    return (weir_value){.integer = *(int64_t *)state};
+}
+
+KERNEL(count_rows, int64_t, add_row, read_count, NULL, false);
+KERNEL(add_counts, int64_t, add_count, read_count, NULL, false);
+
+/* Sums of integers. */
+
+typedef struct {
+    weir_int128 sum;
+    int64_t count;
+} wide_sum;
+
+ADDER(add_integer, wide_sum, state->sum += (weir_int128)args[0].ints[row] * weight;
+      state->count += weight)
+ADDER(add_wide, wide_sum, state->sum += args[0].wides[row] * weight; state->count += weight)
+
+static weir_value read_wide_sum(const weir_fold_run *run, void *state)
+{
+    (void)run;
+    const wide_sum *self = state;
+    return (weir_value){.wide = self->sum, .null = self->count == 0};
+}
+
+KERNEL(sum_integers, wide_sum, add_integer, read_wide_sum, NULL, false);
+KERNEL(sum_wides, wide_sum, add_wide, read_wide_sum, NULL, false);
+
+/* Exact sums. */
+
+typedef struct {
+    weir_exact sum;
+    int64_t count;
+} exact_sum;
+
+static weir_value read_exact(const weir_fold_run *run, void *state)
+{
+    const exact_sum *self = state;
+    if (self->count == 0)
+        return NONE;
+    if (run->lane->storage == WEIR_STORE_DOUBLE)
+        return (weir_value){.real = weir_exact_to_double(&self->sum)};
+    return (weir_value){.text = weir_exact_save(&self->sum, run->scratch)};
+}
+
+static void clear_exact(weir_fold_lane *lane, void *state)
+{
+    weir_exact_clear(&((exact_sum *)state)->sum, lane->pool);
+}
+
+#define EXACT_KERNEL(what, ...)                                                     \
+    ADDER(add_exact_##what, exact_sum,                                              \
+          weir_exact_add_##what(&state->sum, run->lane->pool, __VA_ARGS__, weight); \
+          state->count += weight)                                                   \
+    KERNEL(exact_##what, exact_sum, add_exact_##what, read_exact, clear_exact, false)
+
+EXACT_KERNEL(double, args[0].doubles[row]);
+EXACT_KERNEL(wide, args[0].wides[row]);
+EXACT_KERNEL(saved, args[0].texts[row]);
+EXACT_KERNEL(double_product, args[0].doubles[row], args[1].doubles[row]);
+EXACT_KERNEL(wide_product, args[0].wides[row], args[1].wides[row]);
+
+/* MIN and MAX of 64-bit values go by a score, which is higher for a better value. */
+
+#define SIGN (UINT64_C(1) << 63)
+#define INT_SCORE ((uint64_t)args[0].ints[row] ^ SIGN ^ run->flip)
+#define DOUBLE_SCORE (weir_key_from_double(args[0].doubles[row]) ^ run->flip)
+
+static weir_value value_of_score(const weir_fold_run *run, uint64_t score)
+{
+    score ^= run->flip;
+    if (run->lane->storage == WEIR_STORE_DOUBLE)
+        return (weir_value){.real = weir_key_to_double(score)};
+    return (weir_value){.integer = (int64_t)(score ^ SIGN)};
+}
+
+/* Where nothing leaves, the best score is enough. */
+typedef struct {
+    uint64_t score;
+    bool any;
+} best_score;
+
+WEIR_INLINE void offer(best_score *self, uint64_t score)
+{
+    self->score = WEIR_MAX(self->score, score);
+    self->any = true;
+}
+
+ADDER(offer_int, best_score, offer(state, INT_SCORE))
+ADDER(offer_double, best_score, offer(state, DOUBLE_SCORE))
+
+static weir_value read_best(const weir_fold_run *run, void *state)
+{
+    const best_score *self = state;
+    return self->any ? value_of_score(run, self->score) : NONE;
+}
+
+KERNEL(best_int, best_score, offer_int, read_best, NULL, false);
+KERNEL(best_double, best_score, offer_double, read_best, NULL, false);
+
+/* Where values leave in the order they came, one that a later value beats can never be the best.
+ * The others wait in a ring, best and oldest first. */
+typedef struct {
+    uint64_t *scores;
+    uint32_t first, count, capacity;
+} contenders;
+
+static void grow_ring(contenders *self, weir_pool *pool)
+{
+    uint32_t capacity = self->capacity ? 2 * self->capacity : 4;
+    uint64_t *scores = weir_pool_alloc(pool, capacity * sizeof *scores);
+    for (uint32_t i = 0; i < self->count; i++)
+        scores[i] = self->scores[(self->first + i) & (self->capacity - 1)];
+    weir_pool_free(pool, self->scores, self->capacity * sizeof *scores);
+    *self = (contenders){scores, 0, self->count, capacity};
+}
+
+WEIR_INLINE void contend(contenders *self, weir_pool *pool, uint64_t score, int64_t weight)
+{
+    WEIR_ROW_ASSERT(weight == 1 || weight == -1);
+    if (weight < 0) {
+        if (self->scores[self->first] == score) {
+            self->first = (self->first + 1) & (self->capacity - 1);
+            self->count--;
+        }
+        return;
+    }
+    while (self->count > 0 &&
+           self->scores[(self->first + self->count - 1) & (self->capacity - 1)] < score)
+        self->count--;
+    if (self->count == self->capacity)
+        grow_ring(self, pool);
+    self->scores[(self->first + self->count++) & (self->capacity - 1)] = score;
+}
+
+ADDER(contend_int, contenders, contend(state, run->lane->pool, INT_SCORE, weight))
+ADDER(contend_double, contenders, contend(state, run->lane->pool, DOUBLE_SCORE, weight))
+
+static weir_value read_contenders(const weir_fold_run *run, void *state)
+{
+    const contenders *self = state;
+    return self->count > 0 ? value_of_score(run, self->scores[self->first]) : NONE;
+}
+
+static void clear_contenders(weir_fold_lane *lane, void *state)
+{
+    contenders *self = state;
+    weir_pool_free(lane->pool, self->scores, self->capacity * sizeof *self->scores);
+}
+
+KERNEL(queued_int, contenders, contend_int, read_contenders, clear_contenders, false);
+KERNEL(queued_double, contenders, contend_double, read_contenders, clear_contenders, false);
+
+/* One value of any type: the latest, or the best where nothing leaves. */
+
+typedef struct {
+    weir_value value;
+    char *buffer; /* for its text */
+    size_t capacity;
+    bool any;
+} held_value;
+
+static void hold(const weir_fold_run *run, held_value *self, size_t row)
+{
+    self->value = weir_column_get(&run->rows.args[0], row);
+    self->any = true;
+    if (self->value.null || run->lane->storage != WEIR_STORE_TEXT)
+        return;
+    weir_text text = self->value.text;
+    if (text.size >= self->capacity) {
+        weir_pool_free(run->lane->pool, self->buffer, self->capacity);
+        self->capacity = text.size + 8;
+        self->buffer = weir_pool_alloc(run->lane->pool, self->capacity);
+    }
+    self->value.text.bytes = memcpy(self->buffer, text.bytes, text.size);
+}
+
+WEIR_INLINE bool beats(const weir_fold_run *run, const held_value *self, size_t row)
+{
+    const weir_column *values = &run->rows.args[0];
+    int order = values->storage == WEIR_STORE_TEXT
+                    ? weir_text_compare(values->texts[row], self->value.text)
+                    : WEIR_COMPARE(values->wides[row], self->value.wide);
+    return run->flip ? order < 0 : order > 0;
+}
+
+ADDER(hold_latest, held_value, hold(run, state, row))
+ADDER(hold_best, held_value, if (!state->any || beats(run, state, row)) hold(run, state, row))
+
+static weir_value read_held(const weir_fold_run *run, void *state)
+{
+    (void)run;
+    const held_value *self = state;
+    return self->any ? self->value : NONE;
+}
+
+static void clear_held(weir_fold_lane *lane, void *state)
+{
+    held_value *self = state;
+    weir_pool_free(lane->pool, self->buffer, self->capacity);
+}
+
+KERNEL(latest, held_value, hold_latest, read_held, clear_held, false);
+KERNEL(best_other, held_value, hold_best, read_held, clear_held, false);
+
+/* All the values, ranked: for MIN and MAX where any may leave, and for percentiles. */
+
+ADDER(add_ranked, weir_ranks,
+      weir_ranks_add(state, &run->lane->values, run->keys.texts[row], run->keys.hashes[row],
+                     run->lane->fold->arg_count > 1 ? weight * args[1].ints[row] : weight))
+
+static weir_value value_of_rank(const weir_fold_run *run, const weir_rank *rank)
+{
+    const weir_fold_lane *lane = run->lane;
+    return weir_key_value(run->scratch, lane->storage, lane->fold->kind == WEIR_FOLD_MAX,
+                          weir_map_key(&lane->values, rank));
+}
+
+/* The kth value, counting from 1. */
+static weir_value kth(const weir_fold_run *run, weir_ranks *ranks, int64_t k)
+{
+    while (weir_ranks_balance(ranks, &run->lane->values, k))
+        continue;
+    return value_of_rank(run, weir_ranks_last_leader(ranks));
+}
+
+static weir_value read_first(const weir_fold_run *run, void *state)
+{
+    return ((weir_ranks *)state)->weight > 0 ? kth(run, state, 1) : NONE;
+}
+
+static weir_value read_percentile(const weir_fold_run *run, void *state)
+{
+    weir_ranks *ranks = state;
+    if (ranks->weight == 0)
+        return NONE;
+    double place = run->lane->fold->fraction * (double)(ranks->weight - 1),
+           share = place - floor(place);
+    int64_t k = WEIR_MIN((int64_t)place + 1, ranks->weight);
+    weir_value low = kth(run, ranks, k);
+    if (share == 0 || ranks->leading_weight > k)
+        return low;
+    weir_value high = value_of_rank(run, weir_ranks_runner_up(ranks));
+    if (run->lane->storage == WEIR_STORE_INT)
+        return (weir_value){
+            .integer = llroundl(low.integer + ((long double)high.integer - low.integer) * share)};
+    double gap = high.real - low.real;
+    return (weir_value){.real = isfinite(gap) ? low.real + gap * share
+                                              : low.real * (1 - share) + high.real * share};
+}
+
+static void clear_ranks(weir_fold_lane *lane, void *state)
+{
+    weir_ranks_clear(state, &lane->values);
+}
+
+KERNEL(ranked_first, weir_ranks, add_ranked, read_first, clear_ranks, true);
+KERNEL(percentile, weir_ranks, add_ranked, read_percentile, clear_ranks, true);
+
+static const weir_fold_kernel *extreme_for(weir_storage storage, weir_leaving leaving)
+{
+    bool narrow = weir_storage_width(storage) == 8, real = storage == WEIR_STORE_DOUBLE;
+    if (leaving == WEIR_LEAVE_NEVER)
+        return !narrow ? &best_other : real ? &best_double : &best_int;
+    if (leaving == WEIR_LEAVE_IN_ORDER && narrow)
+        return real ? &queued_double : &queued_int;
+    return &ranked_first;
+}
+
+const weir_fold_kernel *weir_fold_kernel_for(const weir_fold *fold, const weir_graph *graph,
+                                             weir_leaving leaving)
+{
+    weir_storage storage =
+        fold->arg_count ? weir_type_storage(weir_graph_type(graph, fold->args[0])) : WEIR_STORE_INT;
+    switch (fold->kind) {
+    case WEIR_FOLD_COUNT:
+        return &count_rows;
+    case WEIR_FOLD_ADD_COUNTS:
+        return &add_counts;
+    case WEIR_FOLD_SUM:
+        return storage == WEIR_STORE_INT ? &sum_integers : &sum_wides;
+    case WEIR_FOLD_EXACT:
+        if (storage == WEIR_STORE_DOUBLE)
+            return fold->arg_count == 2 ? &exact_double_product : &exact_double;
+        if (storage == WEIR_STORE_WIDE)
+            return fold->arg_count == 2 ? &exact_wide_product : &exact_wide;
+        return &exact_saved;
+    case WEIR_FOLD_MIN:
+    case WEIR_FOLD_MAX:
+        return extreme_for(storage, leaving);
+    case WEIR_FOLD_PERCENTILE:
+        return &percentile;
+    case WEIR_FOLD_LATEST:
+        return &latest;
+    }
+    WEIR_UNREACHABLE();
+}

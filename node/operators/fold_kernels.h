@@ -1,0 +1,36 @@
+/* node/operators/fold_kernels.h: the loops behind folds.h. Private to folds.c. */
+#pragma once
+#include "node/operators/folds.h"
+#include "node/state/map.h"
+
+/* One fold of one node. */
+typedef struct {
+    const weir_fold *fold;
+    const struct weir_fold_kernel *kernel;
+    weir_pool *pool;
+    weir_storage storage; /* of its result */
+    size_t offset;        /* of its state in a payload */
+    weir_map values;      /* for a kernel that is `ranked` */
+    size_t seen_offset;   /* DISTINCT: of a weir_bag, whose rows are in `seen` */
+    weir_map seen;
+} weir_fold_lane;
+
+/* One run of a kernel. Rows whose argument is NULL have been given weight 0. */
+typedef struct {
+    weir_fold_lane *lane;
+    weir_fold_rows rows;
+    weir_keys keys; /* the values, for a kernel that is `ranked` */
+    size_t column;  /* of the results */
+    uint64_t flip;  /* all ones for MIN, whose best value is the least */
+    weir_arena *scratch;
+} weir_fold_run;
+
+typedef struct weir_fold_kernel {
+    size_t state_size;
+    void (*run)(const weir_fold_run *run);
+    void (*clear)(weir_fold_lane *lane, void *state); /* or NULL */
+    bool ranked;
+} weir_fold_kernel;
+
+const weir_fold_kernel *weir_fold_kernel_for(const weir_fold *fold, const weir_graph *graph,
+                                             weir_leaving leaving);

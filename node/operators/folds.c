@@ -1,0 +1,143 @@
+#include "node/operators/folds.h"
+
+#include "node/operators/fold_kernels.h"
+#include "node/state/bag.h"
+#include "node/state/ranks.h"
+
+struct weir_folder {
+    size_t payload_size, count;
+    weir_fold_lane lanes[];
+};
+
+/* Makes room in the payload, aligned for anything of that size, and returns where. */
+static size_t reserve(weir_folder *self, size_t size)
+{
+    size_t alignment = size % 16 == 0 ? 16 : 8;
+    size_t offset = (self->payload_size + alignment - 1) / alignment * alignment;
+    self->payload_size = offset + size;
+    return offset;
+}
+
+weir_folder *weir_folder_new(const weir_site *site, size_t header_size, weir_leaving leaving)
+{
+    weir_folds folds = site->node->folds;
+    weir_folder *self =
+        weir_pool_alloc(site->pool, sizeof *self + folds.count * sizeof(weir_fold_lane));
+    self->payload_size = header_size;
+    self->count = folds.count;
+    for (size_t i = 0; i < folds.count; i++) {
+        weir_fold_lane *lane = &self->lanes[i];
+        lane->fold = &folds.items[i];
+        lane->kernel = weir_fold_kernel_for(lane->fold, site->graph, leaving);
+        lane->pool = site->pool;
+        lane->storage = weir_type_storage(weir_graph_type(site->graph, lane->fold->result));
+        lane->offset = reserve(self, lane->kernel->state_size);
+        if (lane->kernel->ranked)
+            weir_map_init(&lane->values, site->pool, sizeof(weir_rank));
+        if (lane->fold->distinct) {
+            lane->seen_offset = reserve(self, sizeof(weir_bag));
+            weir_map_init(&lane->seen, site->pool, sizeof(weir_bag_row));
+        }
+    }
+    return self;
+}
+
+size_t weir_folder_payload_size(const weir_folder *self)
+{
+    return self->payload_size;
+}
+
+/* The weights with which a fold sees the rows: none for a NULL, and under DISTINCT only for a
+ * value's first copy to come and its last to go. */
+static const int64_t *weights_for(weir_fold_lane *lane, const weir_fold_rows *rows,
+                                  weir_arena *scratch)
+{
+    const weir_fold *fold = lane->fold;
+    bool skips = false;
+    for (size_t a = 0; fold->kind != WEIR_FOLD_LATEST && a < fold->arg_count; a++)
+        skips |= rows->args[a].nulls != NULL;
+    if (!skips && !fold->distinct)
+        return rows->weights;
+
+    int64_t *weights = WEIR_TAKE(scratch, int64_t, rows->count);
+    for (size_t i = 0; i < rows->count; i++)
+        weights[i] = rows->weights ? rows->weights[i] : 1;
+    for (size_t a = 0; a < fold->arg_count; a++)
+        for (size_t i = 0; rows->args[a].nulls && i < rows->count; i++)
+            weights[i] *= !rows->args[a].nulls[i];
+    if (!fold->distinct)
+        return weights;
+
+    weir_keys values = weir_keys_hash(
+        scratch, weir_key_encode(scratch, rows->args, NULL, 1, rows->count), rows->count);
+    for (size_t i = 0; i < rows->count; i++) {
+        if (weights[i] == 0)
+            continue;
+        weir_bag *seen = (weir_bag *)((char *)rows->groups[i] + lane->seen_offset);
+        int64_t copies =
+            weir_bag_add(seen, &lane->seen, values.texts[i], values.hashes[i], weights[i]);
+        weights[i] = (copies > 0) - (copies - weights[i] > 0);
+    }
+    return weights;
+}
+
+static void sweep(weir_fold_lane *lane)
+{
+    weir_map_sweep(&lane->values);
+    weir_map_sweep(&lane->seen);
+}
+
+void weir_folder_apply(weir_folder *self, const weir_fold_rows *rows, weir_arena *scratch)
+{
+    const weir_column *args = rows->args;
+    for (size_t i = 0; i < self->count; i++) {
+        weir_fold_lane *lane = &self->lanes[i];
+        weir_fold_run run = {.lane = lane,
+                             .rows = *rows,
+                             .scratch = scratch,
+                             .flip = lane->fold->kind == WEIR_FOLD_MIN ? UINT64_MAX : 0};
+        if (args) {
+            run.rows.args = args;
+            run.rows.weights = weights_for(lane, &run.rows, scratch);
+            args += lane->fold->arg_count;
+        }
+        if (args && lane->kernel->ranked) {
+            bool descending = lane->fold->kind == WEIR_FOLD_MAX;
+            weir_text *keys = weir_key_encode(scratch, run.rows.args, &descending, 1, rows->count);
+            run.keys = weir_keys_hash(scratch, keys, rows->count);
+        }
+        if (rows->results) {
+            run.column = rows->results->column_count - self->count + i;
+            rows->results->columns[run.column] =
+                weir_column_new(rows->results->arena, lane->storage, rows->results->count);
+        }
+        lane->kernel->run(&run);
+        sweep(lane);
+    }
+}
+
+void weir_folder_results(weir_folder *self, void *const *groups, weir_batch *results,
+                         weir_arena *scratch)
+{
+    uint32_t *slots = WEIR_TAKE(scratch, uint32_t, results->count);
+    for (size_t i = 0; i < results->count; i++)
+        slots[i] = (uint32_t)i;
+    weir_fold_rows rows = {.count = results->count,
+                           .groups = groups,
+                           .weights = WEIR_NEW(scratch, int64_t, results->count),
+                           .after = slots,
+                           .results = results};
+    weir_folder_apply(self, &rows, scratch);
+}
+
+void weir_folder_clear(weir_folder *self, void *const *groups, size_t count)
+{
+    for (size_t i = 0; i < self->count; i++) {
+        weir_fold_lane *lane = &self->lanes[i];
+        for (size_t g = 0; lane->kernel->clear && g < count; g++)
+            lane->kernel->clear(lane, (char *)groups[g] + lane->offset);
+        for (size_t g = 0; lane->fold->distinct && g < count; g++)
+            weir_bag_clear((weir_bag *)((char *)groups[g] + lane->seen_offset), &lane->seen);
+        sweep(lane);
+    }
+}

@@ -1,0 +1,34 @@
+/* node/operators/folds.h: runs the folds of a node (graph.h) over the states of its groups. Each
+ * fold goes through all the rows in a loop of its own. */
+#pragma once
+#include "node/operators/operator.h"
+
+typedef struct weir_folder weir_folder;
+
+/* How a value that was added may be taken away again. This picks the state for MIN and MAX. */
+typedef enum { WEIR_LEAVE_NEVER, WEIR_LEAVE_IN_ORDER, WEIR_LEAVE_ANY_ORDER } weir_leaving;
+
+/* It lies in the site's pool. A group's payload is `header_size` bytes for the operator, followed
+ * by the folds' states, and starts zeroed. */
+weir_folder *weir_folder_new(const weir_site *site, size_t header_size, weir_leaving leaving);
+size_t weir_folder_payload_size(const weir_folder *self);
+
+#define WEIR_NO_SLOT UINT32_MAX
+
+typedef struct {
+    size_t count;
+    void *const *groups;
+    const int64_t *weights;  /* NULL for all ones; a row of weight 0 changes nothing */
+    const weir_column *args; /* those of each fold in turn */
+    /* Where in `results` to write the group's results before and after each row, or WEIR_NO_SLOT.
+     * Either may be NULL. The results are the batch's last columns, which are made here. */
+    const uint32_t *before, *after;
+    weir_batch *results;
+} weir_fold_rows;
+
+void weir_folder_apply(weir_folder *self, const weir_fold_rows *rows, weir_arena *scratch);
+/* Writes the results of one group for each row of the batch. */
+void weir_folder_results(weir_folder *self, void *const *groups, weir_batch *results,
+                         weir_arena *scratch);
+/* Frees what the states of these groups hold. */
+void weir_folder_clear(weir_folder *self, void *const *groups, size_t count);

@@ -1,0 +1,202 @@
+/* The join of two relations on equal keys, inner or left. Each change on one side meets what the
+ * other side holds for its key. A left side that is only passing is not kept. */
+#include "node/operators/changes.h"
+#include "node/state/bag.h"
+
+enum { LEFT, RIGHT };
+
+/* Well short of where counting the rows could overflow. */
+#define MOST_COPIES (INT64_C(1) << 48)
+
+typedef struct {
+    weir_bag sides[2];
+    bool dropped;
+} match;
+
+typedef struct {
+    weir_map matches, rows;
+} join;
+
+/* One side's input to a step. */
+typedef struct {
+    const weir_batch *batch;
+    void **matches; /* by row; NULL where a passing row has none */
+    weir_keys rows;
+    const uint8_t *unmatchable; /* by row, if any has a NULL key */
+} side;
+
+typedef struct {
+    join *state;
+    const weir_node *node;
+    side sides[2];
+    weir_changes changes;
+} joiner;
+
+static void start(const weir_site *site)
+{
+    join *self = site->state;
+    weir_map_init(&self->matches, site->pool, sizeof(match));
+    weir_map_init(&self->rows, site->pool, sizeof(weir_bag_row));
+}
+
+static side prepare(join *self, const weir_step *step, size_t input, bool kept)
+{
+    const weir_node *node = step->site->node;
+    const weir_batch *batch = step->inputs[input];
+    weir_keys keys = weir_step_keys(step, input);
+    side prepared = {.batch = batch};
+    if (kept) {
+        prepared.matches =
+            weir_map_put_all(&self->matches, step->scratch, NULL, keys, batch->count);
+        prepared.rows = weir_step_carried(step, input, true);
+    } else {
+        prepared.matches = weir_map_find_all(&self->matches, step->scratch, keys, batch->count);
+    }
+    if (!node->join.null_safe)
+        prepared.unmatchable = weir_step_null_keys(step, input);
+    return prepared;
+}
+
+static match *match_of(const side *self, size_t row)
+{
+    return self->unmatchable && self->unmatchable[row] ? NULL : self->matches[row];
+}
+
+static void add_pair(joiner *self, weir_time time, weir_text left, int64_t left_weight,
+                     weir_text right, int64_t right_weight)
+{
+    int64_t weight;
+    if (WEIR_UNLIKELY(__builtin_mul_overflow(left_weight, right_weight, &weight) ||
+                      weight > MOST_COPIES || weight < -MOST_COPIES)) {
+        weir_changes_reserve(&self->changes, MOST_COPIES);
+        return;
+    }
+    weir_changes_add_pair(&self->changes, time, weight, right, (union weir_half){.stored = left});
+}
+
+static void change_left(joiner *self, size_t row)
+{
+    const side *own = &self->sides[LEFT];
+    weir_time time = own->batch->times[row];
+    int64_t weight = weir_batch_weight(own->batch, row);
+    weir_text left = own->rows.texts[row];
+    match *key = match_of(own, row);
+    if (key) {
+        weir_bag_add(&key->sides[LEFT], &self->state->rows, left, own->rows.hashes[row], weight);
+        WEIR_BAG_EACH (right, &key->sides[RIGHT])
+            add_pair(self, time, left, weight, weir_map_key(&self->state->rows, right),
+                     right->weight);
+    }
+    if (self->node->join.outer && (!key || key->sides[RIGHT].weight == 0))
+        add_pair(self, time, left, weight, (weir_text){0}, 1);
+}
+
+static void pass_left(joiner *self, size_t row)
+{
+    const side *own = &self->sides[LEFT];
+    weir_time time = own->batch->times[row];
+    int64_t weight = weir_batch_weight(own->batch, row);
+    union weir_half left = {.row = (uint32_t)row};
+    const match *key = match_of(own, row);
+    if (key && key->sides[RIGHT].weight != 0) {
+        WEIR_BAG_EACH (right, &key->sides[RIGHT])
+            weir_changes_repeat(&self->changes, right->weight, time, weight,
+                                weir_map_key(&self->state->rows, right), left);
+    } else if (self->node->join.outer) {
+        weir_changes_add_pair(&self->changes, time, weight, (weir_text){0}, left);
+    }
+}
+
+static void change_right(joiner *self, size_t row)
+{
+    const side *own = &self->sides[RIGHT];
+    weir_time time = own->batch->times[row];
+    int64_t weight = weir_batch_weight(own->batch, row);
+    match *key = match_of(own, row);
+    if (!key)
+        return;
+    weir_bag *rights = &key->sides[RIGHT];
+    int was_empty = rights->weight == 0;
+    weir_bag_add(rights, &self->state->rows, own->rows.texts[row], own->rows.hashes[row], weight);
+    int padding = self->node->join.outer ? (rights->weight == 0) - was_empty : 0;
+    WEIR_BAG_EACH (left, &key->sides[LEFT]) {
+        weir_text stored = weir_map_key(&self->state->rows, left);
+        add_pair(self, time, stored, left->weight, own->rows.texts[row], weight);
+        if (padding)
+            add_pair(self, time, stored, left->weight, (weir_text){0}, padding);
+    }
+}
+
+/* Does the instant that the rows from at[] on begin with, and moves past it. Left rows go before
+ * the right side changes and come after, so that no pair is made only to be taken back. */
+static void join_instant(joiner *self, size_t *at, weir_time time)
+{
+    const weir_batch *lefts = self->sides[LEFT].batch, *rights = self->sides[RIGHT].batch;
+    bool passing = self->node->join.passing;
+    size_t end = at[LEFT];
+    for (; end < lefts->count && lefts->times[end] == time; end++)
+        if (!passing && weir_batch_weight(lefts, end) < 0 && !self->changes.step->failed)
+            change_left(self, end);
+    for (; at[RIGHT] < rights->count && rights->times[at[RIGHT]] == time; at[RIGHT]++)
+        if (!self->changes.step->failed)
+            change_right(self, at[RIGHT]);
+    for (; at[LEFT] < end && !self->changes.step->failed; at[LEFT]++) {
+        if (passing)
+            pass_left(self, at[LEFT]);
+        else if (weir_batch_weight(lefts, at[LEFT]) > 0)
+            change_left(self, at[LEFT]);
+    }
+}
+
+static void drop_empty(join *self, const side *own)
+{
+    for (size_t row = 0; row < own->batch->count; row++) {
+        match *key = own->matches[row];
+        if (!key->dropped && !key->sides[LEFT].rows.first && !key->sides[RIGHT].rows.first) {
+            key->dropped = true;
+            weir_map_remove(&self->matches, key);
+        }
+    }
+}
+
+static void give(const joiner *self, weir_step *step)
+{
+    const weir_edge *edges = self->node->edges.items;
+    size_t left_count = edges[LEFT].carried_count;
+    if (!weir_changes_begin(&self->changes))
+        return;
+    if (self->node->join.passing)
+        weir_changes_gather(&self->changes, 0, left_count, step->inputs[LEFT],
+                            edges[LEFT].keys.count);
+    else
+        weir_changes_decode_halves(&self->changes, 0, left_count);
+    weir_changes_decode(&self->changes, left_count, edges[RIGHT].carried_count, NULL);
+}
+
+static void step_join(weir_step *step)
+{
+    joiner self = {.state = step->site->state, .node = step->site->node, .changes.step = step};
+    self.sides[RIGHT] = prepare(self.state, step, RIGHT, true);
+    self.sides[LEFT] = prepare(self.state, step, LEFT, !self.node->join.passing);
+    weir_changes_reserve(&self.changes,
+                         WEIR_MIN(step->inputs[LEFT]->count, 2 * (size_t)WEIR_BATCH_ROWS));
+    for (size_t at[2] = {0, 0}; !step->failed;) {
+        weir_time time = weir_step_next_time(step, at);
+        if (time == WEIR_TIME_MAX)
+            break;
+        join_instant(&self, at, time);
+        if (self.changes.count >= 8 * step->site->batch_rows) {
+            step->through = time;
+            break;
+        }
+    }
+    give(&self, step);
+
+    drop_empty(self.state, &self.sides[RIGHT]);
+    if (!self.node->join.passing)
+        drop_empty(self.state, &self.sides[LEFT]);
+    weir_map_sweep(&self.state->matches);
+    weir_map_sweep(&self.state->rows);
+}
+
+const weir_operator weir_operator_join = {sizeof(join), false, start, NULL, step_join};

@@ -1,0 +1,149 @@
+/* A table: turns records, each with an _op, into the changes of a relation. Rows are found by their
+ * primary key, or with none by all their columns but the time, oldest first. */
+#include "node/operators/changes.h"
+#include "node/state/map.h"
+#include "node/state/queue.h"
+
+typedef struct {
+    weir_map keys; /* of weir_queue */
+    weir_queues store;
+    uint32_t *key_columns;
+    size_t key_count;
+} table;
+
+/* One record of a step. */
+typedef struct {
+    table *table;
+    weir_step *step;
+    const weir_input *input;
+    const weir_batch *batch;
+    weir_keys keys;
+    const weir_text *rows;
+    weir_changes changes;
+    size_t at;
+} record;
+
+static bool is_time(const weir_input *input, size_t column)
+{
+    return input->timing.mode == WEIR_TIMED_BY_COLUMN && input->timing.column == column;
+}
+
+static void start(const weir_site *site)
+{
+    table *self = site->state;
+    const weir_input *input = site->node->input.declared;
+    weir_map_init(&self->keys, site->pool, sizeof(weir_queue));
+    self->store.pool = site->pool;
+    self->key_columns = weir_pool_alloc(site->pool, input->schema.count * sizeof(uint32_t));
+    for (size_t k = 0; k < input->key_count; k++)
+        self->key_columns[self->key_count++] = input->key[k];
+    for (uint32_t c = 0; input->key_count == 0 && c < input->schema.count; c++)
+        if (!is_time(input, c))
+            self->key_columns[self->key_count++] = c;
+}
+
+static const weir_column *extra(const record *self, weir_input_extra which)
+{
+    return &self->batch->columns[self->input->schema.count + which];
+}
+
+static void reject(const record *self, const char *reason)
+{
+    const weir_site *site = self->step->site;
+    site->host->reject(site->host->context, site->node->input.id,
+                       extra(self, WEIR_EXTRA_ORDER)->ints[self->at],
+                       extra(self, WEIR_EXTRA_RECORD)->texts[self->at], reason);
+}
+
+static void remove_first(record *self, weir_queue *queue)
+{
+    weir_changes_add(&self->changes, self->batch->times[self->at], -1,
+                     weir_queue_pop(queue, &self->table->store));
+    if (queue->count == 0)
+        weir_map_remove(&self->table->keys, queue);
+}
+
+static void insert(record *self)
+{
+    size_t at = self->at;
+    for (size_t k = 0; k < self->input->key_count; k++) {
+        if (weir_column_is_null(&self->batch->columns[self->input->key[k]], at)) {
+            reject(self,
+                   weir_arena_format(self->step->scratch,
+                                     "column \"%s\" is empty, but it is part of the primary key",
+                                     self->input->schema.fields[self->input->key[k]].name));
+            return;
+        }
+    }
+    weir_queue *queue =
+        weir_map_put(&self->table->keys, 0, self->keys.texts[at], self->keys.hashes[at]);
+    weir_time time = self->batch->times[at];
+    if (self->input->key_count > 0 && queue->count > 0)
+        reject(self, "its primary key is in use; to replace that row, give it the _op upsert");
+    else
+        weir_changes_add(&self->changes, time, 1,
+                         weir_queue_push(queue, &self->table->store, time, self->rows[at]));
+}
+
+static bool matches(const record *self, const weir_queued *row)
+{
+    weir_text rest = weir_queued_row(row), pattern = self->rows[self->at];
+    for (size_t c = 0; c < self->input->schema.count; c++) {
+        const weir_column *column = &self->batch->columns[c];
+        weir_text own = weir_key_next(&rest, column->storage),
+                  wanted = weir_key_next(&pattern, column->storage);
+        if (!is_time(self->input, c) && !weir_column_is_null(column, self->at) &&
+            weir_text_compare(own, wanted) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* Rows that share a queue match alike, so each that does is by then the first of its own. */
+static void truncate_rows(record *self)
+{
+    for (weir_queued *row = weir_queues_oldest(&self->table->store), *next; row; row = next) {
+        next = (weir_queued *)row->by_age.next;
+        if (matches(self, row))
+            remove_first(self, row->queue);
+    }
+}
+
+static void apply(record *self)
+{
+    weir_table_op op = (weir_table_op)extra(self, WEIR_EXTRA_OP)->ints[self->at];
+    bool keyed = self->input->key_count > 0;
+    if (op == WEIR_OP_INSERT || op == WEIR_OP_REPLACE || (op == WEIR_OP_UPSERT && !keyed)) {
+        insert(self);
+    } else if (op == WEIR_OP_TRUNCATE) {
+        truncate_rows(self);
+    } else if (op == WEIR_OP_UPDATE && !keyed) {
+        reject(self, "an update finds its row by key, and the table has no PRIMARY KEY");
+    } else {
+        weir_queue *queue = weir_map_find(&self->table->keys, 0, self->keys.texts[self->at],
+                                          self->keys.hashes[self->at]);
+        if (queue)
+            remove_first(self, queue);
+        if (op == WEIR_OP_UPSERT || (op == WEIR_OP_UPDATE && queue))
+            insert(self);
+    }
+}
+
+static void step_table(weir_step *step)
+{
+    record self = {.table = step->site->state,
+                   .step = step,
+                   .input = step->site->node->input.declared,
+                   .batch = step->inputs[0],
+                   .changes.step = step};
+    self.keys =
+        weir_keys_of(step->scratch, self.batch, self.table->key_columns, self.table->key_count);
+    self.rows = weir_step_encode(step, 0, 0, self.input->schema.count);
+    for (; self.at < self.batch->count; self.at++)
+        apply(&self);
+    weir_changes_finish(&self.changes);
+    weir_queues_sweep(&self.table->store);
+    weir_map_sweep(&self.table->keys);
+}
+
+const weir_operator weir_operator_table = {sizeof(table), true, start, NULL, step_table};

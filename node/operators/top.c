@@ -1,0 +1,117 @@
+/* The first n rows of each key. A row is stored with its sort keys first, so that the order of its
+ * bytes is its rank. */
+#include "node/operators/changes.h"
+#include "node/state/ranks.h"
+
+typedef struct {
+    weir_ranks ranks;
+    weir_rank *cut; /* the last leader as of the last instant, which may be shown only in part */
+    bool touched, dropped;
+} group;
+
+typedef struct {
+    weir_map groups, rows;
+} top;
+
+/* A row whose share of the top may have changed. */
+typedef struct {
+    group *owner;
+    weir_rank *row;
+} suspect;
+
+typedef struct {
+    top *state;
+    weir_step *step;
+    WEIR_LIST(group *) groups; /* those that this instant has touched */
+    WEIR_LIST(suspect) suspects;
+    weir_changes changes;
+} ranker;
+
+static void start(const weir_site *site)
+{
+    top *self = site->state;
+    weir_map_init(&self->groups, site->pool, sizeof(group));
+    weir_map_init(&self->rows, site->pool, sizeof(weir_rank));
+}
+
+static void suspect_row(ranker *self, group *owner, weir_rank *row)
+{
+    if (row && !row->touched && (row->leading || row->shown)) {
+        row->touched = true;
+        WEIR_PUSH(self->step->scratch, self->suspects, (suspect){owner, row});
+    }
+}
+
+static void close_instant(ranker *self, weir_time time)
+{
+    const weir_node *node = self->step->site->node;
+    weir_map *rows = &self->state->rows;
+    for (size_t i = 0; i < self->groups.count; i++) {
+        group *own = self->groups.items[i];
+        for (weir_rank *moved; (moved = weir_ranks_balance(&own->ranks, rows, node->top.limit));)
+            suspect_row(self, own, moved);
+        suspect_row(self, own, own->cut);
+        own->cut = weir_ranks_last_leader(&own->ranks);
+        suspect_row(self, own, own->cut);
+        own->touched = false;
+        if (!weir_node_source(node)->retracts)
+            weir_ranks_drop_rest(&own->ranks, rows);
+    }
+    for (size_t i = 0; i < self->suspects.count; i++) {
+        const group *own = self->suspects.items[i].owner;
+        weir_rank *row = self->suspects.items[i].row;
+        int64_t shown = row->leading ? row->weight : 0;
+        if (row == own->cut)
+            shown -= WEIR_MAX(own->ranks.leading_weight - node->top.limit, 0);
+        if (shown != row->shown)
+            weir_changes_add(&self->changes, time, shown - row->shown, weir_map_key(rows, row));
+        row->shown = shown;
+        row->touched = false;
+    }
+    self->groups.count = self->suspects.count = 0;
+}
+
+static void drop_empty(top *self, void *const *groups, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        group *own = groups[i];
+        if (!own->dropped && own->ranks.weight == 0) {
+            own->dropped = true;
+            weir_ranks_clear(&own->ranks, &self->rows);
+            weir_map_remove(&self->groups, own);
+        }
+    }
+    weir_map_sweep(&self->groups);
+    weir_map_sweep(&self->rows);
+}
+
+static void step_top(weir_step *step)
+{
+    ranker self = {.state = step->site->state, .step = step, .changes.step = step};
+    const weir_node *node = step->site->node;
+    const weir_batch *batch = step->inputs[0];
+    size_t count = batch->count, width = node->columns.count;
+    void **groups =
+        weir_map_put_all(&self.state->groups, step->scratch, NULL, weir_step_keys(step, 0), count);
+    weir_text *encoded =
+        weir_key_encode(step->scratch, batch->columns + batch->column_count - width,
+                        node->top.descending, width, count);
+    weir_keys rows = weir_keys_hash(step->scratch, encoded, count);
+
+    for (size_t i = 0; i < count; i++) {
+        group *own = groups[i];
+        if (!own->touched)
+            WEIR_PUSH(step->scratch, self.groups, own);
+        own->touched = true;
+        suspect_row(&self, own,
+                    weir_ranks_add(&own->ranks, &self.state->rows, rows.texts[i], rows.hashes[i],
+                                   weir_batch_weight(batch, i)));
+        if (i + 1 == count || batch->times[i + 1] != batch->times[i])
+            close_instant(&self, batch->times[i]);
+    }
+    if (weir_changes_begin(&self.changes))
+        weir_changes_decode(&self.changes, 0, width, node->top.descending);
+    drop_empty(self.state, groups, count);
+}
+
+const weir_operator weir_operator_top = {sizeof(top), false, start, NULL, step_top};

@@ -1,0 +1,133 @@
+/* A window of time. Rows enter and leave in the order they came, so one backlog and two places in
+ * it are all the state. */
+#include "node/operators/operator.h"
+#include "node/state/backlog.h"
+
+/* Goes through the backlog, and remembers the slice that it is in. */
+typedef struct {
+    size_t row;
+    weir_slice slice;
+} cursor;
+
+typedef struct {
+    weir_backlog backlog;
+    size_t entered; /* how many of its live rows have entered */
+} window;
+
+static void start(const weir_site *site)
+{
+    weir_backlog_init(&((window *)site->state)->backlog, site->pool, &site->schema);
+}
+
+static void stop(const weir_site *site)
+{
+    weir_backlog_destroy(&((window *)site->state)->backlog);
+}
+
+static cursor cursor_at(size_t row)
+{
+    return (cursor){row, {.last = WEIR_TIME_MIN}};
+}
+
+WEIR_INLINE weir_slice slice_at(cursor *at, const weir_batch *rows, const weir_window *shape)
+{
+    if (at->row == rows->count)
+        return (weir_slice){WEIR_TIME_MAX, WEIR_TIME_MAX, WEIR_TIME_MAX};
+    if (rows->times[at->row] > at->slice.last)
+        at->slice = weir_window_slice(shape, rows->times[at->row]);
+    return at->slice;
+}
+
+/* Keeps one step's output near the size of a batch, when much is due at once. */
+static void limit(const window *self, weir_step *step)
+{
+    const weir_node *node = step->site->node;
+    const weir_batch *rows = self->backlog.rows;
+    size_t leaving = self->backlog.first + 2 * step->site->batch_rows,
+           entering = leaving + self->entered;
+    if (!node->stays && leaving < rows->count)
+        weir_step_limit(step, weir_window_slice(&node->window, rows->times[leaving]).leave);
+    if (entering < rows->count)
+        weir_step_limit(step, weir_window_slice(&node->window, rows->times[entering]).enter);
+}
+
+typedef struct {
+    size_t count;
+    uint32_t *rows;
+    weir_time *times;
+    int64_t *signs;
+} moves;
+
+static void add_move(moves *self, size_t row, weir_time time, int64_t sign)
+{
+    self->rows[self->count] = (uint32_t)row;
+    self->times[self->count] = time;
+    self->signs[self->count++] = sign;
+}
+
+static weir_batch *batch_of(const moves *self, weir_batch *rows, bool stays)
+{
+    weir_batch *batch = weir_batch_gather(rows, self->rows, self->count);
+    if (!stays && !batch->weights)
+        weir_batch_weights(batch);
+    for (size_t i = 0; i < self->count; i++)
+        batch->times[i] = self->times[i];
+    for (size_t i = 0; !stays && i < self->count; i++)
+        batch->weights[i] *= self->signs[i];
+    return batch;
+}
+
+/* How many rows from `first` on have entered, or left, by `through`. */
+static size_t count_due(const weir_batch *rows, size_t first, const weir_window *shape,
+                        bool leaving, weir_time through)
+{
+    size_t low = first, high = rows->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        weir_slice slice = weir_window_slice(shape, rows->times[middle]);
+        if ((leaving ? slice.leave : slice.enter) <= through)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low - first;
+}
+
+static void step_window(weir_step *step)
+{
+    window *self = step->site->state;
+    const weir_node *node = step->site->node;
+    const weir_window *shape = &node->window;
+    limit(self, step);
+    weir_backlog_add(&self->backlog, step->inputs[0]);
+
+    weir_batch *rows = self->backlog.rows;
+    weir_time through = WEIR_MIN(step->through, WEIR_TIME_MAX - 1);
+    cursor out = cursor_at(self->backlog.first), in = cursor_at(out.row + self->entered);
+    size_t in_end = in.row + count_due(rows, in.row, shape, false, through);
+    size_t out_end = out.row + (node->stays ? 0 : count_due(rows, out.row, shape, true, through));
+    size_t most = in_end - in.row + out_end - out.row;
+    moves made = {0, WEIR_TAKE(step->scratch, uint32_t, most),
+                  WEIR_TAKE(step->scratch, weir_time, most),
+                  WEIR_TAKE(step->scratch, int64_t, most)};
+    while (in.row < in_end || out.row < out_end) {
+        weir_slice entering = slice_at(&in, rows, shape), leaving = slice_at(&out, rows, shape);
+        if (out.row < out_end && (in.row == in_end || leaving.leave <= entering.enter)) {
+            if (leaving.enter < leaving.leave)
+                add_move(&made, out.row, leaving.leave, -1);
+            out.row++;
+            in.row = WEIR_MAX(in.row, out.row);
+            in_end = WEIR_MAX(in_end, in.row);
+        } else {
+            if (entering.enter < entering.leave)
+                add_move(&made, in.row, entering.enter, 1);
+            in.row++;
+        }
+    }
+    self->backlog.first = node->stays ? in.row : out.row;
+    self->entered = in.row - self->backlog.first;
+    if (made.count > 0)
+        step->output = batch_of(&made, rows, node->stays);
+}
+
+const weir_operator weir_operator_window = {sizeof(window), false, start, stop, step_window};
