@@ -136,6 +136,8 @@ weir_ast_window weir_parse_window(weir_parser *parser)
                     "write [RANGE 1 MINUTE SLIDE 1 MINUTE], or sample any window with "
                     "RSTREAM[1 MINUTE] (...)");
     weir_parser_leave(parser);
+    if (weir_parser_sees(parser, "]"))
+        window.span.size = parser->at->span.offset + 1 - window.span.offset;
     weir_parser_expect(parser, "]");
     return window;
 }
