@@ -34,7 +34,11 @@ weir_group *weir_load_group(weir_arena *arena, const char *path,
         return NULL;
     spec->cql = *cql;
     spec->library_folder = dirname(weir_arena_text(arena, path, strlen(path)));
-    return gather_parameters(arena, parameters, spec, err) ? weir_group_new(spec, err) : NULL;
+    weir_group *group =
+        gather_parameters(arena, parameters, spec, err) ? weir_group_new(spec, err) : NULL;
+    if (!group && cql->size && !strcasestr(cql->text, "register") && !strcasestr(path, ".cql"))
+        weir_error_hint(err, "this does not look like CQL, and the CQL file comes first");
+    return group;
 }
 
 size_t weir_print_notices(const weir_group *group, bool with_growth)

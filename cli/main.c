@@ -1,9 +1,11 @@
 /* cli/main.c: finds the command, reads its arguments, and gives help. */
+#include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/stop.h"
@@ -179,6 +181,12 @@ static weir_exit dispatch(char **arguments, size_t count, weir_error *err)
 
 static void prepare_process(void)
 {
+    /* An output must not take the place of a closed standard error, and get its messages. What
+     * fills the gap is open the wrong way round, so that using it still fails. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", fd ? O_RDONLY : O_WRONLY) != fd)
+            _exit(WEIR_EXIT_FAILED);
+
     /* Batches come and go all the time. By default glibc would hand their memory back to the
      * kernel after each one, and fault it in again for the next. */
     mallopt(M_MMAP_THRESHOLD, 4 << 20);

@@ -159,7 +159,7 @@ const weir_command weir_command_run = {
     .details =
         "INPUT feeds the only stream, which otherwise reads standard input. With no -o, the\n"
         "last query goes to standard output. A URI is a path, or - for standard input or\n"
-        "output, and may end in options such as ?format=jsonl.\n\n"
+        "output, and may end in options such as ?format=tsv.\n\n"
         "Exit status: 0 done; 1 failed while running; 2 a mistake, found before any output\n"
         "was touched; 3 done, but records were rejected.",
     .options = WEIR_OPTIONS(options),

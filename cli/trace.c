@@ -31,7 +31,7 @@ typedef struct {
     size_t drain;
     weir_batch *rows; /* taken from the drain, and from `next` on not yet shown */
     size_t next;
-    weir_time through;
+    weir_progress progress;
     bag contents; /* of a window */
 } probe;
 
@@ -215,16 +215,18 @@ static void enqueue(probe *it, const weir_batch *batch)
     weir_batch_append(it->rows, batch, 0, batch->count);
 }
 
-/* The earliest instant that has rows to show and is closed everywhere, or WEIR_TIME_MAX. */
+/* The earliest instant that has rows to show and is closed everywhere, or WEIR_TIME_MAX. Windows go
+ * on emptying after everything has ended, but no query sees that. */
 static weir_time next_instant(const tracer *self)
 {
-    weir_time earliest = WEIR_TIME_MAX, closed = WEIR_TIME_MAX;
+    weir_time earliest = WEIR_TIME_MAX, closed = WEIR_TIME_MAX, end = WEIR_TIME_MIN;
     for (const probe *it = self->probes; it < self->probes + self->count; it++) {
-        closed = WEIR_MIN(closed, it->through);
+        closed = WEIR_MIN(closed, it->progress.through);
+        end = WEIR_MAX(end, it->progress.end);
         if (it->rows && it->next < it->rows->count)
             earliest = WEIR_MIN(earliest, it->rows->times[it->next]);
     }
-    return earliest <= closed ? earliest : WEIR_TIME_MAX;
+    return earliest <= WEIR_MIN(closed, end) ? earliest : WEIR_TIME_MAX;
 }
 
 static bool move(weir_pump *pump, bool *moved, weir_error *err)
@@ -234,12 +236,12 @@ static bool move(weir_pump *pump, bool *moved, weir_error *err)
     for (probe *it = self->probes; it < self->probes + self->count; it++) {
         weir_batch *batch;
         weir_progress progress;
-        while (it->through != WEIR_TIME_MAX &&
+        while (it->progress.through != WEIR_TIME_MAX &&
                weir_instance_take(self->instance, it->drain, &batch, &progress)) {
             if (batch)
                 enqueue(it, batch);
             weir_batch_release(&batch);
-            it->through = progress.through;
+            it->progress = progress;
             *moved = true;
         }
     }
@@ -294,7 +296,7 @@ weir_pump *weir_trace_new(const weir_group *group, weir_instance *instance, bool
             self->probes[self->count++] = (probe){
                 .point = &points[drains[drain].id - group->job.output_count],
                 .drain = drain,
-                .through = WEIR_TIME_MIN,
+                .progress = WEIR_PROGRESS_START,
             };
     qsort(self->probes, self->count, sizeof *self->probes, compare_probes);
     self->keys = stepping ? open_keys(!weir_group_reads_standard_input(group)) : NULL;
