@@ -177,8 +177,11 @@ static bool tend(weir_tether *self, weir_time now, weir_error *err)
         return true;
     }
     self->adrift_ns += elapsed_ns;
-    return self->adrift_ns < self->client->patience_ns ? look_up(self, now, err)
-                                                       : give_up(self, now, err);
+    if (self->adrift_ns >= self->client->patience_ns)
+        return give_up(self, now, err);
+    bool ok = look_up(self, now, err);
+    self->mistaken = !ok && !self->found.stream;
+    return ok;
 }
 
 void weir_client_turn(weir_client *self, weir_time deadline, const int *fds, size_t fd_count)

@@ -28,7 +28,8 @@ struct weir_tether {
     weir_arena *arena;
     weir_greeting found; /* the first answer to its look-up */
     weir_channel *channel;
-    bool greeted; /* on this connection */
+    bool greeted;  /* on this connection */
+    bool mistaken; /* it failed because there is no such stream for it */
 
     const weir_tether_type *type;
     weir_client *client;

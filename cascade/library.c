@@ -50,7 +50,7 @@ static bool wait_until(weir_publisher *self, bool (*ready)(const weir_publicatio
 {
     weir_client_turn(self->client, WEIR_TIME_MIN, NULL, 0);
     for (size_t i = 0; i < self->streams.count;) {
-        if (!weir_publication_check(self->streams.items[i], err))
+        if (!weir_tether_check(weir_publication_tether(self->streams.items[i]), err))
             return false;
         if (ready(self->streams.items[i]))
             i++;
@@ -216,7 +216,8 @@ weir_subscriber *weir_subscriber_open(weir_client *client, const char *query, in
                               .through = WEIR_TIME_MIN};
     weir_error err;
     while (!weir_subscription_schema(self->subscription)) {
-        if (!report(weir_subscription_check(self->subscription, &err), &err, failure)) {
+        if (!report(weir_tether_check(weir_subscription_tether(self->subscription), &err), &err,
+                    failure)) {
             weir_subscriber_close(&self);
             return NULL;
         }
@@ -238,7 +239,7 @@ static bool await_news(weir_subscriber *self, weir_time deadline, weir_error *er
     weir_client_turn(self->client, WEIR_TIME_MIN, NULL, 0);
     while (self->through != WEIR_TIME_MAX &&
            !weir_subscription_take(self->subscription, &self->batch, &progress)) {
-        if (!weir_subscription_check(self->subscription, err))
+        if (!weir_tether_check(weir_subscription_tether(self->subscription), err))
             return false;
         if (weir_steady_time() >= deadline)
             break;
@@ -248,7 +249,7 @@ static bool await_news(weir_subscriber *self, weir_time deadline, weir_error *er
     return true;
 }
 
-bool weir_subscriber_poll(weir_subscriber *subscriber, int64_t timeout_ms, weir_delivery *delivery,
+bool weir_subscriber_poll(weir_subscriber *subscriber, int64_t timeout_ms, weir_news *news,
                           weir_failure *failure)
 {
     weir_batch_release(&subscriber->batch);
@@ -258,23 +259,23 @@ bool weir_subscriber_poll(weir_subscriber *subscriber, int64_t timeout_ms, weir_
     bool ok = await_news(
         subscriber, endless ? WEIR_TIME_MAX : weir_steady_time() + timeout_ms * WEIR_MILLISECOND,
         &err);
-    *delivery = (weir_delivery){.through = subscriber->through,
+    *news = (weir_news){.through = subscriber->through,
                                 .ended = subscriber->through == WEIR_TIME_MAX};
     if (subscriber->batch) {
-        delivery->count = subscriber->batch->count;
-        delivery->columns = weir_vectors_of(subscriber->scratch, subscriber->batch);
-        delivery->times = subscriber->batch->times;
+        news->count = subscriber->batch->count;
+        news->columns = weir_vectors_of(subscriber->scratch, subscriber->batch);
+        news->times = subscriber->batch->times;
     }
     return report(ok, &err, failure);
 }
 
 bool weir_subscriber_run(weir_subscriber *subscriber,
-                         bool (*take)(void *context, const weir_delivery *delivery), void *context,
+                         bool (*take)(void *context, const weir_news *news), void *context,
                          weir_failure *failure)
 {
-    weir_delivery delivery;
-    while (weir_subscriber_poll(subscriber, -1, &delivery, failure))
-        if (!take(context, &delivery) || delivery.ended)
+    weir_news news;
+    while (weir_subscriber_poll(subscriber, -1, &news, failure))
+        if (!take(context, &news) || news.ended)
             return true;
     return false;
 }

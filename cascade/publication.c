@@ -11,6 +11,7 @@ struct weir_publication {
     uint64_t id;
     weir_schema schema;
     int64_t durable; /* the number of the deed before those that are kept */
+    int64_t durable_records;
     weir_frame *kept;
     size_t count, capacity, sent;
     uint64_t credit_bytes, sent_bytes;
@@ -29,8 +30,9 @@ static void send_due(weir_publication *self)
 static void forget(weir_publication *self, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (i < self->sent)
-            self->sent_bytes -= weir_frame_cost(self->kept[i].deed.batch);
+        const weir_batch *batch = self->kept[i].deed.batch;
+        self->sent_bytes -= i < self->sent ? weir_frame_cost(batch) : 0;
+        self->durable_records += batch ? (int64_t)batch->count : 0;
         weir_frame_release(&self->kept[i]);
     }
     self->sent -= WEIR_MIN(self->sent, count);
@@ -99,9 +101,9 @@ void weir_publication_destroy(weir_publication **self_p)
     *self_p = NULL;
 }
 
-bool weir_publication_check(const weir_publication *self, weir_error *err)
+const weir_tether *weir_publication_tether(const weir_publication *self)
 {
-    return weir_tether_check(&self->tether, err);
+    return &self->tether;
 }
 
 bool weir_publication_settled(const weir_publication *self)
@@ -117,6 +119,11 @@ const weir_schema *weir_publication_schema(const weir_publication *self)
 const char *weir_publication_declaration(const weir_publication *self)
 {
     return self->tether.found.text;
+}
+
+int64_t weir_publication_durable_records(const weir_publication *self)
+{
+    return self->durable_records;
 }
 
 bool weir_publication_has_room(const weir_publication *self)

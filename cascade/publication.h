@@ -8,7 +8,7 @@ typedef struct weir_publication weir_publication;
 /* Its first deed is to join. */
 weir_publication *weir_publication_new(weir_client *client, const char *stream);
 void weir_publication_destroy(weir_publication **self_p);
-bool weir_publication_check(const weir_publication *self, weir_error *err);
+const weir_tether *weir_publication_tether(const weir_publication *self);
 
 /* Whether every deed so far is durable. Nothing may be added before it first is, and only then are
  * the next two known. */
@@ -16,6 +16,7 @@ bool weir_publication_settled(const weir_publication *self);
 const weir_schema *weir_publication_schema(const weir_publication *self);
 /* The stream's REGISTER statement. */
 const char *weir_publication_declaration(const weir_publication *self);
+int64_t weir_publication_durable_records(const weir_publication *self);
 
 /* Add only when there is room, so that memory is bounded. */
 bool weir_publication_has_room(const weir_publication *self);

@@ -59,9 +59,9 @@ void weir_subscription_destroy(weir_subscription **self_p)
     *self_p = NULL;
 }
 
-bool weir_subscription_check(const weir_subscription *self, weir_error *err)
+const weir_tether *weir_subscription_tether(const weir_subscription *self)
 {
-    return weir_tether_check(&self->tether, err);
+    return &self->tether;
 }
 
 const weir_schema *weir_subscription_schema(const weir_subscription *self)

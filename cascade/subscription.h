@@ -8,7 +8,7 @@ typedef struct weir_subscription weir_subscription;
 /* `from` is as for weir_subscriber_open. */
 weir_subscription *weir_subscription_new(weir_client *client, const char *query, weir_time from);
 void weir_subscription_destroy(weir_subscription **self_p);
-bool weir_subscription_check(const weir_subscription *self, weir_error *err);
+const weir_tether *weir_subscription_tether(const weir_subscription *self);
 
 /* NULL until it has joined the stream. */
 const weir_schema *weir_subscription_schema(const weir_subscription *self);

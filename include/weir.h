@@ -291,7 +291,7 @@ typedef struct {
     const int64_t *times;
     int64_t through; /* no tuple at or before this time will follow */
     bool ended;
-} weir_delivery;
+} weir_news;
 
 /* `query` is GROUP.QUERY. `from` is the time of the first tuples wanted, or one of the two above.
  */
@@ -300,11 +300,11 @@ weir_subscriber *weir_subscriber_open(weir_client *client, const char *query, in
 /* `_time`, or `_start` and `_end`, and then the query's own columns. */
 weir_heading weir_subscriber_heading(const weir_subscriber *subscriber);
 /* Waits for tuples, a heartbeat or the end, but at most `timeout_ms` unless that is negative. */
-bool weir_subscriber_poll(weir_subscriber *subscriber, int64_t timeout_ms, weir_delivery *delivery,
+bool weir_subscriber_poll(weir_subscriber *subscriber, int64_t timeout_ms, weir_news *news,
                           weir_failure *failure);
-/* Calls `take` with each delivery, until the stream has ended or `take` returns false. */
+/* Calls `take` with all the news, until the stream has ended or `take` returns false. */
 bool weir_subscriber_run(weir_subscriber *subscriber,
-                         bool (*take)(void *context, const weir_delivery *delivery), void *context,
+                         bool (*take)(void *context, const weir_news *news), void *context,
                          weir_failure *failure);
 void weir_subscriber_close(weir_subscriber **subscriber);
 

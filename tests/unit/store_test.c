@@ -335,13 +335,13 @@ typedef struct {
     int64_t next, stop_at;
 } tally;
 
-static bool count_on(void *context, const weir_delivery *delivery)
+static bool count_on(void *context, const weir_news *news)
 {
     tally *self = context;
-    for (size_t row = 0; row < delivery->count; row++, self->next++) {
-        self->next = self->next < 0 ? delivery->columns[0].integers[0] : self->next;
-        assert_int_equal(delivery->columns[0].integers[row], self->next);
-        assert_int_equal(delivery->times[row], self->next / 3);
+    for (size_t row = 0; row < news->count; row++, self->next++) {
+        self->next = self->next < 0 ? news->columns[0].integers[0] : self->next;
+        assert_int_equal(news->columns[0].integers[row], self->next);
+        assert_int_equal(news->times[row], self->next / 3);
     }
     return self->next < self->stop_at;
 }
