@@ -94,6 +94,12 @@ weir_dispatcher *weir_dispatcher_of_function(const weir_dispatch_function *funct
     return self;
 }
 
+weir_dispatch_traits weir_dispatcher_describe(const weir_dispatcher *self)
+{
+    return (weir_dispatch_traits){self->method == WEIR_BY_BROADCAST,
+                                  self->method == WEIR_BY_ROUND_ROBIN, self->keys, self->key_count};
+}
+
 static void choose_by_hash(const weir_dispatcher *self, const weir_batch *batch, uint32_t *choices)
 {
     const uint64_t *hashes = weir_keys_of(self->scratch, batch, self->keys, self->key_count).hashes;

@@ -22,7 +22,8 @@ static inline uint32_t weir_key_range_owner(uint32_t range, size_t receiver_coun
 
 typedef struct weir_dispatcher weir_dispatcher;
 
-/* For one sending instance of a link inside a group. The link must outlive it. */
+/* For one sending instance of a link inside a group, other than a CHOSEN one. The link must outlive
+ * it. */
 weir_dispatcher *weir_dispatcher_of_link(const weir_link *link, size_t sender,
                                          size_t receiver_count);
 /* The schema must outlive it. It fails if the function refuses the columns. */
@@ -30,14 +31,23 @@ weir_dispatcher *weir_dispatcher_of_function(const weir_dispatch_function *funct
                                              const weir_schema *schema, size_t receiver_count,
                                              weir_error *err);
 /* Reads `hash(column, ...)`, `round-robin`, `broadcast`, `custom(library.so)` or
- * `rule(column, 'north' -> 1, else -> 2)`. A library must lie in `library_folder`. The schema must
- * outlive the dispatcher. */
+ * `rule(column, 'north' -> 1, else -> 2)`. A library must lie in `library_folder`. The schema's
+ * names must outlive the dispatcher, and a batch may have more columns after its own. */
 weir_dispatcher *weir_dispatcher_parse(const char *text, const weir_schema *schema,
                                        size_t receiver_count, const char *library_folder,
                                        weir_error *err);
 /* Checks as much of such a text as can be checked without the columns. */
 bool weir_dispatcher_check(const char *text, size_t receiver_count, weir_error *err);
 void weir_dispatcher_destroy(weir_dispatcher **self_p);
+
+/* What a planner may assume of it. */
+typedef struct {
+    bool copies;          /* every receiver gets every row */
+    bool counts;          /* equal rows may go different ways */
+    const uint32_t *keys; /* rows that agree on these columns, if any, go the same way */
+    size_t key_count;
+} weir_dispatch_traits;
+weir_dispatch_traits weir_dispatcher_describe(const weir_dispatcher *self);
 
 /* Works out the shares of a batch, which it holds until the next call. It fails only if a custom
  * dispatcher does. */

@@ -181,7 +181,7 @@ static bool read_library(parser *self)
     }
     if (!self->schema)
         return true;
-    if (!self->library_folder)
+    if (!self->library_folder || !*self->library_folder)
         return weir_fail(self->err, "there is no plug-in folder to load \"%s\" from", name.text);
     const char *path =
         weir_arena_format(dispatcher->arena, "%s/%s", self->library_folder, name.text);

@@ -1,6 +1,7 @@
 /* Where each operator runs. An operator with a key runs in parallel, on rows spread by the hash of
  * that key or of a part of it; one that needs all rows runs alone; the rest stay where their rows
- * are. In one process nothing moves, and all that is left of this is the sorts. */
+ * are. In one process nothing moves, and all that is left of this is the sorts. Under a
+ * user's own dispatch, rows move only from the inputs and to the outputs. */
 #include "node/plan/algebra.h"
 #include "node/plan/staged.h"
 
@@ -8,6 +9,8 @@ typedef struct {
     weir_graph *graph;
     const weir_job *job;
     weir_nodes exchanges;
+    bool chosen; /* some input has a dispatch of the user's own */
+    weir_nodes misled;
     bool any_large; /* of the inputs so far */
 } distributor;
 
@@ -38,7 +41,7 @@ static weir_node *exchange(distributor *self, weir_node *from, weir_vars keys, b
     weir_node model = {
         .kind = WEIR_NODE_EXCHANGE,
         .exchange.dispatch = keys.count > 0 ? WEIR_DISPATCH_HASH : WEIR_DISPATCH_BROADCAST,
-        .spread = {parallel, keys, from->spread.in_order && !from->spread.parallel},
+        .spread = {parallel, keys, .in_order = from->spread.in_order && !from->spread.parallel},
     };
     weir_node *made = pass_on(self, model, (weir_edge){.from = from, .keys = keys});
     WEIR_PUSH(self->graph->arena, self->exchanges, made);
@@ -245,29 +248,97 @@ static weir_spread spread_of(distributor *self, weir_node *node)
     /* Where its sessions end is each instance's own affair. */
     if (node->kind == WEIR_NODE_SESSION)
         spread.hashed = WEIR_NO_VARS;
+    for (size_t e = 1; e < node->edges.count; e++)
+        spread.copied &= node->edges.items[e].from->spread.copied;
     for (size_t e = 1; node->kind == WEIR_NODE_UNION && e < node->edges.count; e++)
         if (!weir_vars_equal(node->edges.items[e].from->spread.hashed, spread.hashed))
             spread.hashed = WEIR_NO_VARS;
     return spread;
 }
 
-void weir_distribute(weir_graph *graph, const weir_job *job, weir_nodes *outputs)
+/* Sends on an input's tuples, or a table's changes, as the user chose. All of the declared columns
+ * go, since a custom dispatcher may look at any. */
+static weir_node *share_out(distributor *self, weir_node *from)
+{
+    const weir_job_input *given = &self->job->inputs[from->input.id];
+    weir_vars carried = from->columns, grouped = {0};
+    carried.count =
+        WEIR_MIN(carried.count, from->input.declared->schema.count + WEIR_EXTRA_ORDER + 1);
+    for (size_t k = 0; k < given->key_count; k++)
+        WEIR_PUSH(self->graph->arena, grouped, carried.items[given->keys[k]]);
+    weir_node model = {
+        .kind = WEIR_NODE_EXCHANGE,
+        .exchange = {WEIR_DISPATCH_CHOSEN,
+                     .choice = given->dispatch ? given->dispatch : "broadcast"},
+        .spread = {true, grouped, from->spread.in_order && !from->spread.parallel,
+                   given->copied || !given->dispatch},
+    };
+    return pass_on(self, model, (weir_edge){.from = from, .keys = carried});
+}
+
+/* Whether a node, left where its inputs are, gives what it would in one process. */
+static bool has_its_rows(const distributor *self, const weir_node *node)
+{
+    const weir_edge *edges = node->edges.items;
+    size_t copies = 0, groups = 0;
+    for (size_t e = 0; e < node->edges.count; e++) {
+        copies += edges[e].from->spread.copied;
+        groups += is_grouped(self, &edges[e]);
+    }
+    if (copies == node->edges.count)
+        return true;
+    switch (node->kind) {
+    case WEIR_NODE_FILTER:
+    case WEIR_NODE_PROJECT:
+    case WEIR_NODE_WINDOW:
+    case WEIR_NODE_TICKS:
+    case WEIR_NODE_SNAPSHOT:
+        return true;
+    case WEIR_NODE_UNION:
+        return copies == 0;
+    case WEIR_NODE_DIFFERENCE:
+        return edges[0].from->spread.hashed.count > 0 || !edges[0].from->retracts;
+    case WEIR_NODE_JOIN:
+        return edges[1].from->spread.copied || (copies > 0 && !node->join.outer) || groups == 2;
+    default:
+        return groups == node->edges.count;
+    }
+}
+
+static weir_node *place(distributor *self, weir_node model, weir_edge *edges)
+{
+    bool is_output = model.kind == WEIR_NODE_OUTPUT, is_table = model.kind == WEIR_NODE_TABLE;
+    bool repeats = is_output && edges[0].from->spread.copied;
+    if (!self->chosen || is_output)
+        place_inputs(self, &model, edges);
+    for (size_t e = 0; e < model.edges.count; e++)
+        sort_if_needed(self, &edges[e]);
+    weir_node *node = weir_graph_add(self->graph, model, edges, model.edges.count);
+    node->spread = spread_of(self, node);
+    if (!self->chosen)
+        return node;
+    if (is_table || (node->kind == WEIR_NODE_INPUT && !node->input.declared->is_table))
+        return share_out(self, node);
+    if (self->job->parallelism > 1 && (is_output ? repeats : !has_its_rows(self, node)))
+        WEIR_PUSH(self->graph->arena, self->misled, node);
+    return node;
+}
+
+weir_nodes weir_distribute(weir_graph *graph, const weir_job *job, weir_nodes *outputs)
 {
     distributor self = {.graph = graph, .job = job};
     weir_nodes nodes = weir_graph_needed(graph, graph->arena, *outputs);
     weir_node **placed = WEIR_NEW(graph->arena, weir_node *, graph->nodes.count);
+    for (size_t n = 0; n < nodes.count; n++)
+        self.chosen |= nodes.items[n]->kind == WEIR_NODE_INPUT && job->parallelism > 0 &&
+                       job->inputs[nodes.items[n]->input.id].dispatch;
     for (size_t n = 0; n < nodes.count; n++) {
         weir_node model = *nodes.items[n];
-        weir_edge *edges = weir_graph_edges_to(graph, &model, placed);
         graph->query = model.query;
         graph->span = model.span;
-        place_inputs(&self, &model, edges);
-        for (size_t e = 0; e < model.edges.count; e++)
-            sort_if_needed(&self, &edges[e]);
-        weir_node *node = weir_graph_add(graph, model, edges, model.edges.count);
-        node->spread = spread_of(&self, node);
-        placed[model.number] = node;
+        placed[model.number] = place(&self, model, weir_graph_edges_to(graph, &model, placed));
     }
     for (size_t i = 0; i < outputs->count; i++)
         outputs->items[i] = placed[outputs->items[i]->number];
+    return self.misled;
 }

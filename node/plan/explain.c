@@ -92,7 +92,8 @@ static const char *join_of(const explainer *self, const weir_node *node)
 static const char *link_of(const explainer *self, const weir_node *node)
 {
     const weir_link *link = &self->plan->topology.links[node->exchange.link];
-    const char *how = link->dispatch == WEIR_DISPATCH_FORWARD ? "forward"
+    const char *how = link->choice                              ? link->choice
+                      : link->dispatch == WEIR_DISPATCH_FORWARD ? "forward"
                       : link->dispatch == WEIR_DISPATCH_HASH
                           ? TEXT("hash(%s)", names_of(self, node->edges.items[0].keys))
                       : node->spread.parallel ? "broadcast"

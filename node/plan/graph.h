@@ -88,6 +88,7 @@ typedef struct {
     bool parallel;
     weir_vars hashed; /* if there are any, the rows are spread by the hash of these */
     bool in_order;    /* each instance has the tuples of an instant in the stream's order */
+    bool copied;      /* under a user's own dispatch: each instance has them all */
 } weir_spread;
 
 struct weir_node {
@@ -140,6 +141,7 @@ struct weir_node {
         struct {
             weir_dispatch_kind dispatch;
             size_t link;
+            const char *choice; /* CHOSEN */
         } exchange;
         struct {
             size_t id;

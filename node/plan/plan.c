@@ -345,6 +345,23 @@ static weir_node *write_query(weir_graph *graph, size_t id, const weir_flow *str
     return output_of(graph, id, edge);
 }
 
+static void warn_of_dispatch(weir_plan *self, weir_nodes misled)
+{
+    for (size_t n = 0; n < misled.count; n++) {
+        const weir_node *node = misled.items[n];
+        if (n > 0 && strcmp(misled.items[n - 1]->query, node->query) == 0)
+            continue;
+        weir_error *text = weir_binder_notice(&self->binder, WEIR_NOTICE_ALWAYS);
+        if (!text)
+            return;
+        weir_fail_at(text, node->span, "warning: the dispatch changes the answer of \"%s\": %s",
+                     node->query,
+                     node->kind == WEIR_NODE_OUTPUT ? "every instance gives each of its rows"
+                                                    : "each instance sees only its own share here");
+        weir_error_hint(text, "dispatch by the columns that it groups or joins on, or use auto");
+    }
+}
+
 void weir_plan_stage(weir_plan *self, const weir_job *job)
 {
     weir_graph *graph = &self->graph;
@@ -365,7 +382,7 @@ void weir_plan_stage(weir_plan *self, const weir_job *job)
         WEIR_PUSH(graph->arena, outputs, output);
     }
 
-    weir_distribute(graph, job, &outputs);
+    warn_of_dispatch(self, weir_distribute(graph, job, &outputs));
     weir_topology topology = weir_cut_stages(graph, job->parallelism, &outputs);
     weir_nodes nodes = weir_prune(graph, outputs);
     weir_list_links(graph, nodes, &topology);

@@ -14,8 +14,9 @@ const weir_staged *weir_plan_staged(const weir_plan *self);
 
 /* The passes, in order. The first two make copies of the nodes, and replace `outputs` by theirs. */
 
-/* Decides where each node's rows are, and adds the exchanges and sorts that this takes. */
-void weir_distribute(weir_graph *graph, const weir_job *job, weir_nodes *outputs);
+/* Decides where each node's rows are, and adds the exchanges and sorts that this takes. Returns the
+ * nodes that a user's own dispatch leaves without all the rows that they need, or with copies. */
+weir_nodes weir_distribute(weir_graph *graph, const weir_job *job, weir_nodes *outputs);
 /* Gives each node a stage, such that rows only ever go on to later ones. Returns the stages. */
 weir_topology weir_cut_stages(weir_graph *graph, size_t parallelism, weir_nodes *outputs);
 /* Drops the columns that nothing needs, and says where each edge finds its own. Returns the nodes.

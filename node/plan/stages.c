@@ -133,6 +133,11 @@ void weir_list_links(weir_graph *graph, weir_nodes nodes, weir_topology *topolog
                           .dispatch = node->exchange.dispatch,
                           .keys = keys,
                           .key_count = key_vars.count};
+        if (link.dispatch == WEIR_DISPATCH_CHOSEN) {
+            link.choice = node->exchange.choice;
+            link.input = weir_node_source(node)->input.id;
+            link.declared_count = weir_node_source(node)->input.declared->schema.count;
+        }
         WEIR_PUSH(graph->arena, links, link);
     }
     topology->links = links.items;

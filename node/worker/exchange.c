@@ -7,6 +7,7 @@
 #include "cascade/line.h"
 #include "core/system.h"
 #include "dispatcher/dispatcher.h"
+#include "node/worker/log_records.h"
 
 /* Takes from one drain or pushes to one feed in a round, so that no link starves the others. */
 enum { BATCHES_A_ROUND = 16 };
@@ -28,6 +29,7 @@ typedef struct {
     size_t drain;
     const weir_link *link;
     weir_dispatcher *dispatcher;
+    weir_schema declared; /* of a CHOSEN link */
     spout *spouts;
     size_t spout_count;
 } manifold;
@@ -145,10 +147,33 @@ static const spout *full_spout(const manifold *out)
     return NULL;
 }
 
+static void reject_unmatched(const weir_harness *self, const manifold *out)
+{
+    weir_batch *rows = weir_dispatcher_unmatched(out->dispatcher);
+    if (!rows)
+        return;
+    const weir_link *link = out->link;
+    const weir_instance_host *host = self->post.host;
+    weir_arena *scratch = weir_arena_new();
+    const char *reason =
+        weir_arena_format(scratch, "dispatch %.200s gives it to no instance", link->choice);
+    bool ordered = link->key_count > link->declared_count;
+    for (size_t row = 0; row < rows->count; row++)
+        for (int64_t copies = weir_batch_weight(rows, row); copies > 0; copies--)
+            host->reject(host->context, link->input,
+                         ordered ? rows->columns[link->declared_count].ints[row] : 0,
+                         weir_row_spell(scratch, &out->declared, rows, row), reason);
+    weir_arena_destroy(&scratch);
+    weir_batch_release(&rows);
+}
+
 /* Every receiver hears of the progress, fed or not. */
-static bool dispatch(manifold *out, weir_batch *batch, weir_progress progress, weir_error *err)
+static bool dispatch(const weir_harness *self, manifold *out, weir_batch *batch,
+                     weir_progress progress, weir_error *err)
 {
     bool ok = !batch || weir_dispatcher_deal(out->dispatcher, batch, err);
+    if (ok && batch)
+        reject_unmatched(self, out);
     for (size_t s = 0; ok && s < out->spout_count; s++) {
         spout *to = &out->spouts[s];
         weir_batch *share = batch ? weir_dispatcher_share(out->dispatcher, to->receiver) : NULL;
@@ -166,7 +191,7 @@ static bool move_out(weir_harness *self, manifold *out, weir_time now, bool *mov
                     weir_instance_take(self->instance, out->drain, &batch, &progress);
          i++) {
         self->counts.tuples_out += batch ? batch->count : 0;
-        bool ok = dispatch(out, batch, progress, err);
+        bool ok = dispatch(self, out, batch, progress, err);
         weir_batch_release(&batch);
         if (!ok)
             return false;
@@ -279,15 +304,20 @@ static void add_intake(weir_harness *self, size_t feed, const weir_port *port)
               (intake){feed, link, port->peer, {.inlet = weir_inlet_new(&greeting)}});
 }
 
-static void add_manifold(weir_harness *self, size_t drain, const weir_port *port)
+static bool add_manifold(weir_harness *self, size_t drain, const weir_port *port, weir_error *err)
 {
     const weir_link *link = &self->topology->links[port->id];
     size_t receivers = self->topology->stages[link->to_stage].instance_count;
     bool forward = link->dispatch == WEIR_DISPATCH_FORWARD;
     manifold out = {.drain = drain,
                     .link = link,
-                    .dispatcher = weir_dispatcher_of_link(link, self->post.index, receivers),
+                    .declared = {link->schema.fields, link->declared_count},
                     .spout_count = forward ? 1 : receivers};
+    out.dispatcher = link->choice ? weir_dispatcher_parse(link->choice, &out.declared, receivers,
+                                                          self->post.library_folder, err)
+                                  : weir_dispatcher_of_link(link, self->post.index, receivers);
+    if (!out.dispatcher)
+        return false;
     out.spouts = WEIR_NEW(self->arena, spout, out.spout_count);
     for (size_t s = 0; s < out.spout_count; s++) {
         size_t receiver = forward ? self->post.index : s;
@@ -295,10 +325,12 @@ static void add_manifold(weir_harness *self, size_t drain, const weir_port *port
         out.spouts[s] = (spout){greeting.stream, receiver, {.outlet = weir_outlet_new(&greeting)}};
     }
     WEIR_PUSH(self->arena, self->manifolds, out);
+    return true;
 }
 
 weir_harness *weir_harness_new(weir_exchange *exchange, weir_loop *loop, const weir_post *post,
-                               const weir_topology *topology, weir_instance *instance)
+                               const weir_topology *topology, weir_instance *instance,
+                               weir_error *err)
 {
     static const weir_pump_type type = {.move = harness_move,
                                         .done = harness_done,
@@ -319,10 +351,13 @@ weir_harness *weir_harness_new(weir_exchange *exchange, weir_loop *loop, const w
         if (ports[i].kind == WEIR_PORT_LINK)
             add_intake(self, i, &ports[i]);
     ports = weir_instance_drains(instance, &count);
-    for (size_t i = 0; i < count; i++)
-        if (ports[i].kind == WEIR_PORT_LINK)
-            add_manifold(self, i, &ports[i]);
     LIST_INSERT_HEAD(&exchange->harnesses, self, siblings);
+    for (size_t i = 0; i < count; i++) {
+        if (ports[i].kind == WEIR_PORT_LINK && !add_manifold(self, i, &ports[i], err)) {
+            harness_destroy(&self->pump);
+            return NULL;
+        }
+    }
     weir_loop_add(loop, &self->pump);
     return self;
 }

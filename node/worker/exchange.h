@@ -18,6 +18,10 @@ typedef struct {
     uint64_t incarnation; /* of the group, and not 0: links join only instances that agree on it */
     uint64_t epoch;       /* of the instance's assignment */
     size_t stage, index;
+    /* For a user's own dispatch: where its library lies, and who takes the tuples that it rejects.
+     */
+    const char *library_folder;
+    const weir_instance_host *host;
 } weir_post;
 
 /* Becomes the acceptor of the transport, which must outlive it, and polls it. The exchange is one
@@ -29,7 +33,8 @@ weir_transport *weir_exchange_transport(const weir_exchange *self);
  * acknowledged the end of all that the instance sends, and fails if a peer refuses it for good. The
  * exchange, the topology and the instance must outlive it. */
 weir_harness *weir_harness_new(weir_exchange *exchange, weir_loop *loop, const weir_post *post,
-                               const weir_topology *topology, weir_instance *instance);
+                               const weir_topology *topology, weir_instance *instance,
+                               weir_error *err);
 /* Says where an instance of its group listens, or with NULL that it is nowhere. Saying the same
  * again, or naming an instance that sends it nothing, does nothing. */
 bool weir_harness_locate(weir_harness *self, size_t stage, size_t index, const char *address,

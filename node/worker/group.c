@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dispatcher/dispatcher.h"
 #include "node/adapters/uri.h"
 #include "node/cql/parser.h"
 #include "node/worker/linking.h"
@@ -125,6 +126,29 @@ static bool check_logs(weir_group *self, const weir_input *input, const weir_str
     return true;
 }
 
+static bool fit_dispatch(weir_group *self, const weir_input *input, const char *text,
+                         weir_job_input *out, weir_error *err)
+{
+    size_t instances = (size_t)WEIR_MAX(self->spec->parallelism, 1);
+    weir_dispatcher *dispatcher =
+        weir_dispatcher_parse(text, &input->schema, instances, self->spec->library_folder, err);
+    if (!dispatcher)
+        return false;
+    weir_dispatch_traits traits = weir_dispatcher_describe(dispatcher);
+    uint32_t *keys = WEIR_TAKE(self->arena, uint32_t, traits.key_count);
+    for (size_t k = 0; k < traits.key_count; k++)
+        keys[k] = traits.keys[k];
+    weir_dispatcher_destroy(&dispatcher);
+    out->dispatch = text;
+    out->copied = traits.copies;
+    out->keys = keys;
+    out->key_count = traits.key_count;
+    if (!traits.counts || !input->is_table || input->timing.mode == WEIR_TIMED_STATIC)
+        return true;
+    weir_fail(err, "round-robin would send a row's deletion to an instance that does not have it");
+    return weir_error_hint(err, "dispatch a changing table by hash or rule, or broadcast it");
+}
+
 static bool fit_inputs(weir_group *self, weir_error *err)
 {
     size_t count;
@@ -142,8 +166,9 @@ static bool fit_inputs(weir_group *self, weir_error *err)
         bool logged = false;
         if (!check_logs(self, &declared[input], &given->uris, &logged, err))
             return false;
-        if (given->dispatch)
-            return weir_fail(err, "a dispatch other than auto is not built yet");
+        if (given->dispatch &&
+            !fit_dispatch(self, &declared[input], given->dispatch, &inputs[input], err))
+            return weir_error_prefix(err, "input \"%s\"", declared[input].name);
         /* Without data time, all of an input's files go through one feed: see ports.h. */
         if (logged || (declared[input].timing.mode == WEIR_TIMED_BY_COLUMN && given->uris.count))
             inputs[input].partition_count = given->uris.count;

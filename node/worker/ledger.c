@@ -60,7 +60,8 @@ static json_t *describe_port(const weir_ledger *self, const weir_port *port)
         schema = &input->schema;
     } else if (port->kind == WEIR_PORT_LINK) {
         const weir_link *link = &weir_plan_topology(plan)->links[port->id];
-        name = link->name, kind = "link", dispatch = dispatches[link->dispatch];
+        name = link->name, kind = "link",
+        dispatch = link->choice ? link->choice : dispatches[link->dispatch];
     } else {
         name = self->group->spec->outputs.items[port->id].query, kind = "output";
     }

@@ -92,9 +92,13 @@ static bool add_instance(weir_part *self, size_t stage, size_t index, weir_error
     if (!resident.instance)
         return false;
     /* All of a group's instances start again together, so each epoch is a new incarnation. */
-    weir_post post = {self->name, (uint64_t)self->epoch, (uint64_t)self->epoch, stage, index};
-    resident.harness = weir_harness_new(self->home->exchange, self->loop, &post,
-                                        weir_plan_topology(self->group->plan), resident.instance);
+    weir_post post = {self->name, (uint64_t)self->epoch,     (uint64_t)self->epoch,       stage,
+                      index,      self->spec.library_folder, weir_share_host(self->share)};
+    resident.harness =
+        weir_harness_new(self->home->exchange, self->loop, &post,
+                         weir_plan_topology(self->group->plan), resident.instance, err);
+    if (!resident.harness)
+        return false;
     WEIR_PUSH(self->arena, self->ledger.residents, resident);
     return true;
 }

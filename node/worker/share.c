@@ -286,6 +286,11 @@ bool weir_share_locate(weir_share *self, const char *log, const char *address, u
     return true;
 }
 
+const weir_instance_host *weir_share_host(const weir_share *self)
+{
+    return &self->host;
+}
+
 weir_budget *weir_share_budget(weir_share *self)
 {
     return &self->site.budget;

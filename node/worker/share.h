@@ -33,6 +33,8 @@ void weir_share_connect(weir_share *self, weir_transport *transport, uint64_t ep
 bool weir_share_locate(weir_share *self, const char *log, const char *address, uint64_t incarnation,
                        weir_error *err);
 
+/* What its instances report to. */
+const weir_instance_host *weir_share_host(const weir_share *self);
 /* What the instances' state, and anything else that the job keeps in this process, counts against.
  */
 weir_budget *weir_share_budget(weir_share *self);
