@@ -151,6 +151,9 @@ struct weir_stream_call {
      * returned. The first failure is the one that is shown. */
     void (*fail)(weir_stream_call *call, const char *format, ...)
         __attribute__((format(printf, 2, 3)));
+    /* The nanoseconds in a constant such as '10 minutes', or 90 for seconds. If it is not a
+     * duration, this fails as above and gives 0. */
+    int64_t (*duration)(weir_stream_call *call, size_t constant);
     /* In `start`: adds a column to an input's key. Tuples with different keys may then go to
      * different copies, so they must not affect each other. All inputs need keys of the same types.
      * With no key, one copy gets every tuple. */

@@ -25,10 +25,9 @@ typedef struct {
     LIST_HEAD(bucket, sender) buckets[BUCKETS];
 } watch;
 
-static bool has_kinds(weir_heading heading, weir_kind first, weir_kind second)
+static bool has_kind(weir_heading heading, size_t at, weir_kind kind)
 {
-    return heading.count == 2 && heading.attributes[0].kind == first &&
-           heading.attributes[1].kind == second;
+    return heading.count == 2 && heading.attributes[at].kind == kind;
 }
 
 static bool is_text_named(weir_attribute column, weir_string name)
@@ -39,14 +38,15 @@ static bool is_text_named(weir_attribute column, weir_string name)
 
 static void start(weir_stream_call *call)
 {
-    if (!has_kinds(call->constant_types, WEIR_KIND_INTERVAL, WEIR_KIND_VARCHAR) ||
-        call->constants[0].integer <= 0 || call->input_count != 1 ||
-        !has_kinds(call->output, WEIR_KIND_VARCHAR, WEIR_KIND_TIMESTAMP)) {
+    int64_t limit_ns = call->duration(call, 0);
+    if (limit_ns <= 0 || !has_kind(call->constant_types, 1, WEIR_KIND_VARCHAR) ||
+        call->input_count != 1 || !has_kind(call->output, 0, WEIR_KIND_VARCHAR) ||
+        !has_kind(call->output, 1, WEIR_KIND_TIMESTAMP)) {
         call->fail(call, "it takes [limit, 'column'](stream), and returns VARCHAR and TIMESTAMP");
         return;
     }
     watch *self = call->state = call->allocate(call, sizeof *self);
-    self->limit_ns = call->constants[0].integer;
+    self->limit_ns = limit_ns;
     TAILQ_INIT(&self->senders);
 
     weir_heading input = call->inputs[0];

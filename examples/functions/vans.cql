@@ -1,7 +1,7 @@
 -- Both example functions, on the positions that delivery vans report. After `make`:
 --
 --   build/weir run examples/functions/vans.cql --input positions=examples/functions/positions.csv \
---       --output far=- --output lost=-
+--       --output far=far.csv --output lost=lost.csv
 
 REGISTER FUNCTION distance_km (DOUBLE, DOUBLE, DOUBLE, DOUBLE) RETURNS DOUBLE
   FROM '../../build/examples/distance.so';
@@ -16,4 +16,4 @@ REGISTER QUERY far
   WHERE distance_km(lat, lon, 52.52, 13.40) > 20;
 
 -- Vans that have not reported for ten minutes.
-REGISTER QUERY lost silence[10 MINUTES, 'van'](positions);
+REGISTER QUERY lost silence['10 minutes', 'van'](positions);

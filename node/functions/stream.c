@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/buffer.h"
+#include "core/time.h"
 #include "core/value.h"
 #include "node/functions/library.h"
 
@@ -117,6 +118,24 @@ static bool is_running(weir_stream_runner *self, const char *what)
     if (self->doing != INSTANT && self->doing != WAKING && self->doing != ADVANCING)
         fail(&self->call, "`%s` is only for `instant`, `wake` and `advance`", what);
     return !self->failed;
+}
+
+static int64_t duration(weir_stream_call *call, size_t constant)
+{
+    const weir_stream_binding *binding = runner_of(call)->binding;
+    if (constant >= binding->constant_count || binding->constants[constant].null) {
+        fail(call, "it needs a duration as constant %zu", constant + 1);
+        return 0;
+    }
+    char buffer[WEIR_VALUE_SPELLING_SIZE];
+    weir_text text =
+        weir_value_spell(binding->constant_types[constant], binding->constants[constant], buffer);
+    int64_t duration_ns;
+    weir_error err;
+    if (weir_duration_parse(text, &duration_ns, &err))
+        return duration_ns;
+    fail(call, "%s", err.message);
+    return 0;
 }
 
 static void declare_key(weir_stream_call *call, size_t input, size_t column)
@@ -245,6 +264,7 @@ static weir_stream_call describe_call(const weir_stream_binding *binding, weir_a
         .output = weir_heading_of(arena, &binding->plugin->returns),
         .now = WEIR_TIME_MIN,
         .fail = fail,
+        .duration = duration,
         .declare_key = declare_key,
         .emit = emit,
         .heartbeat = heartbeat,
