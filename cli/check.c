@@ -1,5 +1,7 @@
 /* cli/check.c: `weir check`. */
-#include "cli/command.h"
+#include <string.h>
+
+#include "cli/deploy.h"
 #include "cli/load.h"
 
 typedef struct {
@@ -12,9 +14,25 @@ static void print_count(size_t count, const char *one, const char *several)
         printf(", %zu %s", count, weir_plural((int64_t)count, one, several));
 }
 
+static weir_exit check_cluster(const weir_invocation *call, weir_error *err)
+{
+    const char *path = call->operands.items[0];
+    const weir_config *config = weir_config_read(call->arena, path, err);
+    if (!config || !weir_deploy_check(call->arena, config, true, err))
+        return WEIR_EXIT_MISTAKE;
+    printf("%s: ok", path);
+    print_count(config->hosts.count, "host", "hosts");
+    print_count(config->groups.count, "group", "groups");
+    putchar('\n');
+    return WEIR_EXIT_DONE;
+}
+
 static weir_exit check(const weir_invocation *call, weir_error *err)
 {
     const check_settings *settings = call->settings;
+    const char *extension = strrchr(call->operands.items[0], '.');
+    if (extension && strcmp(extension, ".conf") == 0)
+        return check_cluster(call, err);
     weir_spec spec = {0};
     weir_group *group =
         weir_load_group(call->arena, call->operands.items[0], &settings->parameters, &spec, err);
@@ -43,6 +61,7 @@ const weir_command weir_command_check = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "checks a file for mistakes, and warns where state can grow without limit",
+    .details = "FILE is a cluster file if its name ends in .conf, and otherwise CQL.",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(check_settings),
     .run = check,

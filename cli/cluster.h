@@ -62,6 +62,12 @@ typedef weir_exit weir_cluster_action(weir_cluster *cluster, const weir_invocati
 /* Reads the cluster file that the call's settings choose, which they must start with, and acts. */
 weir_exit weir_with_cluster(const weir_invocation *call, weir_cluster_action *action,
                             weir_error *err);
+/* Defines a command's `run` that does just that. */
+#define WEIR_CLUSTER_COMMAND(name, action)                              \
+    static weir_exit name(const weir_invocation *call, weir_error *err) \
+    {                                                                   \
+        return weir_with_cluster(call, action, err);                    \
+    }
 
 /* Reads the registry afresh: one try, or as many as it takes. */
 bool weir_cluster_try_load(weir_cluster *self, weir_error *err);

@@ -32,4 +32,9 @@ typedef struct {
 void weir_command_complain(const weir_error *err);
 
 extern const weir_command weir_command_run, weir_command_check, weir_command_explain;
-extern const weir_command weir_command_internal;
+extern const weir_command weir_command_up, weir_command_down, weir_command_manager,
+    weir_command_keygen;
+extern const weir_command weir_command_deploy, weir_command_stop, weir_command_start,
+    weir_command_remove, weir_command_drain, weir_command_wait;
+extern const weir_command weir_command_status, weir_command_streams, weir_command_logs,
+    weir_command_rejects, weir_command_internal;

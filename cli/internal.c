@@ -3,11 +3,12 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 
 #include "cli/command.h"
 #include "cli/stop.h"
 #include "coordination/crew.h"
+#include "coordination/host.h"
+#include "coordination/member.h"
 #include "core/log.h"
 #include "node/worker/service.h"
 
@@ -33,18 +34,37 @@ static bool be_worker(const process *self, weir_error *err)
     return ok;
 }
 
+static bool be_manager(const process *self, weir_error *err)
+{
+    return weir_host_manage(self->settings, self->roster, weir_stop_descriptor(), err);
+}
+
+static bool be_store(const process *self, weir_error *err)
+{
+    return weir_host_store(self->settings, self->roster, weir_stop_descriptor(), err);
+}
+
+static bool be_etcd(const process *self, weir_error *err)
+{
+    signal(SIGTERM, SIG_DFL); /* It has nothing to put in order. */
+    return weir_member_run(self->settings, weir_roster_slot(self->roster, self->slot), err);
+}
+
 static const struct {
     const char *name;
     size_t slot;
     bool (*run)(const process *self, weir_error *err);
 } roles[] = {
     {"worker", WEIR_SLOT_WORKERS, be_worker},
+    {"manager", WEIR_SLOT_MANAGER, be_manager},
+    {"store", WEIR_SLOT_STORE, be_store},
+    {"etcd", WEIR_SLOT_ETCD, be_etcd},
 };
 
 static void prepare(const weir_settings *settings, const char *role, const char *name,
                     weir_arena *arena)
 {
-    prctl(PR_SET_NAME, "weir"); /* It was started as /proc/self/exe. */
+    weir_name_process();
     weir_log_start(strchr(name, '.') ? name : weir_arena_format(arena, "%s.%s", name, role),
                    weir_settings_temporary(settings) ? WEIR_LOG_ERROR : WEIR_LOG_INFO);
     weir_stop_catch_signals();
@@ -61,7 +81,7 @@ static weir_exit run(const weir_invocation *call, weir_error *err)
     while (chosen < WEIR_LENGTH(roles) && strcmp(roles[chosen].name, role) != 0)
         chosen++;
     const char *dot = strchr(name, '.');
-    size_t index = dot ? strtoul(dot + 1, NULL, 10) - 1 : 0;
+    size_t index = dot && chosen == 0 ? strtoul(dot + 1, NULL, 10) - 1 : 0;
     if (chosen == WEIR_LENGTH(roles) || index >= WEIR_MOST_WORKERS) {
         weir_fail(err, "a host has no %s \"%s\"", role, name);
         return WEIR_EXIT_MISTAKE;

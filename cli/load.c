@@ -33,7 +33,8 @@ weir_group *weir_load_group(weir_arena *arena, const char *path,
     if (!cql)
         return NULL;
     spec->cql = *cql;
-    spec->library_folder = dirname(weir_arena_text(arena, path, strlen(path)));
+    if (!spec->library_folder)
+        spec->library_folder = dirname(weir_arena_text(arena, path, strlen(path)));
     weir_group *group =
         gather_parameters(arena, parameters, spec, err) ? weir_group_new(spec, err) : NULL;
     if (!group && cql->size && !strcasestr(cql->text, "register") && !strcasestr(path, ".cql"))

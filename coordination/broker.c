@@ -5,7 +5,7 @@
 
 #include "cascade/relay.h"
 #include "coordination/deployment.h"
-#include "coordination/journal.h"
+#include "coordination/logbook.h"
 
 struct weir_broker {
     const weir_settings *settings;
@@ -81,7 +81,7 @@ static char *answer(const weir_broker *self, const char *text, weir_error *err)
     json_t *question = json_loads(text ? text : "", 0, NULL), *answered = NULL;
     weir_buffer piece = {0};
     bool found;
-    if (weir_journal_read(self->settings->folder, weir_json_text(question, "log"),
+    if (weir_logbook_read(self->settings->folder, weir_json_text(question, "log"),
                           weir_json_number(question, "age"), weir_json_number(question, "offset"),
                           &piece, &found, err))
         answered = json_pack("{sb so}", "found", found, "piece",

@@ -14,6 +14,6 @@ void weir_broker_destroy(weir_broker **self_p);
 /* Polling this does all its work. */
 weir_transport *weir_broker_transport(weir_broker *self);
 
-/* The two ends of a WEIR_ROLE_ASK for weir_journal_read. The question is the caller's to free. */
+/* The two ends of a WEIR_ROLE_ASK for weir_logbook_read. The question is the caller's to free. */
 char *weir_broker_question(const char *name, int64_t age, int64_t offset);
 bool weir_broker_read_answer(const char *text, weir_buffer *out, bool *found, weir_error *err);

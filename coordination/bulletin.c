@@ -78,7 +78,7 @@ void weir_bulletin_follow(weir_bulletin *self, const weir_registry *registry, bo
     json_t *host;
     json_object_foreach (weir_cluster_hosts(registry), name, host)
         note_host(&next, name, weir_registry_find(registry, WEIR_KEY_HOSTS, name).value != NULL);
-    weir_records groups = weir_registry_list(registry, WEIR_KEY_GROUPS, NULL);
+    weir_listing groups = weir_registry_list(registry, WEIR_KEY_GROUPS, NULL);
     for (size_t i = 0; i < groups.count; i++) {
         weir_deployment group = weir_deployment_find(registry, weir_record_name(&groups.items[i]));
         note_group(&next, &group);

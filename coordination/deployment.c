@@ -22,7 +22,7 @@ weir_deployment weir_deployment_find(const weir_registry *registry, const char *
 bool weir_deployment_search(const weir_registry *registry, const char *name, weir_deployment *out,
                             weir_error *err)
 {
-    weir_records groups = weir_registry_list(registry, WEIR_KEY_GROUPS, NULL);
+    weir_listing groups = weir_registry_list(registry, WEIR_KEY_GROUPS, NULL);
     weir_guess guess = {.typed = name};
     for (size_t i = 0; i < groups.count; i++) {
         const char *deployed = weir_record_name(&groups.items[i]);
@@ -110,6 +110,53 @@ const char *weir_group_state_name(weir_group_state state)
     return names[state];
 }
 
+bool weir_deployment_failure(const weir_deployment *self, weir_error *err)
+{
+    weir_json_read_error(json_object_get(self->outcome.value, "error"), err);
+    return weir_error_prefix(err, "group \"%s\" has failed", self->name);
+}
+
+static bool has_worker(const json_t *host)
+{
+    WEIR_JSON_EACH (worker, json_object_get(host, "workers"))
+        if (!weir_json_flag(worker, "given_up"))
+            return true;
+    return false;
+}
+
+const char *weir_deployment_obstacle(const weir_deployment *self, const weir_registry *registry,
+                                     weir_arena *arena)
+{
+    WEIR_JSON_EACH (stage, json_object_get(self->wanted.value, "stages")) {
+        WEIR_JSON_EACH (pin, json_object_get(stage, "hosts")) {
+            const char *name = json_string_value(pin);
+            const json_t *host =
+                name ? weir_registry_find(registry, WEIR_KEY_HOSTS, name).value : NULL;
+            if (name && !has_worker(host))
+                return weir_arena_format(arena, "host %s, which %s", name,
+                                         host ? "has no worker" : "is down");
+        }
+    }
+    weir_listing hosts = weir_registry_list(registry, WEIR_KEY_HOSTS, NULL);
+    for (size_t i = 0; i < hosts.count; i++)
+        if (has_worker(hosts.items[i].value))
+            return NULL;
+    return "a host with a worker";
+}
+
+int64_t weir_deployment_count(const weir_deployment *self, const weir_registry *registry,
+                              size_t input, const char *what)
+{
+    int64_t sum = 0;
+    const char *worker;
+    json_t *boot;
+    json_object_foreach (json_object_get(self->placement.value, "workers"), worker, boot) {
+        const json_t *report = weir_deployment_news(self, registry, WEIR_KEY_REPORTS, worker);
+        sum += weir_json_number(json_array_get(json_object_get(report, "inputs"), input), what);
+    }
+    return sum;
+}
+
 const json_t *weir_deployment_log(const json_t *wanted, const char *stream)
 {
     WEIR_JSON_EACH (log, json_object_get(wanted, "logs"))
@@ -118,17 +165,28 @@ const json_t *weir_deployment_log(const json_t *wanted, const char *stream)
     return NULL;
 }
 
-int64_t weir_log_incarnation(const weir_registry *registry, const char *name)
+bool weir_log_group(const weir_registry *registry, const char *name, weir_deployment *out)
 {
     size_t size = strcspn(name, ".");
-    char *group_name = weir_format("%.*s", (int)size, name);
+    char *group = weir_format("%.*s", (int)size, name);
+    bool found = name[size] && weir_deployment_search(registry, group, out, &(weir_error){0});
+    free(group);
+    return found;
+}
+
+int64_t weir_log_incarnation(const weir_registry *registry, const char *name)
+{
     weir_deployment group;
-    bool found =
-        name[size] && weir_deployment_search(registry, group_name, &group, &(weir_error){0});
-    free(group_name);
-    return found ? weir_json_number(weir_deployment_log(group.wanted.value, name + size + 1),
-                                    "incarnation")
-                 : 0;
+    if (!weir_log_group(registry, name, &group))
+        return 0;
+    return weir_json_number(weir_deployment_log(group.wanted.value, name + strlen(group.name) + 1),
+                            "incarnation");
+}
+
+bool weir_worker_is_on(const char *worker, const char *host)
+{
+    size_t size = strlen(host);
+    return strncmp(worker, host, size) == 0 && worker[size] == '.';
 }
 
 json_t *weir_cluster_hosts(const weir_registry *registry)

@@ -38,6 +38,14 @@ typedef enum {
 /* A group is running while every worker that it is placed on is up and has registered it. */
 weir_group_state weir_deployment_state(const weir_deployment *self, const weir_registry *registry);
 const char *weir_group_state_name(weir_group_state state);
+/* Gives the error of a group that has failed, and returns false. */
+bool weir_deployment_failure(const weir_deployment *self, weir_error *err);
+/* Words to follow "waiting for", if a host that is down keeps it from running, or else NULL. */
+const char *weir_deployment_obstacle(const weir_deployment *self, const weir_registry *registry,
+                                     weir_arena *arena);
+/* The records of an input that have been "read" or "rejected", over all its workers. */
+int64_t weir_deployment_count(const weir_deployment *self, const weir_registry *registry,
+                              size_t input, const char *what);
 /* The pid of a worker, if it is up and is still the process that the placement names, or 0. */
 int64_t weir_deployment_pid(const weir_deployment *self, const weir_registry *registry,
                             const char *worker);
@@ -47,6 +55,9 @@ int64_t weir_deployment_pid(const weir_deployment *self, const weir_registry *re
 const json_t *weir_worker_find(const weir_registry *registry, const char *worker);
 /* The record of the log that a group keeps for a stream, or NULL. Names ignore case. */
 const json_t *weir_deployment_log(const json_t *wanted, const char *stream);
+/* The group that writes the log GROUP.STREAM. */
+bool weir_log_group(const weir_registry *registry, const char *name, weir_deployment *out);
+bool weir_worker_is_on(const char *worker, const char *host);
 /* Of the log GROUP.STREAM, or 0 if there is none. */
 int64_t weir_log_incarnation(const weir_registry *registry, const char *name);
 /* The hosts that are wanted, as an object by name. It is NULL until the first deploy. */

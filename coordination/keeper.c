@@ -9,7 +9,7 @@
 #include "coordination/address.h"
 #include "coordination/events.h"
 #include "coordination/folder.h"
-#include "coordination/journal.h"
+#include "coordination/logbook.h"
 #include "coordination/member.h"
 #include "coordination/membership.h"
 #include "core/log.h"
@@ -89,7 +89,7 @@ static bool claim_folder(const weir_settings *settings, weir_arena *arena, weir_
     weir_text found;
     if (access(path, F_OK) != 0)
         return weir_folder_make(
-                   weir_arena_format(arena, "%s/" WEIR_JOURNAL_FOLDER, settings->folder), err) &&
+                   weir_arena_format(arena, "%s/" WEIR_LOGBOOK_FOLDER, settings->folder), err) &&
                weir_write_small_file(path, weir_text_of(own), err);
     if (!weir_read_small_file(arena, path, PIECE_BYTES, &found, err))
         return false;
@@ -116,7 +116,7 @@ static void write_log(keeper *self, const char *name, weir_text lines)
     const weir_settings *settings = &self->settings;
     char *path = weir_format("%s/%s", settings->folder, name);
     weir_error err;
-    if (!weir_journal_append(path, lines, settings->log_bytes, settings->log_files, &err))
+    if (!weir_logbook_append(path, lines, settings->log_bytes, settings->log_files, &err))
         dprintf(self->terminal_fd, "weir: %s\n", err.message);
     free(path);
 }
@@ -127,7 +127,7 @@ static void take_line(keeper *self, size_t pipe, weir_text line)
         weir_herald_hear(self->herald, line);
         return;
     }
-    write_log(self, pipe == OWN_LOG ? WEIR_JOURNAL_OWN : WEIR_JOURNAL_ETCD, line);
+    write_log(self, pipe == OWN_LOG ? WEIR_LOGBOOK_OWN : WEIR_LOGBOOK_ETCD, line);
     if (pipe == OWN_LOG)
         dprintf(self->terminal_fd, "%.*s", (int)line.size, line.bytes);
 }
@@ -215,7 +215,7 @@ static bool start(keeper *self, weir_error *err)
     self->lock_fd = open_lock(folder, O_RDWR | O_CREAT);
     if (self->lock_fd < 0 || fcntl(self->lock_fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0)
         return weir_fail_errno(err, "could not lock \"%s\"", folder);
-    if (!weir_folder_make(weir_arena_format(self->arena, "%s/" WEIR_JOURNAL_FOLDER, folder), err) ||
+    if (!weir_folder_make(weir_arena_format(self->arena, "%s/" WEIR_LOGBOOK_FOLDER, folder), err) ||
         !open_pipes(self, err) || !(self->roster = weir_roster_new(err)))
         return false;
     int log_fd = self->pipes[OWN_LOG].write_fd;

@@ -20,7 +20,7 @@ typedef struct {
     const weir_registry *registry;
     weir_transaction *out;
     weir_arena *arena;
-    weir_records hosts;
+    weir_listing hosts;
     WEIR_LIST(worker) workers;
     WEIR_LIST(weir_place) places;
     json_t *worker_numbers, *host_numbers; /* by name */
@@ -194,7 +194,7 @@ static void place(council *self, const active_group *active)
 
 static size_t count_held(const council *self, const char *host)
 {
-    weir_records logs = weir_registry_list(self->registry, WEIR_KEY_LOGS, NULL);
+    weir_listing logs = weir_registry_list(self->registry, WEIR_KEY_LOGS, NULL);
     size_t count = 0;
     for (size_t i = 0; i < logs.count; i++)
         count += weir_json_is(logs.items[i].value, "host", host);
@@ -254,7 +254,7 @@ static void lead(council *self, bool patient)
 {
     bool placing = !patient || !any_host_missing(self->registry), holding = placing;
     gather_workers(self);
-    weir_records groups = weir_registry_list(self->registry, WEIR_KEY_GROUPS, NULL);
+    weir_listing groups = weir_registry_list(self->registry, WEIR_KEY_GROUPS, NULL);
     for (size_t i = 0; i < groups.count && !weir_transaction_full(self->out); i++) {
         weir_deployment group =
             weir_deployment_find(self->registry, weir_record_name(&groups.items[i]));

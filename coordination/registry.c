@@ -123,15 +123,15 @@ weir_record weir_registry_find(const weir_registry *self, const char *prefix, co
     return found;
 }
 
-weir_records weir_registry_list(const weir_registry *self, const char *prefix, const char *name)
+weir_listing weir_registry_list(const weir_registry *self, const char *prefix, const char *name)
 {
     char *start = name ? weir_format("%s%s/", prefix, name) : weir_strdup(prefix);
     size_t first = search(&self->all, start), past = first, size = strlen(start);
     while (past < self->all.count && strncmp(self->all.records[past].key, start, size) == 0)
         past++;
     free(start);
-    return past > first ? (weir_records){self->all.records + first, past - first}
-                        : (weir_records){0};
+    return past > first ? (weir_listing){self->all.records + first, past - first}
+                        : (weir_listing){0};
 }
 
 const char *weir_record_name(const weir_record *self)

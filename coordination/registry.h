@@ -60,10 +60,10 @@ weir_record weir_registry_find(const weir_registry *self, const char *prefix, co
 typedef struct {
     const weir_record *items;
     size_t count;
-} weir_records;
+} weir_listing;
 
 /* Those under a prefix, in order of key. With a name, those under PREFIX NAME "/". */
-weir_records weir_registry_list(const weir_registry *self, const char *prefix, const char *name);
+weir_listing weir_registry_list(const weir_registry *self, const char *prefix, const char *name);
 
 /* The last part of its key. */
 const char *weir_record_name(const weir_record *self);

@@ -253,6 +253,11 @@ bool weir_slot_take_end(weir_slot *self, weir_error *how)
     return true;
 }
 
+void weir_name_process(void)
+{
+    prctl(PR_SET_NAME, "weir");
+}
+
 const char *weir_find_program(weir_arena *arena, const char *name)
 {
     const char *at = getenv("PATH");

@@ -60,6 +60,8 @@ void weir_slot_signal(const weir_slot *self, int number);
 /* If its process has ended, empties the slot and says how, such as "was killed by SIGSEGV". */
 bool weir_slot_take_end(weir_slot *self, weir_error *how);
 
+/* A process that was started as /proc/self/exe would otherwise be listed as "exe". */
+void weir_name_process(void);
 /* The path of a program on $PATH, in the arena, or NULL. */
 const char *weir_find_program(weir_arena *arena, const char *name);
 /* Reads a list such as `0-3,8`. */

@@ -34,7 +34,7 @@ typedef struct {
     weir_restart_policy restart;
     int64_t host_timeout_ns;
     const char *on_event;       /* a shell command, or NULL */
-    const char *library_folder; /* the only one that plug-ins may come from, or NULL for none */
+    const char *library_folder; /* the only one that plug-ins may come from, or NULL for any */
     int64_t log_bytes, log_files;
 
     /* Descriptors that are inherited, or 0: the roster; pipes to the keeper for events and for

@@ -130,7 +130,7 @@ static json_t *make_wishes(const weir_registry *registry)
 {
     const json_t *cluster = weir_registry_find(registry, WEIR_KEY_CLUSTER, "").value;
     json_t *alive = json_array();
-    weir_records hosts = weir_registry_list(registry, WEIR_KEY_HOSTS, NULL);
+    weir_listing hosts = weir_registry_list(registry, WEIR_KEY_HOSTS, NULL);
     for (size_t i = 0; i < hosts.count; i++)
         json_array_append_new(alive, json_string(weir_json_text(hosts.items[i].value, "peer")));
     return json_pack("{so* so* so}", "wanted", json_deep_copy(json_object_get(cluster, "peers")),

@@ -42,6 +42,7 @@ weir_group *weir_group_new(const weir_spec *spec, weir_error *err)
     self->spec = spec;
     weir_plan_options *options = WEIR_NEW(self->arena, weir_plan_options, 1);
     options->library_folder = spec->library_folder;
+    options->confine_libraries = spec->confine_libraries;
     options->linked_schema = linked_schema;
     options->context = self;
     const weir_ast *ast = parse(self, err);

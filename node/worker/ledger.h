@@ -27,5 +27,3 @@ json_t *weir_ledger_streams(const weir_ledger *self);
 /* `waiting_for` is what holds up the part as a whole. */
 json_t *weir_ledger_instances(const weir_ledger *self, const char *waiting_for);
 json_t *weir_ledger_inputs(const weir_ledger *self);
-
-json_t *weir_schema_to_json(const weir_schema *schema);

@@ -6,12 +6,15 @@
 
 #include "core/log.h"
 #include "core/system.h"
-#include "core/time.h"
+#include "core/time_text.h"
 #include "node/worker/ledger.h"
+#include "node/worker/provision.h"
+#include "node/worker/rejects_file.h"
 #include "node/worker/share.h"
 
 /* Each report is a write to etcd. */
 #define REPORT_PERIOD (500 * WEIR_MILLISECOND)
+enum { MOST_FAULTS_LOGGED = 20 };
 
 struct weir_part {
     const weir_part_home *home;
@@ -23,8 +26,10 @@ struct weir_part {
     weir_loop *loop; /* NULL once it has failed */
     weir_share *share;
     weir_ledger ledger;
+    FILE *rejects; /* NULL in a temporary cluster, whose reports go to its user */
     bool finished, stopped;
     bool stirred; /* since the last report */
+    uint64_t faults;
     weir_time report_at;
     json_t *reported;
 };
@@ -39,7 +44,7 @@ json_t *weir_part_describe(const weir_group *group)
     return record;
 }
 
-bool weir_part_read_spec(weir_arena *arena, const json_t *record, weir_spec *out, weir_error *err)
+static bool read_spec(weir_arena *arena, const json_t *record, weir_spec *out, weir_error *err)
 {
     weir_text bytes;
     if (!weir_json_read_base64(arena, json_object_get(record, "spec"), &bytes))
@@ -77,6 +82,26 @@ static void fail(weir_part *self, const weir_error *failure)
     weir_loop_destroy(&self->loop);
 }
 
+static void keep_reject(weir_part *self, const weir_report *reject)
+{
+    const weir_input *input = &weir_plan_inputs(self->group->plan, &(size_t){0})[reject->id];
+    const weir_strings *uris = &self->group->uris[reject->id];
+    const char *source =
+        (size_t)reject->partition < uris->count ? uris->items[reject->partition] : input->name;
+    weir_buffer line = {0};
+    weir_reject_to_json(reject, input->name, source, &line);
+    fwrite(line.bytes, 1, line.size, self->rejects);
+    weir_buffer_free(&line);
+}
+
+static void log_fault(weir_part *self, const weir_report *fault)
+{
+    if (self->faults++ < MOST_FAULTS_LOGGED)
+        weir_log(WEIR_LOG_WARNING, "group %s, query %s, at %s: %s; the value is NULL%s", self->name,
+                 fault->query, weir_time_name(fault->time).text, fault->what,
+                 self->faults == MOST_FAULTS_LOGGED ? "; no more of these are logged" : "");
+}
+
 static void take_report(void *context, const weir_report *news)
 {
     weir_part *self = context;
@@ -84,6 +109,13 @@ static void take_report(void *context, const weir_report *news)
     self->stirred = true;
     if (self->home->reporter.take)
         weir_report_send(&self->home->reporter, *news);
+    else if (news->kind == WEIR_REPORT_REJECT)
+        keep_reject(self, news);
+    else if (news->kind == WEIR_REPORT_FAULT)
+        log_fault(self, news);
+    else if (news->kind == WEIR_REPORT_TALLY)
+        weir_log(WEIR_LOG_INFO, "group %s, query %s: %" PRId64 " %s", self->name, news->query,
+                 news->count, news->what);
 }
 
 static bool add_instance(weir_part *self, size_t stage, size_t index, weir_error *err)
@@ -105,8 +137,15 @@ static bool add_instance(weir_part *self, size_t stage, size_t index, weir_error
 
 static bool plan(weir_part *self, const weir_deployment *deployment, weir_error *err)
 {
-    if (!weir_part_read_spec(self->arena, deployment->wanted.value, &self->spec, err) ||
-        !(self->group = weir_group_new(&self->spec, err)) || !weir_group_stage(self->group, err))
+    const weir_settings *settings = self->home->settings;
+    if (!read_spec(self->arena, deployment->wanted.value, &self->spec, err) ||
+        !weir_provision_tables(self->arena, settings, deployment, &self->spec, err))
+        return false;
+    if (settings->library_folder) {
+        self->spec.library_folder = settings->library_folder;
+        self->spec.confine_libraries = true;
+    }
+    if (!(self->group = weir_group_new(&self->spec, err)) || !weir_group_stage(self->group, err))
         return false;
     const weir_topology *topology = weir_plan_topology(self->group->plan);
     const json_t *stages = json_object_get(deployment->placement.value, "stages");
@@ -122,10 +161,16 @@ static bool plan(weir_part *self, const weir_deployment *deployment, weir_error 
 
 static bool start(weir_part *self, const weir_deployment *deployment, weir_error *err)
 {
-    if (!plan(self, deployment, err))
+    const weir_part_home *home = self->home;
+    if (!plan(self, deployment, err) || !weir_provision_check_repeat(deployment, self->group, err))
+        return false;
+    weir_provision_outputs(self->arena, deployment, home->name);
+    if (!home->reporter.take && !(self->rejects = weir_provision_rejects(
+                                      self->arena, home->settings, self->name, home->name, err)))
         return false;
     self->ledger = (weir_ledger){.group = self->group, .arena = self->arena};
     self->share = weir_share_new(self->group, self->loop, (weir_reporter){take_report, self});
+    weir_share_connect(self->share, weir_exchange_transport(home->exchange), (uint64_t)self->epoch);
     const weir_topology *topology = weir_plan_topology(self->group->plan);
     for (size_t stage = 0; stage < topology->stage_count; stage++)
         for (size_t index = 0; index < topology->stages[stage].instance_count; index++)
@@ -172,6 +217,8 @@ void weir_part_destroy(weir_part **self_p)
         return;
     weir_session_announce(self->home->session, WEIR_KEY_STREAMS, self->key, NULL);
     weir_loop_destroy(&self->loop);
+    if (self->rejects)
+        fclose(self->rejects);
     weir_group_destroy(&self->group);
     json_decref(self->reported);
     weir_arena_destroy(&self->arena);
@@ -206,18 +253,49 @@ static bool locate(weir_part *self, const weir_deployment *deployment, size_t st
     return true;
 }
 
+static bool locate_log(weir_part *self, const char *name, weir_error *err)
+{
+    const weir_registry *registry = weir_session_registry(self->home->session);
+    weir_deployment writer;
+    int64_t incarnation = weir_log_incarnation(registry, name);
+    if (!incarnation || !weir_log_group(registry, name, &writer))
+        return true;
+    const json_t *held = weir_registry_find(registry, WEIR_KEY_LOGS, writer.name).value;
+    return weir_share_locate(self->share, name, json_string_value(json_object_get(held, "address")),
+                             (uint64_t)incarnation, err);
+}
+
+static bool locate_logs(weir_part *self, const json_t *wanted, weir_error *err)
+{
+    bool ok = true;
+    WEIR_JSON_EACH (log, json_object_get(wanted, "logs")) {
+        char *name = weir_format("%s.%s", self->name, weir_json_text(log, "stream"));
+        ok = ok && locate_log(self, name, err);
+        free(name);
+    }
+    WEIR_JSON_EACH (read, json_object_get(wanted, "reads"))
+        ok = ok && locate_log(self, weir_json_text(read, "log"), err);
+    return ok;
+}
+
 void weir_part_follow(weir_part *self, const weir_deployment *deployment)
 {
     if (!self->loop)
         return;
     const weir_topology *topology = weir_plan_topology(self->group->plan);
     weir_error err;
-    bool ok = true;
+    bool ok = locate_logs(self, deployment->wanted.value, &err);
     for (size_t stage = 0; ok && stage < topology->stage_count; stage++)
         for (size_t index = 0; ok && index < topology->stages[stage].instance_count; index++)
             ok = locate(self, deployment, stage, index, &err);
     if (!ok)
         fail(self, &err);
+}
+
+static bool flush_rejects(weir_part *self, weir_error *err)
+{
+    return !self->rejects || (fflush(self->rejects) == 0 && !ferror(self->rejects)) ||
+           weir_fail_errno(err, "worker %s could not keep the rejected records", self->home->name);
 }
 
 void weir_part_move(weir_part *self, bool *moved)
@@ -226,7 +304,7 @@ void weir_part_move(weir_part *self, bool *moved)
         return;
     weir_error err;
     bool stirred = false;
-    if (!weir_loop_move(self->loop, &stirred, &err)) {
+    if (!weir_loop_move(self->loop, &stirred, &err) || !flush_rejects(self, &err)) {
         fail(self, &err);
         return;
     }

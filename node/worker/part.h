@@ -36,5 +36,3 @@ void weir_part_stop(weir_part *self);
 
 /* The record that asks a cluster to run a staged group. */
 json_t *weir_part_describe(const weir_group *group);
-/* The spec in such a record. It lies in the arena. */
-bool weir_part_read_spec(weir_arena *arena, const json_t *record, weir_spec *out, weir_error *err);

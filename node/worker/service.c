@@ -60,7 +60,7 @@ static void follow(weir_service *self)
 {
     const weir_registry *registry = weir_session_registry(self->home.session);
     end_old_parts(self, registry);
-    weir_records groups = weir_registry_list(registry, WEIR_KEY_GROUPS, NULL);
+    weir_listing groups = weir_registry_list(registry, WEIR_KEY_GROUPS, NULL);
     for (size_t i = 0; i < groups.count; i++) {
         weir_deployment group = weir_deployment_find(registry, weir_record_name(&groups.items[i]));
         if (is_ours(self, &group))

@@ -23,6 +23,7 @@ typedef struct {
     weir_source_text cql;       /* with a NUL after the text */
     weir_strings parameters;    /* NAME=VALUE */
     const char *library_folder; /* where a relative FROM 'library.so' lies */
+    bool confine_libraries;     /* to that folder; each process sets it for itself */
     WEIR_LIST(weir_spec_input) inputs;
     WEIR_LIST(weir_spec_output) outputs;
     int64_t memory_bytes; /* the budget for state in each process, or 0 for half of its memory */

@@ -1,4 +1,4 @@
-#include "coordination/journal.h"
+#include "coordination/logbook.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,7 +25,7 @@ static void rotate(const char *path, int64_t kept_files)
     }
 }
 
-bool weir_journal_append(const char *path, weir_text lines, int64_t most_bytes, int64_t kept_files,
+bool weir_logbook_append(const char *path, weir_text lines, int64_t most_bytes, int64_t kept_files,
                          weir_error *err)
 {
     struct stat status;
@@ -38,17 +38,17 @@ bool weir_journal_append(const char *path, weir_text lines, int64_t most_bytes, 
     return ok || weir_fail_errno(err, "could not write \"%s\"", path);
 }
 
-static bool is_journal(const char *name)
+static bool is_log(const char *name)
 {
-    static const char rejects[] = WEIR_JOURNAL_REJECTS_FOLDER "/";
-    return strcmp(name, WEIR_JOURNAL_OWN) == 0 || strcmp(name, WEIR_JOURNAL_ETCD) == 0 ||
+    static const char rejects[] = WEIR_LOGBOOK_REJECTS_FOLDER "/";
+    return strcmp(name, WEIR_LOGBOOK_OWN) == 0 || strcmp(name, WEIR_LOGBOOK_ETCD) == 0 ||
            (strncmp(name, rejects, strlen(rejects)) == 0 && !strchr(name + strlen(rejects), '/'));
 }
 
-bool weir_journal_read(const char *folder, const char *name, int64_t age, int64_t offset,
+bool weir_logbook_read(const char *folder, const char *name, int64_t age, int64_t offset,
                        weir_buffer *out, bool *found, weir_error *err)
 {
-    if (!is_journal(name))
+    if (!is_log(name))
         return weir_fail(err, "that is not the name of a log");
     char *newest = weir_format("%s/%s", folder, name), *path = aged(newest, age);
     int fd = open(path, O_RDONLY | O_CLOEXEC);

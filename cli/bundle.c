@@ -1,0 +1,288 @@
+#include "cli/bundle.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/bundle_files.h"
+#include "cli/load.h"
+#include "core/text.h"
+#include "core/time.h"
+#include "node/worker/linking.h"
+#include "node/worker/part.h"
+
+/* A group that starts again reads its links from their start, so their logs keep everything. */
+#define KEEP_ALL "all"
+
+typedef struct {
+    weir_arena *arena;
+    const weir_config *config;
+    const weir_registry *registry;
+    weir_bundles *done;
+    bool *entered; /* for each of the file's groups */
+} packer;
+
+static const weir_bundle *pack(packer *self, const weir_group_config *config, weir_error *err);
+
+/* The GROUP.QUERY of a link's URI, or NULL. */
+static const char *link_name(weir_arena *arena, const char *uri)
+{
+    weir_log_uri log;
+    return weir_log_uri_parse(arena, uri, &log, &(weir_error){0}) && !log.published ? log.name
+                                                                                    : NULL;
+}
+
+/* Packs the group that a link names, if that is still to do, and finds the query. */
+static const weir_query *follow_link(packer *self, const char *name, const weir_bundle **source,
+                                     weir_error *err)
+{
+    size_t size = strcspn(name, "."), query;
+    const weir_group_config *config =
+        weir_config_group(self->config, weir_arena_text(self->arena, name, size), err);
+    if (!config || !(*source = pack(self, config, err)) ||
+        !weir_group_find_query((*source)->group, name + size + (name[size] != '\0'), &query, err))
+        return NULL;
+    return &weir_plan_queries((*source)->group->plan, &(size_t){0})[query];
+}
+
+/* The planner needs a linked stream's columns before anything else is known of it. */
+static bool list_linked_columns(packer *self, const weir_group_config *config, weir_spec *spec,
+                                weir_error *err)
+{
+    for (size_t i = 0; i < config->inputs.count; i++) {
+        const weir_port_config *port = &config->inputs.items[i];
+        for (size_t u = 0; u < port->uris.count; u++) {
+            const char *name = link_name(self->arena, port->uris.items[u]);
+            const weir_bundle *source;
+            const weir_query *query = name ? follow_link(self, name, &source, err) : NULL;
+            if (name && !query)
+                return weir_error_place(err, port->span);
+            if (query && u == 0)
+                WEIR_PUSH(self->arena, spec->inputs,
+                          (weir_spec_input){.stream = port->name, .linked = query->schema});
+        }
+    }
+    return true;
+}
+
+static const weir_port_config *find_port(const weir_port_configs *ports, const char *name)
+{
+    for (size_t i = 0; i < ports->count; i++)
+        if (strcasecmp(ports->items[i].name, name) == 0)
+            return &ports->items[i];
+    return NULL;
+}
+
+static bool check_port_names(const weir_bundle *bundle, weir_error *err)
+{
+    const weir_port_configs *inputs = &bundle->config->inputs, *outputs = &bundle->config->outputs;
+    size_t found;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (!weir_group_find_input(bundle->group, inputs->items[i].name, &found, err))
+            return weir_error_place(err, inputs->items[i].span);
+    for (size_t i = 0; i < outputs->count; i++)
+        if (!weir_group_find_query(bundle->group, outputs->items[i].name, &found, err))
+            return weir_error_place(err, outputs->items[i].span);
+    return weir_require_queries(bundle->group, &found, err) != NULL;
+}
+
+static void append(weir_bundle *bundle, const char *list, json_t *item)
+{
+    json_array_append_new(json_object_get(bundle->record, list), item);
+}
+
+static bool add_link(packer *self, weir_bundle *bundle, const weir_input *input, const char *name,
+                     weir_spec_input *given, weir_error *err)
+{
+    const weir_bundle *source;
+    const weir_query *query = follow_link(self, name, &source, err);
+    if (!query || !weir_link_check(input, &query->schema, err))
+        return false;
+    name = weir_arena_format(self->arena, "%s.%s", source->config->name, query->name);
+    if (given->uris.count == 0)
+        given->linked = query->schema;
+    WEIR_PUSH(self->arena, given->uris, weir_arena_format(self->arena, "link:%s", name));
+    append(bundle, "reads", json_pack("{so}", "log", weir_json_string(name)));
+    return true;
+}
+
+static bool add_input(packer *self, weir_bundle *bundle, size_t id, weir_error *err)
+{
+    const weir_input *input = &weir_plan_inputs(bundle->group->plan, &(size_t){0})[id];
+    const weir_port_config *port = find_port(&bundle->config->inputs, input->name);
+    weir_spec_input given = {.stream = input->name, .dispatch = port ? port->dispatch : NULL};
+    for (size_t i = 0; port && i < port->uris.count; i++) {
+        const char *uri = port->uris.items[i], *link = link_name(self->arena, uri);
+        if (link ? !add_link(self, bundle, input, link, &given, err)
+                 : !weir_bundle_add_files(bundle, port, WEIR_PORT_INPUT, id, uri, &given.uris, err))
+            return weir_error_place(err, port->span);
+    }
+    if (given.uris.count == 0) {
+        WEIR_PUSH(
+            self->arena, given.uris,
+            weir_arena_format(self->arena, "published:%s.%s", bundle->config->name, input->name));
+        append(bundle, "logs",
+               json_pack("{so so}", "stream", weir_json_string(input->name), "declaration",
+                         weir_json_string(weir_input_spell(self->arena, input))));
+    }
+    append(bundle, "inputs", weir_json_string(input->name));
+    WEIR_PUSH(self->arena, bundle->spec.inputs, given);
+    return true;
+}
+
+/* A log that has had a reader goes on keeping everything, so that its group need not change. */
+static bool has_reader(const packer *self, const char *name)
+{
+    for (size_t g = 0; g < self->config->groups.count; g++) {
+        const weir_port_configs *inputs = &self->config->groups.items[g].inputs;
+        for (const weir_port_config *port = inputs->items;
+             port && port < inputs->items + inputs->count; port++) {
+            for (size_t i = 0; i < port->uris.count; i++) {
+                const char *link = link_name(self->arena, port->uris.items[i]);
+                if (link && strcasecmp(link, name) == 0)
+                    return true;
+            }
+        }
+    }
+    weir_deployment before;
+    return self->registry && weir_log_group(self->registry, name, &before) &&
+           weir_json_is(weir_deployment_log(before.wanted.value, strchr(name, '.') + 1), "retain",
+                        KEEP_ALL);
+}
+
+static bool check_retain(const char *text, weir_error *err)
+{
+    int64_t amount;
+    if (strcmp(text, KEEP_ALL) == 0 ||
+        (weir_duration_parse(weir_text_of(text), &amount, err) && amount > 0) ||
+        (weir_size_parse(text, &amount, err) && amount > 0))
+        return true;
+    weir_fail(err, "retain cannot be \"%s\"", text);
+    return weir_error_hint(
+        err, "give a duration such as \"1 day\", a size such as \"5 GB\", or \"all\"");
+}
+
+/* Every query has a log, so that any can be subscribed to. */
+static bool add_output(packer *self, weir_bundle *bundle, const weir_query *query, weir_error *err)
+{
+    const weir_port_config *port = find_port(&bundle->config->outputs, query->name);
+    weir_strings uris = {0};
+    for (size_t i = 0; port && i < port->uris.count; i++)
+        if (!weir_bundle_add_files(bundle, port, WEIR_PORT_OUTPUT, bundle->spec.outputs.count,
+                                   port->uris.items[i], &uris, err))
+            return weir_error_place(err, port->span);
+    if (port && port->retain && !check_retain(port->retain, err))
+        return weir_error_place(err, port->span);
+
+    const char *name = weir_arena_format(self->arena, "%s.%s", bundle->config->name, query->name);
+    const char *retain = has_reader(self, name) ? KEEP_ALL : port ? port->retain : NULL;
+    WEIR_PUSH(self->arena, uris,
+              weir_arena_format(self->arena, "link:%s%s%s", name, retain ? "?retain=" : "",
+                                retain ? retain : ""));
+    append(bundle, "logs",
+           json_pack("{so ss*}", "stream", weir_json_string(query->name), "retain", retain));
+    for (size_t i = 0; i < uris.count; i++)
+        WEIR_PUSH(self->arena, bundle->spec.outputs,
+                  (weir_spec_output){query->name, uris.items[i]});
+    return true;
+}
+
+static bool wire_up(packer *self, weir_bundle *bundle, weir_error *err)
+{
+    size_t input_count, query_count;
+    weir_plan_inputs(bundle->group->plan, &input_count);
+    const weir_query *queries = weir_plan_queries(bundle->group->plan, &query_count);
+    bundle->spec.inputs.count = 0; /* They are listed again, in full and in the plan's order. */
+    bool ok = check_port_names(bundle, err);
+    for (size_t i = 0; ok && i < input_count; i++)
+        ok = add_input(self, bundle, i, err);
+    for (size_t i = 0; ok && i < query_count; i++)
+        ok = add_output(self, bundle, &queries[i], err);
+    return ok;
+}
+
+/* A group that needs only one instance runs as one stage, with no links. */
+static bool stage(weir_bundle *bundle, weir_error *err)
+{
+    bool whole = bundle->config->parallelism == 1 && !weir_bundle_is_scattered(bundle);
+    for (size_t i = 0; i < bundle->spec.inputs.count; i++)
+        whole = whole && !bundle->spec.inputs.items[i].dispatch;
+    bundle->spec.parallelism = whole ? 0 : bundle->config->parallelism;
+    if (!weir_group_stage(bundle->group, err))
+        return false;
+    bundle->spec.library_folder = "."; /* Each host has its own. */
+    json_object_update_new(bundle->record, weir_part_describe(bundle->group));
+    return weir_bundle_pin(bundle, err);
+}
+
+static bool fill(packer *self, weir_bundle *bundle, weir_error *err)
+{
+    const weir_group_config *config = bundle->config;
+    bundle->record = json_pack("{sI s[] s[] s[] s[] s[]}", "parallelism", config->parallelism,
+                               "inputs", "logs", "reads", "tables", "shared_outputs");
+    bundle->spec.memory_bytes = config->memory_bytes;
+    bundle->spec.library_folder =
+        weir_config_path(self->config, self->arena, self->config->plugin_dir);
+    bundle->spec.confine_libraries = true;
+    weir_parameter_settings parameters = {.assignments = config->parameters};
+    bundle->group = weir_load_group(self->arena, config->cql, &parameters, &bundle->spec, err);
+    return (bundle->group && wire_up(self, bundle, err) && stage(bundle, err)) ||
+           weir_error_place(err, config->span);
+}
+
+static const weir_bundle *pack(packer *self, const weir_group_config *config, weir_error *err)
+{
+    for (size_t i = 0; i < self->done->count; i++)
+        if (self->done->items[i].config == config)
+            return &self->done->items[i];
+    bool *entered = &self->entered[config - self->config->groups.items];
+    if (*entered) {
+        weir_fail(err, "group \"%s\" would read its own results", config->name);
+        return NULL;
+    }
+    *entered = true;
+    weir_spec spec = {0};
+    if (!list_linked_columns(self, config, &spec, err))
+        return NULL;
+    weir_bundle *bundle = &self->done->items[self->done->count++];
+    *bundle = (weir_bundle){
+        .arena = self->arena, .cluster = self->config, .config = config, .spec = spec};
+    return fill(self, bundle, err) ? bundle : NULL;
+}
+
+weir_bundles *weir_bundles_new(weir_arena *arena, const weir_config *config,
+                               const weir_registry *registry, weir_error *err)
+{
+    size_t count = config->groups.count;
+    packer self = {arena, config, registry, WEIR_NEW(arena, weir_bundles, 1),
+                   WEIR_NEW(arena, bool, count)};
+    self.done->items = WEIR_NEW(arena, weir_bundle, count);
+    bool ok = chdir(config->folder) == 0 ||
+              weir_fail_errno(err, "could not enter \"%s\"", config->folder);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = pack(&self, &config->groups.items[i], err) != NULL;
+    if (!ok || !weir_bundles_check_clashes(self.done, err))
+        weir_bundles_destroy(&self.done);
+    return self.done;
+}
+
+void weir_bundles_destroy(weir_bundles **self_p)
+{
+    weir_bundles *self = *self_p;
+    *self_p = NULL;
+    for (size_t i = self ? self->count : 0; i-- > 0;) {
+        weir_group_destroy(&self->items[i].group);
+        json_decref(self->items[i].record);
+    }
+}
+
+void weir_bundle_print_notices(const weir_bundle *self, bool with_growth)
+{
+    weir_print_notices(self->group, with_growth);
+    if (!self->config->checkpoint_ns)
+        return;
+    weir_error note;
+    weir_fail_at(&note, self->config->span,
+                 "note: checkpoints are not built yet, so after a failure this group reads its "
+                 "inputs again from the start");
+    weir_error_print(&note, stderr);
+}

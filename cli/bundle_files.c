@@ -1,0 +1,315 @@
+#include "cli/bundle_files.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "coordination/address.h"
+#include "coordination/deployment.h"
+#include "coordination/folder.h"
+#include "node/adapters/partition.h"
+#include "node/formats/writer.h"
+
+enum { MOST_TABLE_BYTES = 1 << 20, MOST_TABLES_BYTES = 4 << 20 };
+
+static const char *noun(weir_port_kind kind)
+{
+    return kind == WEIR_PORT_INPUT ? "input" : "output";
+}
+
+static const weir_input *input_of(const weir_bundle *self, const weir_bundle_file *file)
+{
+    return &weir_plan_inputs(self->group->plan, &(size_t){0})[file->id];
+}
+
+static bool is_here(const weir_bundle_file *file)
+{
+    return !file->host || weir_address_is_local(file->host->address);
+}
+
+static bool resolve(weir_arena *arena, const weir_bundle_file *file, weir_endpoint *out,
+                    weir_error *err)
+{
+    return file->kind == WEIR_PORT_INPUT ? weir_endpoint_for_input(arena, file->uri, out, err)
+                                         : weir_endpoint_for_output(arena, file->uri, out, err);
+}
+
+static bool pack_table(weir_bundle *self, const weir_bundle_file *file, weir_error *err)
+{
+    json_t *tables = json_object_get(self->record, "tables");
+    weir_text bytes;
+    bool ok = weir_read_small_file(self->arena, file->path, MOST_TABLE_BYTES, &bytes, err);
+    size_t total = ok ? bytes.size : 0;
+    WEIR_JSON_EACH (table, tables)
+        total += json_string_length(json_object_get(table, "bytes")) / 4 * 3;
+    if (ok && total > MOST_TABLES_BYTES)
+        ok = weir_fail(err, "the group's tables come to more than %s",
+                       weir_size_name(MOST_TABLES_BYTES).text);
+    if (!ok)
+        return weir_error_hint(err, "a small table is sent to every host; for another, name its "
+                                    "host or say shared = true");
+    json_array_append_new(tables, json_pack("{so sI so}", "table",
+                                            weir_json_exact(input_of(self, file)->name),
+                                            "partition", (json_int_t)file->partition, "bytes",
+                                            weir_json_base64(bytes.bytes, bytes.size)));
+    return true;
+}
+
+static bool add_file(weir_bundle *self, weir_bundle_file file, weir_strings *uris, weir_error *err)
+{
+    if (file.kind == WEIR_PORT_INPUT)
+        file.partition = uris->count;
+    else
+        file.id += uris->count;
+    WEIR_PUSH(self->arena, *uris, file.uri);
+    WEIR_PUSH(self->arena, self->files, file);
+    return file.host || file.port->shared || pack_table(self, &file, err);
+}
+
+static bool add_matches(weir_bundle *self, weir_bundle_file file, const weir_uri *uri,
+                        weir_strings *uris, weir_error *err)
+{
+    if (!is_here(&file)) {
+        weir_fail(err, "a pattern for files on another machine is not built yet");
+        return weir_error_hint(err, "list the files");
+    }
+    glob_t found;
+    bool ok = glob(file.path, GLOB_BRACE, NULL, &found) == 0 ||
+              weir_fail(err, "no file matches \"%s\"", file.path);
+    for (size_t i = 0; ok && i < found.gl_pathc; i++) {
+        file.path = weir_arena_format(self->arena, "%s", found.gl_pathv[i]);
+        file.uri = weir_uri_with_path(self->arena, uri, file.path);
+        ok = add_file(self, file, uris, err);
+    }
+    globfree(&found);
+    return ok;
+}
+
+static const char *fill_in_host(weir_arena *arena, const char *uri, const char *host)
+{
+    static const char mark[] = "{host}";
+    for (const char *at; (at = strstr(uri, mark));)
+        uri = weir_arena_format(arena, "%.*s%s%s", (int)(at - uri), uri, host, at + strlen(mark));
+    return uri;
+}
+
+static bool add_on_host(weir_bundle *self, weir_bundle_file file, weir_strings *uris,
+                        weir_error *err)
+{
+    if (file.host)
+        file.uri = fill_in_host(self->arena, file.uri, file.host->name);
+    weir_endpoint endpoint;
+    if (!resolve(self->arena, &file, &endpoint, err))
+        return false;
+    if (!(file.path = endpoint.uri.path)) {
+        weir_fail(err, "a cluster has no standard %s", noun(file.kind));
+        return weir_error_hint(err, "use \"weir %s\"",
+                               file.kind == WEIR_PORT_INPUT ? "pub" : "sub");
+    }
+    if (file.kind == WEIR_PORT_INPUT && strpbrk(file.path, "*?[{") && access(file.path, F_OK) != 0)
+        return add_matches(self, file, &endpoint.uri, uris, err);
+    return add_file(self, file, uris, err);
+}
+
+bool weir_bundle_add_files(weir_bundle *self, const weir_port_config *port, weir_port_kind kind,
+                           size_t id, const char *uri, weir_strings *uris, weir_error *err)
+{
+    const weir_config *cluster = self->cluster;
+    weir_bundle_file file = {.port = port, .uri = uri, .kind = kind, .id = id};
+    for (size_t i = 0; i < port->hosts.count; i++) {
+        file.host = weir_config_host(cluster, port->hosts.items[i], err);
+        if (!add_on_host(self, file, uris, err))
+            return false;
+    }
+    if (port->hosts.count)
+        return true;
+    weir_endpoint endpoint;
+    bool table = kind == WEIR_PORT_INPUT && input_of(self, &file)->is_table;
+    if (!port->shared && cluster->hosts.count == 1)
+        file.host = &cluster->hosts.items[0];
+    if (file.host || port->shared || table)
+        return add_on_host(self, file, uris, err);
+    if (!resolve(self->arena, &file, &endpoint, err))
+        return false;
+    weir_fail(err, "%s \"%s\" does not say which host has its files", noun(kind), port->name);
+    return weir_error_hint(err, "add host = %s, or shared = true if every host sees the same ones",
+                           cluster->hosts.items[0].name);
+}
+
+bool weir_bundle_is_scattered(const weir_bundle *self)
+{
+    const weir_host_config *only = NULL;
+    for (size_t i = 0; i < self->files.count; i++) {
+        const weir_host_config *host = self->files.items[i].host;
+        if (host && only && host != only)
+            return true;
+        only = host ? host : only;
+    }
+    return false;
+}
+
+static bool opens(const weir_bundle *self, const weir_instance *instance,
+                  const weir_bundle_file *file)
+{
+    size_t count;
+    bool in = file->kind == WEIR_PORT_INPUT;
+    const weir_port *ports =
+        in ? weir_instance_feeds(instance, &count) : weir_instance_drains(instance, &count);
+    /* An input with one feed reads all its files there. */
+    bool whole = !in || self->group->job.inputs[file->id].partition_count == 1;
+    for (size_t i = 0; i < count; i++)
+        if (ports[i].kind == file->kind && ports[i].id == file->id &&
+            (whole || ports[i].peer == file->partition))
+            return true;
+    return false;
+}
+
+static bool pin_file(weir_bundle *self, const weir_bundle_file *file, size_t stage, size_t index,
+                     weir_error *err)
+{
+    if (file->kind == WEIR_PORT_OUTPUT && !file->host)
+        json_array_append_new(json_object_get(self->record, "shared_outputs"),
+                              json_pack("{so sI sI}", "path", weir_json_exact(file->path), "stage",
+                                        (json_int_t)stage, "index", (json_int_t)index));
+    const char *other = file->host ? weir_deployment_pin(json_object_get(self->record, "stages"),
+                                                         stage, index, file->host->name)
+                                   : NULL;
+    if (!other)
+        return true;
+    weir_fail_at(err, file->port->span,
+                 "one instance would have to open files on both \"%s\" and \"%s\"", other,
+                 file->host->name);
+    if (file->kind == WEIR_PORT_INPUT && input_of(self, file)->timing.mode != WEIR_TIMED_BY_COLUMN)
+        return weir_error_hint(err, "files on several hosts need a time column to be merged by");
+    return weir_error_hint(err, "put them on one host, or in groups of their own");
+}
+
+static bool pin_instance(weir_bundle *self, size_t stage, size_t index, weir_error *err)
+{
+    weir_budget budget = {.limit_bytes = SIZE_MAX};
+    weir_instance_host host = {.budget = &budget};
+    weir_instance *instance = weir_instance_new(self->group->plan, stage, index, &host, err);
+    bool ok = instance != NULL;
+    for (size_t i = 0; ok && i < self->files.count; i++)
+        if (opens(self, instance, &self->files.items[i]))
+            ok = pin_file(self, &self->files.items[i], stage, index, err);
+    weir_instance_destroy(&instance);
+    return ok;
+}
+
+bool weir_bundle_pin(weir_bundle *self, weir_error *err)
+{
+    const weir_topology *topology = weir_plan_topology(self->group->plan);
+    for (size_t stage = 0; self->files.count && stage < topology->stage_count; stage++)
+        for (size_t index = 0; index < topology->stages[stage].instance_count; index++)
+            if (!pin_instance(self, stage, index, err))
+                return false;
+    return true;
+}
+
+/* The same text for every name of a file, as far as this machine can tell. */
+static const char *identify(weir_arena *arena, const char *path, const weir_host_config *elsewhere)
+{
+    struct stat status;
+    if (elsewhere)
+        return weir_arena_format(arena, "%s %s", elsewhere->address, path);
+    if (stat(path, &status) == 0)
+        return weir_arena_format(arena, "%jx:%jx", (uintmax_t)status.st_dev,
+                                 (uintmax_t)status.st_ino);
+    if (stat(dirname(weir_arena_format(arena, "%s", path)), &status) != 0)
+        return path;
+    return weir_arena_format(arena, "%jx:%jx/%s", (uintmax_t)status.st_dev,
+                             (uintmax_t)status.st_ino,
+                             basename(weir_arena_format(arena, "%s", path)));
+}
+
+/* `users` says, for each file, what it is already. Inputs are claimed before any output. */
+static bool claim(json_t *users, const weir_bundle *bundle, const weir_bundle_file *file,
+                  weir_error *err)
+{
+    struct stat status;
+    if (is_here(file) && stat(file->path, &status) == 0 && S_ISCHR(status.st_mode))
+        return true; /* Such as /dev/null. */
+    const char *key = identify(bundle->arena, file->path, is_here(file) ? NULL : file->host);
+    const char *other = json_string_value(json_object_get(users, key));
+    if (other && file->kind == WEIR_PORT_OUTPUT) {
+        weir_fail_at(err, file->port->span, "\"%s\" cannot be an output: it is also %s", file->path,
+                     other);
+        return weir_error_hint(err, "give each a file of its own");
+    }
+    json_object_set_new_nocheck(users, key,
+                                weir_json_string(weir_arena_format(
+                                    bundle->arena, "the %s \"%s\" of group \"%s\"",
+                                    noun(file->kind), file->port->name, bundle->config->name)));
+    return true;
+}
+
+static bool claim_all(json_t *users, const weir_bundles *bundles, weir_port_kind kind,
+                      weir_error *err)
+{
+    for (const weir_bundle *one = bundles->items; one < bundles->items + bundles->count; one++)
+        for (size_t i = 0; i < one->files.count; i++)
+            if (one->files.items[i].kind == kind && !claim(users, one, &one->files.items[i], err))
+                return false;
+    return true;
+}
+
+bool weir_bundles_check_clashes(const weir_bundles *bundles, weir_error *err)
+{
+    json_t *users = json_object();
+    for (const weir_bundle *one = bundles->items; one < bundles->items + bundles->count; one++) {
+        json_object_set_new_nocheck(users, identify(one->arena, one->cluster->path, NULL),
+                                    json_string("the cluster file"));
+        json_object_set_new_nocheck(users, identify(one->arena, one->config->cql, NULL),
+                                    json_string("a CQL file"));
+    }
+    bool ok = claim_all(users, bundles, WEIR_PORT_INPUT, err) &&
+              claim_all(users, bundles, WEIR_PORT_OUTPUT, err);
+    json_decref(users);
+    return ok;
+}
+
+static bool check_input(const weir_bundle *self, const weir_bundle_file *file,
+                        const weir_endpoint *endpoint, weir_error *err)
+{
+    struct stat status;
+    if (!is_here(file))
+        return true;
+    if (stat(file->path, &status) != 0)
+        return weir_fail_errno(err, "could not read \"%s\"", file->path);
+    return S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode) ||
+           weir_partition_probe(endpoint, input_of(self, file), err);
+}
+
+static bool check_output(const weir_bundle *self, const weir_bundle_file *file,
+                         const weir_endpoint *endpoint, weir_error *err)
+{
+    const weir_query *queries = weir_plan_queries(self->group->plan, &(size_t){0});
+    weir_writer_setup setup = {queries[self->group->job.outputs[file->id].query].schema, file->path,
+                               false, endpoint->write};
+    weir_writer *writer = weir_writer_new(&setup, err);
+    if (!writer)
+        return false;
+    weir_writer_destroy(&writer);
+    return !is_here(file) || access(file->path, W_OK) == 0 ||
+           (errno == ENOENT &&
+            access(dirname(weir_arena_format(self->arena, "%s", file->path)), W_OK) == 0) ||
+           weir_fail_errno(err, "could not write \"%s\"", file->path);
+}
+
+bool weir_bundle_check_files(const weir_bundle *self, weir_error *err)
+{
+    for (size_t i = 0; i < self->files.count; i++) {
+        const weir_bundle_file *file = &self->files.items[i];
+        weir_endpoint endpoint;
+        if (!resolve(self->arena, file, &endpoint, err) ||
+            !(file->kind == WEIR_PORT_INPUT ? check_input : check_output)(self, file, &endpoint,
+                                                                          err))
+            return weir_error_place(err, file->port->span);
+    }
+    return true;
+}

@@ -1,0 +1,10 @@
+/* cli/hosts.h: starting hosts on this machine, for `weir up` and `weir deploy`. */
+#pragma once
+#include "cli/cluster.h"
+
+typedef WEIR_LIST(const weir_host_config *) weir_hosts;
+
+/* Starts those that are not running, and waits until they all serve. It sets *quorum to false, and
+ * waits no longer, if too few coordinators are up for them to. */
+weir_exit weir_start_hosts(weir_cluster *cluster, const weir_hosts *hosts, bool *quorum,
+                           weir_error *err);

@@ -1,0 +1,23 @@
+/* node/worker/provision.h: what a worker of a lasting cluster does on its own disk before it starts
+ * a group's instances. These block, briefly. */
+#pragma once
+#include "coordination/deployment.h"
+#include "coordination/settings.h"
+#include "node/worker/group.h"
+
+/* Writes out the tables that came in the group's record, and points the spec at the copies. */
+bool weir_provision_tables(weir_arena *arena, const weir_settings *settings,
+                           const weir_deployment *deployment, weir_spec *spec, weir_error *err);
+
+/* Fails if the staged group has run before, and would not give the same results again. */
+bool weir_provision_check_repeat(const weir_deployment *deployment, const weir_group *group,
+                                 weir_error *err);
+
+/* Unlinks the shared files that this worker is about to write. An instance of an older epoch, on a
+ * host that is cut off or paused, may still hold one, and then writes to nothing that is read. */
+void weir_provision_outputs(weir_arena *arena, const weir_deployment *deployment,
+                            const char *worker);
+
+/* The worker's file for the group's rejects, emptied, since a new start finds them all again. */
+FILE *weir_provision_rejects(weir_arena *arena, const weir_settings *settings, const char *group,
+                             const char *worker, weir_error *err);
