@@ -22,7 +22,7 @@ typedef struct {
 static const weir_item *arrival_driver(const builder *self)
 {
     weir_scope *scope = self->scope;
-    if (scope->reads.arrivals.count != 1 || scope->frames.count > 0 || scope->paired_items > 0)
+    if (scope->reads.arrivals.count != 1)
         return NULL;
     weir_item *driver = NULL;
     for (size_t i = 0; i < scope->items.count; i++) {
@@ -326,6 +326,7 @@ static void describe(const builder *self, weir_flow *out)
             out->when_none = value_of_none(self);
     } else if (scope->items.count > 1 || out->order.count == 0) {
         out->order = weir_vars_join(self->graph, out->order, weir_flow_vars(self->graph, out));
+        out->node->reorders = true;
     }
     bool keeps_time = self->passing && self->driver->flow.is_stream && !scope->session;
     if (keeps_time)

@@ -245,6 +245,7 @@ static weir_spread spread_of(distributor *self, weir_node *node)
     spread.hashed = still_hashed(self, node, spread.hashed);
     spread.in_order &= node->kind == WEIR_NODE_FILTER || node->kind == WEIR_NODE_PROJECT ||
                        node->kind == WEIR_NODE_OVER;
+    spread.in_order &= !node->reorders;
     /* Where its sessions end is each instance's own affair. */
     if (node->kind == WEIR_NODE_SESSION)
         spread.hashed = WEIR_NO_VARS;

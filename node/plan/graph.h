@@ -103,6 +103,7 @@ struct weir_node {
     bool retracts;  /* it may have negative weights */
     bool endless;   /* as a relation, it may grow for ever */
     bool shared;    /* a registered query's result: no rewrite may copy the work behind it */
+    bool reorders;  /* from here on, the tuples of an instant count as being in another order */
     bool cuts;      /* it gives nothing past its end */
     bool extends;   /* its end is extended by `window` */
 
