@@ -182,7 +182,7 @@ static bool add_output(packer *self, weir_bundle *bundle, const weir_query *quer
            json_pack("{so ss*}", "stream", weir_json_string(query->name), "retain", retain));
     for (size_t i = 0; i < uris.count; i++)
         WEIR_PUSH(self->arena, bundle->spec.outputs,
-                  (weir_spec_output){query->name, uris.items[i]});
+                  (weir_spec_output){.query = query->name, .uri = uris.items[i]});
     return true;
 }
 
@@ -203,7 +203,8 @@ static bool wire_up(packer *self, weir_bundle *bundle, weir_error *err)
 /* A group that needs only one instance runs as one stage, with no links. */
 static bool stage(weir_bundle *bundle, weir_error *err)
 {
-    bool whole = bundle->config->parallelism == 1 && !weir_bundle_is_scattered(bundle);
+    bool scattered = weir_bundle_set_apart(bundle);
+    bool whole = bundle->config->parallelism == 1 && !scattered;
     for (size_t i = 0; i < bundle->spec.inputs.count; i++)
         whole = whole && !bundle->spec.inputs.items[i].dispatch;
     bundle->spec.parallelism = whole ? 0 : bundle->config->parallelism;

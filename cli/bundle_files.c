@@ -140,16 +140,50 @@ bool weir_bundle_add_files(weir_bundle *self, const weir_port_config *port, weir
                            cluster->hosts.items[0].name);
 }
 
-bool weir_bundle_is_scattered(const weir_bundle *self)
+static bool on_several_hosts(const weir_bundle *self, bool inputs_only)
 {
     const weir_host_config *only = NULL;
     for (size_t i = 0; i < self->files.count; i++) {
-        const weir_host_config *host = self->files.items[i].host;
-        if (host && only && host != only)
+        const weir_bundle_file *file = &self->files.items[i];
+        if (!file->host || (inputs_only && file->kind != WEIR_PORT_INPUT))
+            continue;
+        if (only && file->host != only)
             return true;
-        only = host ? host : only;
+        only = file->host;
     }
     return false;
+}
+
+/* One input with an instance for each partition is spread well as it is, and its rows can then be
+ * filtered and aggregated where they are read. */
+static bool inputs_clash(const weir_bundle *self)
+{
+    const weir_bundle_file *first = NULL;
+    bool clash = false;
+    for (size_t i = 0; i < self->files.count; i++) {
+        const weir_bundle_file *file = &self->files.items[i];
+        if (!file->host || file->kind != WEIR_PORT_INPUT)
+            continue;
+        first = first ? first : file;
+        clash =
+            clash || file->id != first->id || (int64_t)file->partition >= self->config->parallelism;
+    }
+    return clash && on_several_hosts(self, true);
+}
+
+bool weir_bundle_set_apart(weir_bundle *self)
+{
+    if (!on_several_hosts(self, false))
+        return false;
+    bool clash = inputs_clash(self);
+    for (size_t i = 0; i < self->files.count; i++) {
+        const weir_bundle_file *file = &self->files.items[i];
+        if (file->host && file->kind == WEIR_PORT_INPUT)
+            self->spec.inputs.items[file->id].apart = clash;
+        else if (file->host)
+            self->spec.outputs.items[file->id].apart = true;
+    }
+    return true;
 }
 
 static bool opens(const weir_bundle *self, const weir_instance *instance,
@@ -183,9 +217,9 @@ static bool pin_file(weir_bundle *self, const weir_bundle_file *file, size_t sta
     weir_fail_at(err, file->port->span,
                  "one instance would have to open files on both \"%s\" and \"%s\"", other,
                  file->host->name);
-    if (file->kind == WEIR_PORT_INPUT && input_of(self, file)->timing.mode != WEIR_TIMED_BY_COLUMN)
-        return weir_error_hint(err, "files on several hosts need a time column to be merged by");
-    return weir_error_hint(err, "put them on one host, or in groups of their own");
+    return weir_error_hint(
+        err,
+        "only a stream that has a time column, and no idle option, can be read on several hosts");
 }
 
 static bool pin_instance(weir_bundle *self, size_t stage, size_t index, weir_error *err)

@@ -8,8 +8,9 @@
  * named for goes into the record. */
 bool weir_bundle_add_files(weir_bundle *self, const weir_port_config *port, weir_port_kind kind,
                            size_t id, const char *uri, weir_strings *uris, weir_error *err);
-/* Whether its files tie it to more than one host. */
-bool weir_bundle_is_scattered(const weir_bundle *self);
+/* If its files tie it to more than one host, marks those in the spec that need stages of their own,
+ * and returns true. */
+bool weir_bundle_set_apart(weir_bundle *self);
 /* Ties each instance in the staged group's record to the host that has its files. */
 bool weir_bundle_pin(weir_bundle *self, weir_error *err);
 

@@ -18,7 +18,8 @@ static bool choose_outputs(weir_arena *arena, const weir_group *group, const wei
         return false;
     for (size_t i = 0; i < (names->count ? names->count : count); i++)
         WEIR_PUSH(arena, spec->outputs,
-                  (weir_spec_output){names->count ? names->items[i] : queries[i].name, "-"});
+                  (weir_spec_output){.query = names->count ? names->items[i] : queries[i].name,
+                                     .uri = "-"});
     return true;
 }
 

@@ -48,7 +48,8 @@ static bool bind_outputs(weir_arena *arena, const weir_group *group, const weir_
             return weir_error_hint(err, "try -o %s=%s.csv, or -o %s=- for standard output", uri,
                                    uri, uri);
         }
-        WEIR_PUSH(arena, spec->outputs, (weir_spec_output){queries[query].name, uri});
+        WEIR_PUSH(arena, spec->outputs,
+                  (weir_spec_output){.query = queries[query].name, .uri = uri});
     }
     return true;
 }

@@ -23,6 +23,17 @@ static weir_node *pass_on(distributor *self, weir_node model, weir_edge edge)
 }
 
 /* Sends rows by the hash of `keys`, or with none, all rows to each receiver. */
+static weir_node *send(distributor *self, weir_node *from, weir_vars keys, bool parallel)
+{
+    weir_node model = {
+        .kind = WEIR_NODE_EXCHANGE,
+        .exchange.dispatch = keys.count > 0 ? WEIR_DISPATCH_HASH : WEIR_DISPATCH_BROADCAST,
+        .spread = {parallel, keys, .in_order = from->spread.in_order && !from->spread.parallel},
+    };
+    return pass_on(self, model, (weir_edge){.from = from, .keys = keys});
+}
+
+/* The same, but sharing a link where there is one already. */
 static weir_node *exchange(distributor *self, weir_node *from, weir_vars keys, bool parallel)
 {
     for (size_t i = 0; i < self->exchanges.count; i++) {
@@ -38,12 +49,7 @@ static weir_node *exchange(distributor *self, weir_node *from, weir_vars keys, b
         window->spread = arrived->spread;
         return window;
     }
-    weir_node model = {
-        .kind = WEIR_NODE_EXCHANGE,
-        .exchange.dispatch = keys.count > 0 ? WEIR_DISPATCH_HASH : WEIR_DISPATCH_BROADCAST,
-        .spread = {parallel, keys, .in_order = from->spread.in_order && !from->spread.parallel},
-    };
-    weir_node *made = pass_on(self, model, (weir_edge){.from = from, .keys = keys});
+    weir_node *made = send(self, from, keys, parallel);
     WEIR_PUSH(self->graph->arena, self->exchanges, made);
     return made;
 }
@@ -228,6 +234,7 @@ static weir_spread spread_of_input(distributor *self, weir_node *node)
 {
     const weir_input *input = node->input.declared;
     node->input.partition_count = self->job->inputs[node->input.id].partition_count;
+    node->input.apart = self->job->inputs[node->input.id].apart;
     self->any_large |= self->job->inputs[node->input.id].large;
     /* Partitions that share a clock, or whose records must be applied in turn, stay together. */
     bool apart =
@@ -312,13 +319,18 @@ static weir_node *place(distributor *self, weir_node model, weir_edge *edges)
     bool repeats = is_output && edges[0].from->spread.copied;
     if (!self->chosen || is_output)
         place_inputs(self, &model, edges);
+    if (is_output && self->job->outputs[model.output.id].apart)
+        edges[0].from = send(self, edges[0].from, WEIR_NO_VARS, false);
     for (size_t e = 0; e < model.edges.count; e++)
         sort_if_needed(self, &edges[e]);
     weir_node *node = weir_graph_add(self->graph, model, edges, model.edges.count);
     node->spread = spread_of(self, node);
+    bool is_read = is_table || (node->kind == WEIR_NODE_INPUT && !node->input.declared->is_table);
     if (!self->chosen)
-        return node;
-    if (is_table || (node->kind == WEIR_NODE_INPUT && !node->input.declared->is_table))
+        return is_read && self->job->inputs[node->input.id].apart
+                   ? send(self, node, WEIR_NO_VARS, false)
+                   : node;
+    if (is_read)
         return share_out(self, node);
     if (self->job->parallelism > 1 && (is_output ? repeats : !has_its_rows(self, node)))
         WEIR_PUSH(self->graph->arena, self->misled, node);

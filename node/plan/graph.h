@@ -116,6 +116,7 @@ struct weir_node {
             size_t id;
             weir_var first_var; /* its fields and extras have the variables from this one on */
             size_t partition_count;
+            bool apart;
         } input;         /* INPUT, TABLE */
         bool stays;      /* WINDOW: tuples enter, and are never taken back */
         int64_t rows;    /* ROWS */

@@ -84,6 +84,15 @@ static int by_depth(const void *a, const void *b, void *context)
     return order ? order : WEIR_COMPARE(first->number, second->number);
 }
 
+/* Of the stage that starts with the node. */
+static size_t count_instances(const weir_node *node, size_t parallelism)
+{
+    if (!node->spread.parallel)
+        return 1;
+    return node->kind == WEIR_NODE_INPUT && node->input.apart ? node->input.partition_count
+                                                              : parallelism;
+}
+
 weir_topology weir_cut_stages(weir_graph *graph, size_t parallelism, weir_nodes *outputs)
 {
     cutter self = {.graph = graph};
@@ -107,7 +116,7 @@ weir_topology weir_cut_stages(weir_graph *graph, size_t parallelism, weir_nodes 
             *number = stages.count + 1;
             WEIR_PUSH(graph->arena, stages,
                       (weir_stage){weir_arena_format(graph->arena, "stage%zu", *number),
-                                   node->spread.parallel ? parallelism : 1});
+                                   count_instances(node, parallelism)});
         }
         node->stage = *number - 1;
     }

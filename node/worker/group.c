@@ -164,6 +164,7 @@ static bool fit_inputs(weir_group *self, weir_error *err)
             return false;
         uris[input] = given->uris;
         inputs[input].large = given->large;
+        inputs[input].apart = given->apart;
         bool logged = false;
         if (!check_logs(self, &declared[input], &given->uris, &logged, err))
             return false;
@@ -189,6 +190,7 @@ bool weir_group_stage(weir_group *self, weir_error *err)
                            .traced = spec->traced};
     for (size_t i = 0; i < spec->outputs.count; i++) {
         outputs[i].with_times = true;
+        outputs[i].apart = spec->outputs.items[i].apart;
         if (!weir_group_find_query(self, spec->outputs.items[i].query, &outputs[i].query, err))
             return false;
     }

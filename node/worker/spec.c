@@ -25,6 +25,7 @@ void weir_spec_encode(const weir_spec *self, weir_buffer *out)
         weir_wire_put_string(out, self->inputs.items[i].stream);
         put_strings(out, &self->inputs.items[i].uris);
         weir_wire_put_unsigned(out, self->inputs.items[i].large);
+        weir_wire_put_unsigned(out, self->inputs.items[i].apart);
         weir_wire_put_string(out, self->inputs.items[i].dispatch);
         weir_wire_put_schema(out, &self->inputs.items[i].linked);
     }
@@ -32,6 +33,7 @@ void weir_spec_encode(const weir_spec *self, weir_buffer *out)
     for (size_t i = 0; i < self->outputs.count; i++) {
         weir_wire_put_string(out, self->outputs.items[i].query);
         weir_wire_put_string(out, self->outputs.items[i].uri);
+        weir_wire_put_unsigned(out, self->outputs.items[i].apart);
     }
     weir_wire_put_unsigned(out, (uint64_t)self->memory_bytes);
     weir_wire_put_unsigned(out, (uint64_t)self->batch_rows);
@@ -67,6 +69,7 @@ bool weir_spec_decode(weir_arena *arena, weir_text bytes, weir_spec *out, weir_e
         weir_spec_input input = {.stream = weir_wire_get_string(&in, arena)};
         input.uris = get_strings(&in, arena);
         input.large = weir_wire_get_unsigned(&in, 1);
+        input.apart = weir_wire_get_unsigned(&in, 1);
         input.dispatch = weir_wire_get_string(&in, arena);
         input.dispatch = *input.dispatch ? input.dispatch : NULL;
         input.linked = weir_wire_get_schema(&in, arena);
@@ -75,6 +78,7 @@ bool weir_spec_decode(weir_arena *arena, weir_text bytes, weir_spec *out, weir_e
     for (size_t left = get_count(&in); left > 0; left--) {
         weir_spec_output output = {.query = weir_wire_get_string(&in, arena)};
         output.uri = weir_wire_get_string(&in, arena);
+        output.apart = weir_wire_get_unsigned(&in, 1);
         WEIR_PUSH(arena, out->outputs, output);
     }
     out->memory_bytes = (int64_t)weir_wire_get_unsigned(&in, INT64_MAX);

@@ -8,15 +8,16 @@
 
 typedef struct {
     const char *stream;
-    weir_strings uris; /* one for each partition, with globs expanded */
-    bool large;        /* a table too large to copy to every instance */
-    const char
-        *dispatch; /* how it is shared among the instances, or NULL to let the planner choose */
-    weir_schema linked; /* the columns of the query that it is linked to, if any */
+    weir_strings uris;    /* one for each partition, with globs expanded */
+    bool large;           /* a table too large to copy to every instance */
+    bool apart;           /* as in weir_job_input */
+    const char *dispatch; /* how instances share it, or NULL to let the planner choose */
+    weir_schema linked;   /* the columns of the query that it is linked to, if any */
 } weir_spec_input;
 
 typedef struct {
     const char *query, *uri;
+    bool apart; /* as in weir_job_output */
 } weir_spec_output;
 
 typedef struct {
