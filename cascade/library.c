@@ -259,8 +259,8 @@ bool weir_subscriber_poll(weir_subscriber *subscriber, int64_t timeout_ms, weir_
     bool ok = await_news(
         subscriber, endless ? WEIR_TIME_MAX : weir_steady_time() + timeout_ms * WEIR_MILLISECOND,
         &err);
-    *news = (weir_news){.through = subscriber->through,
-                                .ended = subscriber->through == WEIR_TIME_MAX};
+    *news =
+        (weir_news){.through = subscriber->through, .ended = subscriber->through == WEIR_TIME_MAX};
     if (subscriber->batch) {
         news->count = subscriber->batch->count;
         news->columns = weir_vectors_of(subscriber->scratch, subscriber->batch);

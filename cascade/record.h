@@ -29,8 +29,8 @@ typedef struct {
 void weir_record_encode(const weir_record *record, int64_t durable, weir_buffer *out);
 
 /* These read a head, which is not yet checked. The size includes it, and is 0 if it is absurd. */
-size_t weir_record_size(const char *head);
-int64_t weir_record_durable(const char *head);
+size_t weir_record_size(const char *bytes);
+int64_t weir_record_durable(const char *bytes);
 /* Whether the bytes start with a whole record whose checksum is right. */
 bool weir_record_intact(const char *bytes, size_t size);
 /* Reads a record that is intact. On success, weir_frame_release must follow. */

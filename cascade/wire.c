@@ -122,7 +122,7 @@ static bool starts_container(uint8_t tag)
 /* The next value, or nil after a fault. */
 static msgpack_object get_value(weir_wire *in)
 {
-    msgpack_object value;
+    msgpack_object value = {0};
     msgpack_zone unused = {0}; /* only arrays and maps would take from it */
     if (in->offset == in->size)
         weir_wire_fail(in, "it ends too soon");
@@ -131,7 +131,9 @@ static msgpack_object get_value(weir_wire *in)
     if (!in->fault && msgpack_unpack(in->bytes, in->size, &in->offset, &unused, &value) <=
                           MSGPACK_UNPACK_CONTINUE)
         weir_wire_fail(in, "it is cut short, or is not MessagePack");
-    return in->fault ? (msgpack_object){.type = MSGPACK_OBJECT_NIL} : value;
+    if (in->fault)
+        value.type = MSGPACK_OBJECT_NIL;
+    return value;
 }
 
 uint64_t weir_wire_get_unsigned(weir_wire *in, uint64_t most)

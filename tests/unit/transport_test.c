@@ -136,8 +136,8 @@ static void another_cluster_is_refused(void **state)
 {
     (void)state;
     link_rig link = {0};
-    start_pair(&link, (weir_transport_options){.cluster = "ours"},
-               (weir_transport_options){.cluster = "theirs"});
+    weir_transport_options ours = {.cluster = "ours"}, theirs = {.cluster = "theirs"};
+    start_pair(&link, ours, theirs);
     RIG_UNTIL(link.receiver.failed)
     turn(&link);
     assert_false(weir_line_send(&link.receiver, &err));
