@@ -8,6 +8,7 @@
 #include "core/system.h"
 #include "dispatcher/dispatcher.h"
 #include "node/worker/log_records.h"
+#include "node/worker/site.h"
 
 /* Takes from one drain or pushes to one feed in a round, so that no link starves the others. */
 enum { BATCHES_A_ROUND = 16 };
@@ -45,6 +46,7 @@ struct weir_harness {
     WEIR_LIST(intake) intakes;
     WEIR_LIST(manifold) manifolds;
     weir_harness_counts counts;
+    weir_time moved_at; /* a steady time */
 };
 
 struct weir_exchange {
@@ -209,16 +211,19 @@ static bool harness_move(weir_pump *pump, bool *moved, weir_error *err)
 {
     weir_harness *self = (weir_harness *)pump;
     weir_time now = weir_steady_time();
+    bool stirred = false;
     for (size_t i = 0; i < self->intakes.count; i++) {
         intake *in = &self->intakes.items[i];
-        if (!move_in(self, in, moved, err))
+        if (!move_in(self, in, &stirred, err))
             return weir_error_prefix(err, "link \"%s\"", in->link->name);
     }
     for (size_t m = 0; m < self->manifolds.count; m++) {
         manifold *out = &self->manifolds.items[m];
-        if (!move_out(self, out, now, moved, err))
+        if (!move_out(self, out, now, &stirred, err))
             return weir_error_prefix(err, "link \"%s\"", out->link->name);
     }
+    self->moved_at = stirred ? now : self->moved_at;
+    *moved |= stirred;
     return true;
 }
 
@@ -244,7 +249,8 @@ static void name_instance(const weir_harness *self, size_t stage, size_t index, 
 static void harness_waiting_for(const weir_pump *pump, weir_buffer *text)
 {
     const weir_harness *self = (const weir_harness *)pump;
-    if (weir_instance_finished(self->instance))
+    if (weir_instance_finished(self->instance) ||
+        self->moved_at > weir_steady_time() - WEIR_NOTABLE_WAIT)
         return;
     for (size_t m = 0; m < self->manifolds.count; m++) {
         const manifold *out = &self->manifolds.items[m];
@@ -257,7 +263,11 @@ static void harness_waiting_for(const weir_pump *pump, weir_buffer *text)
     }
     for (size_t i = 0; i < self->intakes.count; i++) {
         const intake *in = &self->intakes.items[i];
-        if (in->feed == weir_instance_slowest_feed(self->instance))
+        /* A sender in this worker says for itself what it is waiting for. */
+        bool near =
+            in->line.address &&
+            strcmp(in->line.address, weir_transport_address(self->exchange->transport)) == 0;
+        if (!near && in->feed == weir_instance_slowest_feed(self->instance))
             name_instance(self, in->link->from_stage, in->sender,
                           in->line.greeted ? "move time on" : "connect", text);
     }
@@ -343,7 +353,8 @@ weir_harness *weir_harness_new(weir_exchange *exchange, weir_loop *loop, const w
                            .arena = weir_arena_new(),
                            .post = *post,
                            .topology = topology,
-                           .instance = instance};
+                           .instance = instance,
+                           .moved_at = weir_steady_time()};
     self->post.group = weir_arena_format(self->arena, "%s", post->group);
     size_t count;
     const weir_port *ports = weir_instance_feeds(instance, &count);
