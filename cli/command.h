@@ -38,3 +38,4 @@ extern const weir_command weir_command_deploy, weir_command_stop, weir_command_s
     weir_command_remove, weir_command_drain, weir_command_wait;
 extern const weir_command weir_command_status, weir_command_streams, weir_command_logs,
     weir_command_rejects, weir_command_internal;
+extern const weir_command weir_command_pub, weir_command_sub;
