@@ -7,6 +7,9 @@
 #include "core/key.h"
 #include "node/expr/function.h"
 
+/* A few bytes of CQL can ask for a megabyte of text. Past this much, it is left to run time. */
+enum { MOST_FOLDED_BYTES = 16 << 20 };
+
 typedef struct weir_shape_slot {
     const weir_expr *first;
     uint64_t hash;
@@ -169,6 +172,9 @@ static const weir_expr *fold(weir_expr_context *context, const weir_expr *call)
 {
     if (!call->form->kernel)
         return constant_at(context, call->type, call->args.items[0]->value, call->span);
+    bool is_text = weir_type_storage(call->type) == WEIR_STORE_TEXT;
+    if (is_text && context->folded_bytes > MOST_FOLDED_BYTES)
+        return call;
     weir_arena *arena = weir_arena_new();
     weir_operand *args = WEIR_NEW(arena, weir_operand, call->args.count + 2);
     for (size_t i = 0; i < call->args.count; i++)
@@ -178,6 +184,7 @@ static const weir_expr *fold(weir_expr_context *context, const weir_expr *call)
     weir_frame frame = {
         .call = call, .args = args, .count = 1, .arena = arena, .space = &space, .memo = &memo};
     weir_frame_run(&frame);
+    context->folded_bytes += is_text ? frame.out.texts[0].size : 0;
     if (frame.faults.count == 0)
         call = constant_at(context, call->type, weir_column_get(&frame.out, 0), call->span);
     weir_buffer_free(&space.buffer);

@@ -101,6 +101,7 @@ struct weir_expr_context {
         void (*destroy)(void *object);
     })
     owned;
+    size_t folded_bytes; /* of text */
     locale_t letters; /* once a call has needed it */
     /* The first expression of each shape, by hash. */
     struct weir_shape_slot *shapes;

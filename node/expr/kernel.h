@@ -30,7 +30,7 @@ typedef struct {
 
 /* What one thread's kernels share. */
 typedef struct {
-    weir_arena *scratch; /* until the end of the batch */
+    weir_arena *scratch; /* until the kernel's result has been used */
     weir_arena *text;    /* for as long as the batch's results */
     weir_arena *lasting; /* for as long as the program */
     weir_buffer buffer;  /* until the end of the row */

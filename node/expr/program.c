@@ -33,6 +33,7 @@ struct weir_program {
     size_t result_count;
     weir_fault_handler faults;
     weir_workspace space;
+    weir_arena *for_batch; /* the usual `space.scratch` */
     uint32_t *all_rows; /* 0, 1, 2 and so on */
     size_t all_row_count;
     const weir_batch *batch;
@@ -92,7 +93,7 @@ weir_program *weir_program_new(const weir_expr *const *exprs, size_t count, weir
 {
     weir_program *self = weir_alloc(sizeof *self);
     self->faults = faults;
-    self->space.scratch = weir_arena_new();
+    self->space.scratch = self->for_batch = weir_arena_new();
     self->space.lasting = weir_arena_new();
     self->results = WEIR_NEW(self->space.lasting, node *, count);
     self->result_count = count;
@@ -114,7 +115,7 @@ void weir_program_destroy(weir_program **self_p)
     weir_program *self = *self_p;
     if (!self)
         return;
-    weir_arena_destroy(&self->space.scratch);
+    weir_arena_destroy(&self->for_batch);
     weir_arena_destroy(&self->space.lasting);
     weir_buffer_free(&self->space.buffer);
     free(self->all_rows);
@@ -211,7 +212,33 @@ static weir_operand evaluate(weir_program *self, node *at, selection wanted);
 
 static weir_arena *arena_of(const weir_program *self, const node *at)
 {
-    return at->is_result ? self->space.text : self->space.scratch;
+    if (at->is_result)
+        return self->space.text;
+    return at->uses > 1 ? self->for_batch : self->space.scratch;
+}
+
+/* The arguments of a long AND, OR, CASE or COALESCE take turns with one scratch arena, so that
+ * memory does not grow with their number. Returns the arena to go back to. */
+static weir_arena *begin_turns(weir_program *self, const node *at)
+{
+    enum { LONG_LIST = 16 };
+    weir_arena *outer = self->space.scratch;
+    if (at->expr->args.count >= LONG_LIST)
+        self->space.scratch = weir_arena_new();
+    return outer;
+}
+
+static void next_turn(weir_program *self, const weir_arena *outer)
+{
+    if (self->space.scratch != outer)
+        weir_arena_reset(self->space.scratch);
+}
+
+static void end_turns(weir_program *self, weir_arena *outer)
+{
+    if (self->space.scratch != outer)
+        weir_arena_destroy(&self->space.scratch);
+    self->space.scratch = outer;
 }
 
 static mosaic mosaic_new(const weir_program *self, const node *at, size_t count)
@@ -266,17 +293,21 @@ WEIR_INLINE part settle_rows(part open, weir_operand arg, bool decisive, weir_co
 /* AND or OR. A row is open until an argument is `decisive` there. */
 static weir_column run_chain(weir_program *self, node *at, selection wanted, bool decisive)
 {
-    weir_column out = mosaic_new(self, at, wanted.count).column;
+    mosaic result = mosaic_new(self, at, wanted.count);
+    weir_column out = result.column;
     part open = part_of_all(self, wanted);
+    weir_arena *outer = begin_turns(self, at);
     for (size_t a = 0; a < at->expr->args.count && open.count > 0; a++) {
+        next_turn(self, outer);
         const weir_operand arg = evaluate(self, at->args[a], rows_of(open));
         if (arg.column.nulls && !out.nulls)
-            out.nulls = WEIR_NEW(arena_of(self, at), uint8_t, wanted.count);
+            out.nulls = WEIR_NEW(result.arena, uint8_t, wanted.count);
         if (out.nulls)
             open = settle_rows(open, arg, decisive, out, true);
         else
             open = settle_rows(open, arg, decisive, out, false);
     }
+    end_turns(self, outer);
     return out;
 }
 
@@ -285,7 +316,9 @@ static weir_column run_case(weir_program *self, node *at, selection wanted)
     mosaic result = mosaic_new(self, at, wanted.count);
     part open = part_of_all(self, wanted), chosen = part_new(self, wanted.count);
     size_t last = at->expr->args.count - 1;
+    weir_arena *outer = begin_turns(self, at);
     for (size_t a = 0; a < last && open.count > 0; a += 2) {
+        next_turn(self, outer);
         weir_operand condition = evaluate(self, at->args[a], rows_of(open));
         part before = open;
         open.count = chosen.count = 0;
@@ -300,6 +333,7 @@ static weir_column run_case(weir_program *self, node *at, selection wanted)
     }
     if (open.count > 0)
         scatter(&result, evaluate(self, at->args[last], rows_of(open)), open.places, open.count);
+    end_turns(self, outer);
     return result.column;
 }
 
@@ -307,7 +341,9 @@ static weir_column run_coalesce(weir_program *self, node *at, selection wanted)
 {
     mosaic result = mosaic_new(self, at, wanted.count);
     part open = part_of_all(self, wanted);
+    weir_arena *outer = begin_turns(self, at);
     for (size_t a = 0; a < at->expr->args.count && open.count > 0; a++) {
+        next_turn(self, outer);
         weir_operand arg = evaluate(self, at->args[a], rows_of(open));
         scatter(&result, arg, open.places, open.count);
         part before = open;
@@ -317,6 +353,7 @@ static weir_column run_coalesce(weir_program *self, node *at, selection wanted)
     }
     if (open.count == 0)
         result.column.nulls = NULL;
+    end_turns(self, outer);
     return result.column;
 }
 
@@ -363,7 +400,7 @@ static weir_operand run_shared(weir_program *self, node *at, selection wanted)
             at->missing = NULL;
         } else {
             at->known = mosaic_new(self, at, count).column;
-            at->missing = memset(WEIR_TAKE(self->space.scratch, uint8_t, count), 1, count);
+            at->missing = memset(WEIR_TAKE(self->for_batch, uint8_t, count), 1, count);
         }
     }
     if (at->missing)
@@ -395,8 +432,12 @@ static selection narrow(weir_program *self, node *at, selection wanted, uint32_t
     const weir_form *form = at->expr->form;
     bool direct = at->expr->kind == WEIR_EXPR_CALL && at->uses == 1;
     if (direct && form->flow == WEIR_FLOW_AND) {
-        for (size_t a = 0; a < at->expr->args.count; a++)
+        weir_arena *outer = begin_turns(self, at);
+        for (size_t a = 0; a < at->expr->args.count; a++) {
+            next_turn(self, outer);
             wanted = narrow(self, at->args[a], wanted, kept);
+        }
+        end_turns(self, outer);
         return wanted;
     }
     if (direct && form->selector) {
@@ -434,17 +475,17 @@ weir_batch *weir_program_project(weir_program *self, weir_batch *batch)
     for (size_t i = 0; i < self->result_count; i++)
         out->columns[i] =
             weir_operand_spread(evaluate(self, self->results[i], all), all.count, out->arena);
-    weir_arena_reset(self->space.scratch);
+    weir_arena_reset(self->for_batch);
     return out;
 }
 
 size_t weir_program_select(weir_program *self, const weir_batch *batch, uint32_t *rows)
 {
-    selection passed = begin(self, batch, self->space.scratch);
+    selection passed = begin(self, batch, self->for_batch);
     for (size_t i = 0; i < self->result_count; i++)
         passed = narrow(self, self->results[i], passed, rows);
     if (passed.rows != rows && passed.count > 0)
         memcpy(rows, passed.rows, passed.count * sizeof *rows);
-    weir_arena_reset(self->space.scratch);
+    weir_arena_reset(self->for_batch);
     return passed.count;
 }

@@ -106,6 +106,16 @@ static void constants_fold_and_comparisons_align(void **state)
         assert_string_equal(described(rig_of(state), plans[i][0]), plans[i][1]);
 }
 
+static void only_so_much_text_is_folded(void **state)
+{
+    expression_rig *rig = rig_of(state);
+    size_t folded = 0;
+    for (int i = 0; i < 100; i++)
+        folded += expression_of(rig, "REPEAT(REPEAT('a', 1000), 1000)")->kind == WEIR_EXPR_CONSTANT;
+    assert_in_range(folded, 1, 20);
+    assert_string_equal(values_of(rig, "LENGTH(REPEAT('ab', 2))"), "4 4 4 4");
+}
+
 static void expressions_built_alike_are_equal(void **state)
 {
     expression_rig *rig = rig_of(state);
@@ -186,6 +196,22 @@ static void shared_parts_are_visited_once(void **state)
     weir_batch *batch = expression_batch(rig, rows, WEIR_LENGTH(rows));
     assert_string_equal(expression_run(rig, built[0], batch), "202 200 203 200");
     weir_batch_release(&batch);
+}
+
+static void long_lists_keep_their_shared_parts_and_text(void **state)
+{
+    static const char *const lists[][4] = {
+        {"CASE", " WHEN a + b = %d THEN UPPER(s) || (a + b)", " END", "'X8' 'YY5' NULL 'X7'"},
+        {"false", " OR LOWER(s) || (a - b) = 'x%d'", "", "true false NULL true"},
+        {"COALESCE(", "CASE WHEN a - b = %d THEN UPPER(s) END, ", "'no')", "'X' 'YY' 'no' 'X'"},
+    };
+    expression_rig *rig = rig_of(state);
+    for (size_t i = 0; i < WEIR_LENGTH(lists); i++) {
+        const char *text = lists[i][0], *item = lists[i][1], *mark = strstr(item, "%d");
+        for (int n = 0; n < 40; n++)
+            text = weir_arena_format(rig->arena, "%s%.*s%d%s", text, (int)(mark - item), item, n, mark + 2);
+        assert_string_equal(values_of(rig, weir_arena_format(rig->arena, "%s%s", text, lists[i][2])), lists[i][3]);
+    }
 }
 
 static size_t halve(const weir_expr *self, const weir_column *args, size_t count, weir_column *out,
@@ -396,11 +422,13 @@ int main(void)
         EXPRESSION_TEST(a_guarded_operand_has_no_fault),
         EXPRESSION_TEST(bytes_and_nulls_can_be_chosen_and_compared),
         EXPRESSION_TEST(constants_fold_and_comparisons_align),
+        EXPRESSION_TEST(only_so_much_text_is_folded),
         EXPRESSION_TEST(expressions_built_alike_are_equal),
         EXPRESSION_TEST(a_variable_is_projected_without_a_copy),
         EXPRESSION_TEST(a_program_may_have_no_expressions_columns_or_rows),
         EXPRESSION_TEST(any_wide_sum_can_be_cast),
         EXPRESSION_TEST(shared_parts_are_visited_once),
+        EXPRESSION_TEST(long_lists_keep_their_shared_parts_and_text),
         EXPRESSION_TEST(a_native_kernel_gets_whole_columns),
         EXPRESSION_TEST(random_expressions_give_what_each_row_would_alone),
         cmocka_unit_test(a_long_quotient_is_within_half_a_unit),
