@@ -102,7 +102,7 @@ struct weir_expr_context {
     })
     owned;
     size_t folded_bytes; /* of text */
-    locale_t letters; /* once a call has needed it */
+    locale_t letters;    /* once a call has needed it */
     /* The first expression of each shape, by hash. */
     struct weir_shape_slot *shapes;
     size_t shape_count, shape_capacity;

@@ -34,7 +34,7 @@ struct weir_program {
     weir_fault_handler faults;
     weir_workspace space;
     weir_arena *for_batch; /* the usual `space.scratch` */
-    uint32_t *all_rows; /* 0, 1, 2 and so on */
+    uint32_t *all_rows;    /* 0, 1, 2 and so on */
     size_t all_row_count;
     const weir_batch *batch;
     uint64_t batch_number;

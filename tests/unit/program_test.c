@@ -209,8 +209,10 @@ static void long_lists_keep_their_shared_parts_and_text(void **state)
     for (size_t i = 0; i < WEIR_LENGTH(lists); i++) {
         const char *text = lists[i][0], *item = lists[i][1], *mark = strstr(item, "%d");
         for (int n = 0; n < 40; n++)
-            text = weir_arena_format(rig->arena, "%s%.*s%d%s", text, (int)(mark - item), item, n, mark + 2);
-        assert_string_equal(values_of(rig, weir_arena_format(rig->arena, "%s%s", text, lists[i][2])), lists[i][3]);
+            text = weir_arena_format(rig->arena, "%s%.*s%d%s", text, (int)(mark - item), item, n,
+                                     mark + 2);
+        assert_string_equal(
+            values_of(rig, weir_arena_format(rig->arena, "%s%s", text, lists[i][2])), lists[i][3]);
     }
 }
 
