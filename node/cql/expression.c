@@ -262,7 +262,7 @@ weir_ast_exprs weir_parse_expressions(weir_parser *parser)
     weir_ast_exprs list = {0};
     do
         WEIR_PUSH(parser->arena, list, weir_parse_expression(parser));
-    while (weir_parser_accept(parser, ","));
+    while (weir_parser_more(parser, list.count));
     return list;
 }
 
@@ -277,6 +277,6 @@ weir_ast_orders weir_parse_orders(weir_parser *parser)
         else if (weir_parser_accept(parser, "NULLS LAST"))
             order.nulls = WEIR_AST_NULLS_LAST;
         WEIR_PUSH(parser->arena, list, order);
-    } while (weir_parser_accept(parser, ","));
+    } while (weir_parser_more(parser, list.count));
     return list;
 }

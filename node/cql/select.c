@@ -56,7 +56,7 @@ weir_ast_names weir_parse_names(weir_parser *parser, const char *what)
     weir_parser_expect(parser, "(");
     do
         WEIR_PUSH(parser->arena, names, weir_parser_name(parser, what));
-    while (weir_parser_accept(parser, ","));
+    while (weir_parser_more(parser, names.count));
     weir_parser_expect(parser, ")");
     return names;
 }
@@ -219,7 +219,7 @@ static weir_ast_select *parse_plain_select(weir_parser *parser, bool alone)
         weir_parser_take(parser);
     do
         WEIR_PUSH(parser->arena, select->items, parse_item(parser));
-    while (weir_parser_accept(parser, ","));
+    while (weir_parser_more(parser, select->items.count));
     if (!weir_parser_accept(parser, "FROM"))
         weir_parser_expected(parser, "\",\" or FROM");
     parse_from(parser, select);

@@ -146,6 +146,14 @@ void weir_parser_expect(weir_parser *self, const char *phrase)
     weir_parser_expected(self, what);
 }
 
+bool weir_parser_more(weir_parser *self, size_t count)
+{
+    if (count == WEIR_MOST_COLUMNS && weir_parser_sees(self, ","))
+        weir_parser_fail(self, self->at[1].span, "this list has more than the limit of %d items",
+                         WEIR_MOST_COLUMNS);
+    return weir_parser_accept(self, ",");
+}
+
 weir_ast_name weir_parser_word(weir_parser *self, const char *what)
 {
     if (self->at->kind != WEIR_TOKEN_WORD && self->at->kind != WEIR_TOKEN_NAME)

@@ -49,6 +49,8 @@ const weir_token *weir_parser_take(weir_parser *self);
 bool weir_parser_sees(const weir_parser *self, const char *phrase);
 bool weir_parser_accept(weir_parser *self, const char *phrase);
 void weir_parser_expect(weir_parser *self, const char *phrase);
+/* Takes the comma that continues a list of `count` columns or keys, and fails if that is full. */
+bool weir_parser_more(weir_parser *self, size_t count);
 /* Any word at all, for places where only a name can stand. `what` is for the error. */
 weir_ast_name weir_parser_word(weir_parser *self, const char *what);
 /* One that weir_token_is_name allows. */

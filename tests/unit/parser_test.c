@@ -385,6 +385,9 @@ static void chains_stop_at_their_limits(void **state)
     assert_refused(TEXT("%s%s", select, repeat(" UNION SELECT a FROM s", 256)), "256 selects");
     statement(TEXT("%s%s", select, repeat(", s", 63)));
     assert_refused(TEXT("%s%s", select, repeat(", s", 64)), "64 items");
+    statement(TEXT("%s GROUP BY a%s", select, repeat(", a", 4095)));
+    assert_refused(TEXT("%s GROUP BY a%s", select, repeat(", a", 4096)), "4096 items");
+    assert_refused(TEXT("%s ORDER BY a%s LIMIT 1", select, repeat(", a", 4096)), "4096 items");
     assert_refused(repeat("REGISTER STREAM s;", 1025), "1024 statements");
     statement(TEXT("REGISTER STREAM s (a INT%s)", repeat(", a INT", 4095)));
     assert_refused(TEXT("REGISTER STREAM s (a INT%s)", repeat(", a INT", 4096)), "4096 columns");
