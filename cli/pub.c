@@ -135,7 +135,7 @@ static weir_group *plan_job(const publisher *self, const weir_invocation *call, 
     weir_spec_input input = {.stream = name.text};
     WEIR_PUSH(arena, input.uris, call->operands.count > 1 ? call->operands.items[1] : "-");
     WEIR_PUSH(arena, spec->inputs, input);
-    WEIR_PUSH(arena, spec->outputs, (weir_spec_output){QUERY, NO_FILE});
+    WEIR_PUSH(arena, spec->outputs, (weir_spec_output){.query = QUERY, .uri = NO_FILE});
     return weir_group_new(spec, err);
 }
 
