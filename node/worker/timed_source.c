@@ -12,12 +12,15 @@
 /* What the disk sorts of one input may gather in memory: together, and each at the least. */
 enum { ALL_SORT_BYTES = 32 << 20, LEAST_SORT_BYTES = 64 << 10 };
 
+enum { FILES_FOR_EACH_READ = 8 };
+
 typedef struct {
     weir_intake intake;
     weir_clock *clock;
     weir_disk_sort *sort; /* for unbounded lateness */
     weir_feeder feeder;
     size_t charged_bytes;
+    bool is_file;
     bool wanted; /* in this round: its feed takes more, and it has nothing in hand to give */
 } lane;
 
@@ -159,29 +162,58 @@ static void move_idle_clocks(timed_source *self, bool *moved)
     }
 }
 
-/* Of the files, only the slowest is read, so that few rows wait in the engine for the others. Every
- * pipe is, since its writer may be the one that another pipe is waiting for. */
+/* Passes on what the lane has in hand, and so finds out whether it is wanted. */
+static bool tend(timed_source *self, lane *it, bool *moved, weir_error *err)
+{
+    bool busy = false;
+    it->wanted = false;
+    if (!weir_feeder_resume(&it->feeder, moved) || (self->stopped && it->sort))
+        return true;
+    if (!give_some(self, it, &busy, err))
+        return false;
+    *moved |= busy;
+    it->wanted = !busy && !self->stopped;
+    return true;
+}
+
+static lane *slowest_file(const timed_source *self)
+{
+    lane *slowest = NULL;
+    for (lane *it = self->lanes; it < self->lanes + self->count; it++) {
+        if (!it->is_file || weir_feeder_closed(&it->feeder))
+            continue;
+        if (!slowest || it->feeder.through < slowest->feeder.through ||
+            (it->feeder.through == slowest->feeder.through && it->wanted && !slowest->wanted))
+            slowest = it;
+    }
+    return slowest;
+}
+
+/* Only the slowest file is read, since rows from any other would just wait in the engine. A round
+ * costs something for each file, here and there, so with many files it has several reads. */
+static bool read_files(timed_source *self, bool *moved, weir_error *err)
+{
+    for (size_t left = 1 + self->count / FILES_FOR_EACH_READ; left > 0; left--) {
+        lane *it = slowest_file(self);
+        if (!it || !it->wanted)
+            break;
+        if (!read_some(self, it, moved, err) || !tend(self, it, moved, err))
+            return false;
+    }
+    return true;
+}
+
+/* Every pipe is read, since its writer may be the one that another pipe is waiting for. */
 static bool move(weir_pump *pump, bool *moved, weir_error *err)
 {
     timed_source *self = (timed_source *)pump;
-    lane *slowest = NULL;
     for (lane *it = self->lanes; it < self->lanes + self->count; it++) {
-        bool busy = false;
-        it->wanted = false;
-        if (!weir_feeder_resume(&it->feeder, moved) || (self->stopped && it->sort))
-            continue;
-        if (!give_some(self, it, &busy, err))
+        if (!tend(self, it, moved, err))
             return false;
-        *moved |= busy;
-        it->wanted = !busy && !self->stopped;
-        if (it->wanted && !it->intake.partition->kind.regular) {
-            if (!read_some(self, it, moved, err))
-                return false;
-        } else if (it->wanted && (!slowest || it->feeder.through < slowest->feeder.through)) {
-            slowest = it;
-        }
+        if (it->wanted && !it->is_file && !read_some(self, it, moved, err))
+            return false;
     }
-    if (slowest && !read_some(self, slowest, moved, err))
+    if (!read_files(self, moved, err))
         return false;
     if (self->states)
         move_idle_clocks(self, moved);
@@ -193,7 +225,7 @@ static void prepare_wait(weir_pump *pump, weir_wait *wait)
     const timed_source *self = (timed_source *)pump;
     for (size_t i = 0; i < self->count; i++) {
         const lane *it = &self->lanes[i];
-        if (!it->wanted)
+        if (!it->wanted || it->is_file)
             continue;
         weir_intake_wait(&it->intake, wait);
         if (self->states && !self->states[i].idle)
@@ -283,6 +315,7 @@ weir_pump *weir_timed_source_new(weir_site *site, weir_instance *instance, size_
             destroy(&self->pump);
             return NULL;
         }
+        it->is_file = it->intake.partition->kind.regular;
     }
     if (timing->idle_ns && !sorted)
         self->states = WEIR_NEW(site->arena, weir_partition_state, self->count);
