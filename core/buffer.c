@@ -15,7 +15,10 @@ char *weir_buffer_reserve(weir_buffer *self, size_t more)
 {
     if (!self->bytes || more > self->capacity - self->size) {
         self->capacity = WEIR_MAX(self->size + more, 2 * self->capacity);
-        self->bytes = weir_realloc(self->bytes, self->capacity);
+        /* realloc would copy all of an empty buffer, and so touch pages that nothing has used. */
+        if (self->size == 0)
+            free(self->bytes);
+        self->bytes = weir_realloc(self->size ? self->bytes : NULL, self->capacity);
     }
     return self->bytes + self->size;
 }
