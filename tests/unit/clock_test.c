@@ -128,7 +128,7 @@ static void a_late_tuple_names_the_record_and_the_lateness(void **state)
 static void advancing_releases_tuples_and_makes_others_late(void **state)
 {
     (void)state;
-    bench *self = start((weir_timing){.lateness_ns = 100, .max_jump_ns = 500});
+    bench *self = start((weir_timing){.lateness_ns = 100, .idle_ns = 1, .max_jump_ns = 500});
     ADMIT(self, 1000, 950);
     assert_int_equal(self->seen.kept_count, 0);
     weir_clock_advance(self->clock, 2000);
