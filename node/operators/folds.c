@@ -68,14 +68,12 @@ static const int64_t *weights_for(weir_fold_lane *lane, const weir_fold_rows *ro
     if (!fold->distinct)
         return weights;
 
-    weir_keys values = weir_keys_hash(
-        scratch, weir_key_encode(scratch, rows->args, NULL, 1, rows->count), rows->count);
+    const weir_text *values = weir_key_encode(scratch, rows->args, NULL, 1, rows->count);
     for (size_t i = 0; i < rows->count; i++) {
         if (weights[i] == 0)
             continue;
         weir_bag *seen = (weir_bag *)((char *)rows->groups[i] + lane->seen_offset);
-        int64_t copies =
-            weir_bag_add(seen, &lane->seen, values.texts[i], values.hashes[i], weights[i]);
+        int64_t copies = weir_bag_add(seen, &lane->seen, values[i], weights[i]);
         weights[i] = (copies > 0) - (copies - weights[i] > 0);
     }
     return weights;

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     const weir_batch *batch;
     void **matches; /* by row; NULL where a passing row has none */
-    weir_keys rows;
+    const weir_text *rows;
     const uint8_t *unmatchable; /* by row, if any has a NULL key */
 } side;
 
@@ -48,7 +48,7 @@ static side prepare(join *self, const weir_step *step, size_t input, bool kept)
     if (kept) {
         prepared.matches =
             weir_map_put_all(&self->matches, step->scratch, NULL, keys, batch->count);
-        prepared.rows = weir_step_carried(step, input, true);
+        prepared.rows = weir_step_carried(step, input);
     } else {
         prepared.matches = weir_map_find_all(&self->matches, step->scratch, keys, batch->count);
     }
@@ -79,10 +79,10 @@ static void change_left(joiner *self, size_t row)
     const side *own = &self->sides[LEFT];
     weir_time time = own->batch->times[row];
     int64_t weight = weir_batch_weight(own->batch, row);
-    weir_text left = own->rows.texts[row];
+    weir_text left = own->rows[row];
     match *key = match_of(own, row);
     if (key) {
-        weir_bag_add(&key->sides[LEFT], &self->state->rows, left, own->rows.hashes[row], weight);
+        weir_bag_add(&key->sides[LEFT], &self->state->rows, left, weight);
         WEIR_BAG_EACH (right, &key->sides[RIGHT])
             add_pair(self, time, left, weight, weir_map_key(&self->state->rows, right),
                      right->weight);
@@ -117,11 +117,11 @@ static void change_right(joiner *self, size_t row)
         return;
     weir_bag *rights = &key->sides[RIGHT];
     int was_empty = rights->weight == 0;
-    weir_bag_add(rights, &self->state->rows, own->rows.texts[row], own->rows.hashes[row], weight);
+    weir_bag_add(rights, &self->state->rows, own->rows[row], weight);
     int padding = self->node->join.outer ? (rights->weight == 0) - was_empty : 0;
     WEIR_BAG_EACH (left, &key->sides[LEFT]) {
         weir_text stored = weir_map_key(&self->state->rows, left);
-        add_pair(self, time, stored, left->weight, own->rows.texts[row], weight);
+        add_pair(self, time, stored, left->weight, own->rows[row], weight);
         if (padding)
             add_pair(self, time, stored, left->weight, (weir_text){0}, padding);
     }

@@ -72,12 +72,10 @@ weir_text *weir_step_encode(const weir_step *self, size_t input, size_t from, si
                            NULL, count, batch->count);
 }
 
-weir_keys weir_step_carried(const weir_step *self, size_t input, bool hashed)
+weir_text *weir_step_carried(const weir_step *self, size_t input)
 {
     const weir_edge *edge = edge_of(self, input);
-    weir_text *rows = weir_step_encode(self, input, edge->args.count, edge->carried_count);
-    return hashed ? weir_keys_hash(self->scratch, rows, self->inputs[input]->count)
-                  : (weir_keys){.texts = rows};
+    return weir_step_encode(self, input, edge->args.count, edge->carried_count);
 }
 
 weir_batch *weir_step_pass(const weir_step *self, size_t input, const uint32_t *rows, size_t count)

@@ -59,8 +59,8 @@ weir_keys weir_step_keys(const weir_step *self, size_t input);
 const uint8_t *weir_step_null_keys(const weir_step *self, size_t input);
 /* The columns of an input that follow its keys, `count` of them from the `from`th on, as keys. */
 weir_text *weir_step_encode(const weir_step *self, size_t input, size_t from, size_t count);
-/* The columns that an input carries through, as keys; hashed too if `hashed`. */
-weir_keys weir_step_carried(const weir_step *self, size_t input, bool hashed);
+/* The columns that an input carries through, as keys. */
+weir_text *weir_step_carried(const weir_step *self, size_t input);
 /* Those columns as a batch: of the listed rows, or of all if `rows` is NULL. */
 weir_batch *weir_step_pass(const weir_step *self, size_t input, const uint32_t *rows, size_t count);
 

@@ -54,7 +54,7 @@ static void step_pair(weir_step *step)
     const weir_node *node = step->site->node;
     const weir_batch *firsts = step->inputs[FIRST], *seconds = step->inputs[SECOND];
     weir_keys keys[] = {weir_step_keys(step, FIRST), weir_step_keys(step, SECOND)};
-    const weir_text *rows = weir_step_carried(step, FIRST, false).texts;
+    const weir_text *rows = weir_step_carried(step, FIRST);
     const uint8_t *null_keys = weir_step_null_keys(step, SECOND);
     weir_changes changes = {.step = step};
 

@@ -34,7 +34,8 @@ static void step_rows(weir_step *step)
     rows_window *self = step->site->state;
     const weir_node *node = step->site->node;
     const weir_batch *batch = step->inputs[0];
-    weir_keys keys = weir_step_keys(step, 0), rows = weir_step_carried(step, 0, false);
+    weir_keys keys = weir_step_keys(step, 0);
+    const weir_text *rows = weir_step_carried(step, 0);
     weir_changes changes = {.step = step};
     for (size_t i = 0; i < batch->count; i++) {
         weir_time time = batch->times[i];
@@ -42,8 +43,7 @@ static void step_rows(weir_step *step)
         weir_queue *queue = weir_map_put(&self->keys, 0, keys.texts[i], keys.hashes[i]);
         if (queue->count == node->rows)
             weir_changes_add(&changes, time, -1, weir_queue_pop(queue, &self->store));
-        weir_changes_add(&changes, time, 1,
-                         weir_queue_push(queue, &self->store, time, rows.texts[i]));
+        weir_changes_add(&changes, time, 1, weir_queue_push(queue, &self->store, time, rows[i]));
     }
     expire(self, node->window.range_ns, step->through, &changes);
     weir_changes_finish(&changes);

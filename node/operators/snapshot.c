@@ -49,13 +49,12 @@ static void step_snapshot(weir_step *step)
 {
     snapshot *self = step->site->state;
     const weir_batch *batch = step->inputs[0];
-    weir_keys rows = weir_step_carried(step, 0, true);
+    const weir_text *rows = weir_step_carried(step, 0);
     weir_changes changes = {.step = step};
     for (size_t at = 0; !step->failed;) {
         weir_time due = next_due(self, step, at);
         for (; at < batch->count && batch->times[at] <= due; at++)
-            weir_bag_add(&self->relation, &self->rows, rows.texts[at], rows.hashes[at],
-                         weir_batch_weight(batch, at));
+            weir_bag_add(&self->relation, &self->rows, rows[at], weir_batch_weight(batch, at));
         if (due > step->through || due > step->end || due == WEIR_TIME_MAX)
             break;
         WEIR_BAG_EACH (row, &self->relation)

@@ -8,6 +8,7 @@
 typedef struct {
     weir_list rows;
     int64_t weight; /* of them all */
+    bool indexed;   /* it has had too many rows to look through */
 } weir_bag;
 
 typedef struct {
@@ -16,7 +17,7 @@ typedef struct {
 } weir_bag_row;
 
 /* Adds copies of a row, or takes them away, and returns how many there are now. */
-int64_t weir_bag_add(weir_bag *self, weir_map *rows, weir_text row, uint64_t hash, int64_t weight);
+int64_t weir_bag_add(weir_bag *self, weir_map *rows, weir_text row, int64_t weight);
 void weir_bag_clear(weir_bag *self, weir_map *rows);
 
 #define WEIR_BAG_EACH(row, bag)                                                      \

@@ -1,8 +1,6 @@
 /* Open addressing with linear probing, at most half full. */
 #include "node/state/map.h"
 
-#include <string.h>
-
 typedef struct weir_map_slot {
     weir_map_entry *entry;
     uint32_t hash;
@@ -24,29 +22,14 @@ static uint32_t mix(uint64_t owner, uint64_t hash)
     return (uint32_t)hash ^ (uint32_t)(owner * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
-static uint64_t word_at(const char *bytes)
-{
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
-WEIR_INLINE bool same_bytes(const char *a, const char *b, size_t size)
-{
-    if (size >= 8 && size <= 16)
-        return ((word_at(a) ^ word_at(b)) | (word_at(a + size - 8) ^ word_at(b + size - 8))) == 0;
-    return size == 0 || memcmp(a, b, size) == 0;
-}
-
 /* The slot that has the key, or else the free one where it would go. */
 WEIR_INLINE slot *probe(const weir_map *self, uint64_t owner, weir_text key, uint32_t hash)
 {
     for (size_t at = hash;; at++) {
         slot *place = &self->slots[at & self->mask];
         const weir_map_entry *entry = place->entry;
-        if (!entry ||
-            (place->hash == hash && entry->owner == owner && entry->key_size == key.size &&
-             same_bytes((const char *)(entry + 1) + self->payload_size, key.bytes, key.size)))
+        if (!entry || (place->hash == hash && entry->owner == owner &&
+                       weir_map_has_key(self, entry + 1, key)))
             return place;
     }
 }
@@ -67,24 +50,40 @@ static void grow(weir_map *self)
     weir_pool_free(self->pool, old, old_count * sizeof(slot));
 }
 
-static void *insert(weir_map *self, slot *place, uint64_t owner, weir_text key, uint32_t hash)
+void *weir_map_make(weir_map *self, uint64_t owner, weir_text key)
 {
     weir_map_entry *entry =
         weir_pool_alloc(self->pool, sizeof *entry + self->payload_size + key.size);
-    *entry = (weir_map_entry){.owner = owner, .hash = hash, .key_size = (uint32_t)key.size};
+    *entry = (weir_map_entry){.owner = owner, .key_size = (uint32_t)key.size};
     if (key.size)
         memcpy((char *)(entry + 1) + self->payload_size, key.bytes, key.size);
-    *place = (slot){entry, hash};
-    if (++self->count > self->mask / 2)
-        grow(self);
     return entry + 1;
+}
+
+static void *occupy(weir_map *self, slot *place, void *payload, uint32_t hash)
+{
+    *place = (slot){(weir_map_entry *)payload - 1, hash};
+    place->entry->hash = hash;
+    /* While it fits the cache, fewer collisions are worth more than fewer slots. */
+    if (++self->count > self->mask / (self->mask < CACHED_SLOTS ? 4 : 2))
+        grow(self);
+    return payload;
+}
+
+void weir_map_index(weir_map *self, void *payload)
+{
+    uint64_t owner = ((weir_map_entry *)payload)[-1].owner;
+    weir_text key = weir_map_key(self, payload);
+    uint32_t hash = mix(owner, weir_key_hash(key));
+    occupy(self, probe(self, owner, key, hash), payload, hash);
 }
 
 WEIR_INLINE void *put(weir_map *self, uint64_t owner, weir_text key, uint64_t hash)
 {
     uint32_t mixed = mix(owner, hash);
     slot *place = probe(self, owner, key, mixed);
-    return WEIR_LIKELY(place->entry) ? place->entry + 1 : insert(self, place, owner, key, mixed);
+    return WEIR_LIKELY(place->entry) ? place->entry + 1
+                                     : occupy(self, place, weir_map_make(self, owner, key), mixed);
 }
 
 void *weir_map_put(weir_map *self, uint64_t owner, weir_text key, uint64_t hash)
@@ -154,6 +153,12 @@ void weir_map_remove(weir_map *self, void *payload)
     }
     self->slots[hole].entry = NULL;
     self->count--;
+    weir_map_discard(self, payload);
+}
+
+void weir_map_discard(weir_map *self, void *payload)
+{
+    weir_map_entry *entry = (weir_map_entry *)payload - 1;
     entry->next_removed = self->removed;
     self->removed = entry;
 }

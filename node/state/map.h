@@ -4,6 +4,8 @@
  * A key belongs to an owner, which is any number: the address of a group, the time of a slice, or
  * 0. So one table serves many small sets. */
 #pragma once
+#include <string.h>
+
 #include "core/key.h"
 #include "core/pool.h"
 
@@ -35,6 +37,13 @@ void **weir_map_put_all(weir_map *self, weir_arena *arena, const int64_t *owners
                         size_t count);
 void **weir_map_find_all(const weir_map *self, weir_arena *arena, weir_keys keys, size_t count);
 
+/* An entry that cannot be found, for an owner that has so few that it looks through them itself.
+ * weir_map_index puts it in the table after all, and weir_map_discard ends it if that never came.
+ */
+void *weir_map_make(weir_map *self, uint64_t owner, weir_text key);
+void weir_map_index(weir_map *self, void *payload);
+void weir_map_discard(weir_map *self, void *payload);
+
 /* The payload and its key can still be read until the next sweep. */
 void weir_map_remove(weir_map *self, void *payload);
 void weir_map_sweep(weir_map *self);
@@ -43,4 +52,26 @@ static inline weir_text weir_map_key(const weir_map *self, const void *payload)
 {
     return (weir_text){(const char *)payload + self->payload_size,
                        ((const weir_map_entry *)payload)[-1].key_size};
+}
+
+static inline uint64_t weir_word_at(const char *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+WEIR_INLINE bool weir_map_has_key(const weir_map *self, const void *payload, weir_text key)
+{
+    weir_text own = weir_map_key(self, payload);
+    if (own.size != key.size)
+        return false;
+    if (key.size < 8 || key.size > 32)
+        return key.size == 0 || memcmp(own.bytes, key.bytes, key.size) == 0;
+    /* Most keys are a few words, of which the last may overlap. */
+    size_t last = key.size - 8;
+    uint64_t differences = weir_word_at(own.bytes + last) ^ weir_word_at(key.bytes + last);
+    for (size_t at = 0; at < last; at += 8)
+        differences |= weir_word_at(own.bytes + at) ^ weir_word_at(key.bytes + at);
+    return differences == 0;
 }
