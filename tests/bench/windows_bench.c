@@ -18,45 +18,48 @@ static const char stream[] =
     "REGISTER STREAM s (ts TIMESTAMP FORMAT 'epoch_ms', k VARCHAR, id BIGINT, v BIGINT, x DOUBLE, "
     "n BIGINT) WITH (time = ts);";
 
-/* ${w} is the window's length, and ${n} as many tuples. Each has a column `a`, which is never
+/* ${n} is the window's length. Each has a column `a`, which is never
  * negative, so that a last filter can drop all of the output. */
 typedef struct {
     const char *name, *query;
 } workload;
 
 static const workload by_length[] = {
-    {"COUNT, SUM, AVG", "SELECT COUNT(*) + SUM(v) + AVG(x) AS a FROM s [RANGE ${w}] GROUP BY k"},
-    {"MIN, MAX", "SELECT MIN(v) + MAX(x) AS a FROM s [RANGE ${w}] GROUP BY k"},
-    {"MIN, MAX, rising", "SELECT MIN(n) + MAX(n) AS a FROM s [RANGE ${w}]"},
+    {"COUNT, SUM, AVG", "SELECT COUNT(*) + SUM(v) + AVG(x) AS a FROM s [RANGE ${n} ms] GROUP BY k"},
+    {"MIN, MAX", "SELECT MIN(v) + MAX(x) AS a FROM s [RANGE ${n} ms] GROUP BY k"},
+    {"MIN, MAX, rising", "SELECT MIN(n) + MAX(n) AS a FROM s [RANGE ${n} ms]"},
     {"MIN, MAX, ROWS", "SELECT MIN(v) + MAX(n) AS a FROM s [ROWS ${n}]"},
     {"MIN, MAX, SLIDE",
-     "SELECT MIN(v) + MAX(x) AS a FROM s [RANGE ${w} SLIDE 1 SECOND] GROUP BY k"},
+     "SELECT MIN(v) + MAX(x) AS a FROM s [RANGE ${n} ms SLIDE 1 SECOND] GROUP BY k"},
     {"MIN, MAX, of a join",
-     "SELECT MIN(l.v) + MAX(r.v) AS a FROM s [RANGE ${w}] l JOIN s [RANGE ${w}] r USING (n)"},
-    {"FIRST, LAST", "SELECT FIRST(v) + LAST(v) AS a FROM s [RANGE ${w}] GROUP BY k"},
-    {"STDDEV", "SELECT STDDEV(x) AS a FROM s [RANGE ${w}] GROUP BY k"},
-    {"MEDIAN", "SELECT MEDIAN(v) AS a FROM s [RANGE ${w}]"},
-    {"COUNT DISTINCT", "SELECT COUNT(DISTINCT v) AS a FROM s [RANGE ${w}]"},
-    {"OVER", "SELECT MAX(v) OVER (PARTITION BY k ORDER BY _time RANGE ${w} PRECEDING) AS a FROM s"},
-    {"join", "SELECT l.v + r.v AS a FROM s [RANGE ${w}] l JOIN s [RANGE ${w}] r ON l.n = r.n"},
+     "SELECT MIN(l.v) + MAX(r.v) AS a FROM s [RANGE ${n} ms] l JOIN s [RANGE ${n} ms] r USING (n)"},
+    {"FIRST, LAST", "SELECT FIRST(v) + LAST(v) AS a FROM s [RANGE ${n} ms] GROUP BY k"},
+    {"STDDEV", "SELECT STDDEV(x) AS a FROM s [RANGE ${n} ms] GROUP BY k"},
+    {"MEDIAN", "SELECT MEDIAN(v) AS a FROM s [RANGE ${n} ms]"},
+    {"COUNT DISTINCT", "SELECT COUNT(DISTINCT v) AS a FROM s [RANGE ${n} ms]"},
+    {"OVER",
+     "SELECT MAX(v) OVER (PARTITION BY k ORDER BY _time RANGE ${n} ms PRECEDING) AS a FROM s"},
+    {"join",
+     "SELECT l.v + r.v AS a FROM s [RANGE ${n} ms] l JOIN s [RANGE ${n} ms] r ON l.n = r.n"},
     {"left join",
-     "SELECT l.v + r.v AS a FROM s [RANGE ${w}] l LEFT JOIN s [RANGE ${w}] r ON l.v = r.n"},
-    {"WITHIN", "SELECT l.v + r.v AS a FROM s l JOIN s r WITHIN ${w} ON l.n = r.n"},
-    {"top 10", "SELECT v AS a, k FROM s [RANGE ${w}] ORDER BY v DESC LIMIT 10"},
-    {"top 10, rising", "SELECT n AS a FROM s [RANGE ${w}] ORDER BY n LIMIT 10"},
-    {"top 3 by key", "SELECT v AS a, k FROM s [RANGE ${w}] ORDER BY v DESC LIMIT 3 BY k"},
+     "SELECT l.v + r.v AS a FROM s [RANGE ${n} ms] l LEFT JOIN s [RANGE ${n} ms] r ON l.v = r.n"},
+    {"WITHIN", "SELECT l.v + r.v AS a FROM s l JOIN s r WITHIN ${n} ms ON l.n = r.n"},
+    {"top 10", "SELECT v AS a, k FROM s [RANGE ${n} ms] ORDER BY v DESC LIMIT 10"},
+    {"top 10, rising", "SELECT n AS a FROM s [RANGE ${n} ms] ORDER BY n LIMIT 10"},
+    {"top 3 by key", "SELECT v AS a, k FROM s [RANGE ${n} ms] ORDER BY v DESC LIMIT 3 BY k"},
 };
 
 static const workload by_input[] = {
-    {"tumbling", "SELECT SUM(x) AS a FROM s [RANGE ${w} SLIDE ${w}] GROUP BY id"},
-    {"hopping", "SELECT MAX(v) AS a FROM s [RANGE ${w} SLIDE 500 MILLISECONDS] GROUP BY id"},
-    {"RANGE", "SELECT SUM(x) + MEDIAN(v) + COUNT(DISTINCT k) AS a FROM s [RANGE ${w}] GROUP BY id"},
-    {"PARTITION BY", "SELECT v AS a FROM s [PARTITION BY id ROWS 2 RANGE ${w}]"},
-    {"join", "SELECT l.v + r.v AS a FROM s [RANGE ${w}] l LEFT JOIN s [NOW] r ON l.id = r.id"},
-    {"WITHIN", "SELECT l.v + r.v AS a FROM s l LEFT JOIN s r WITHIN ${w} ON l.n = r.n"},
-    {"top 1 by key", "SELECT v AS a, id FROM s [RANGE ${w}] ORDER BY v LIMIT 1 BY id"},
-    {"sessions", "SELECT SUM(x) AS a FROM s [PARTITION BY id SESSION ${w}] GROUP BY id"},
-    {"DEDUPLICATE", "SELECT v AS a FROM (DEDUPLICATE[${w}, 'id'](s))"},
+    {"tumbling", "SELECT SUM(x) AS a FROM s [RANGE ${n} ms SLIDE ${n} ms] GROUP BY id"},
+    {"hopping", "SELECT MAX(v) AS a FROM s [RANGE ${n} ms SLIDE 500 MILLISECONDS] GROUP BY id"},
+    {"RANGE",
+     "SELECT SUM(x) + MEDIAN(v) + COUNT(DISTINCT k) AS a FROM s [RANGE ${n} ms] GROUP BY id"},
+    {"PARTITION BY", "SELECT v AS a FROM s [PARTITION BY id ROWS 2 RANGE ${n} ms]"},
+    {"join", "SELECT l.v + r.v AS a FROM s [RANGE ${n} ms] l LEFT JOIN s [NOW] r ON l.id = r.id"},
+    {"WITHIN", "SELECT l.v + r.v AS a FROM s l LEFT JOIN s r WITHIN ${n} ms ON l.n = r.n"},
+    {"top 1 by key", "SELECT v AS a, id FROM s [RANGE ${n} ms] ORDER BY v LIMIT 1 BY id"},
+    {"sessions", "SELECT SUM(x) AS a FROM s [PARTITION BY id SESSION ${n} ms] GROUP BY id"},
+    {"DEDUPLICATE", "SELECT v AS a FROM (DEDUPLICATE['${n} ms', 'id'](s))"},
 };
 
 typedef struct {
@@ -79,15 +82,14 @@ static void write_input(const char *path, int64_t rows)
 
 static cost run_once(const char *input, int window_ms)
 {
-    char length[32], count[32];
-    snprintf(length, sizeof length, "w=%d milliseconds", window_ms);
+    char count[32];
     snprintf(count, sizeof count, "n=%d", window_ms);
     pid_t child = fork();
     if (child == 0) {
         dup2(open("log", O_WRONLY | O_CREAT | O_TRUNC, 0600), STDERR_FILENO);
         const char *weir = getenv("WEIR");
-        execl(weir ? weir : "", "weir", "run", "query.cql", input, "-o", "q=out.csv", "-p", length,
-              "-p", count, NULL);
+        execl(weir ? weir : "", "weir", "run", "query.cql", input, "-o", "q=out.csv", "-p", count,
+              NULL);
         _exit(1);
     }
     int status;
@@ -103,7 +105,7 @@ static void write_query(const workload *work)
     FILE *file = fopen("query.cql", "w");
     WEIR_ASSERT(file);
     fprintf(file,
-            "%s\nREGISTER QUERY work %s;\nREGISTER QUERY q SELECT a, ${n} AS n FROM work WHERE a < "
+            "%s\nREGISTER QUERY work %s;\nREGISTER QUERY q SELECT a FROM work WHERE a < "
             "0;\n",
             stream, work->query);
     WEIR_ASSERT(fclose(file) == 0);

@@ -257,7 +257,7 @@ static char *run(const trial *given, size_t parallelism, size_t batch_rows, uint
     if (!plan)
         fail_msg("%s\n%s", err.message, given->cql);
     weir_plan_stage(plan, &(weir_job){.inputs = given->inputs,
-                                      .outputs = &(weir_job_output){0, true},
+                                      .outputs = &(weir_job_output){.with_times = true},
                                       .output_count = 1,
                                       .parallelism = parallelism});
 
