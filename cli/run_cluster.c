@@ -192,18 +192,18 @@ static void supervise(cluster *self)
     weir_time late_at = weir_steady_time() + START_PATIENCE;
     for (;;) {
         weir_time now = weir_steady_time();
-        if (self->ending)
+        bool stopping = self->ending;
+        if (stopping)
             weir_manager_stop(self->manager, now);
         weir_time due = weir_manager_step(self->manager, now);
         if (weir_manager_stopped(self->manager))
             break;
         hear_workers(self);
-        if (!self->ending) {
+        if (!self->ending)
             look_at_group(self, now >= late_at);
-            self->ending |= weir_stop_requested();
-            due = self->ending ? now : WEIR_MIN(due, now + START_PATIENCE);
-        }
-        doze(self, due);
+        self->ending |= weir_stop_requested();
+        if (self->ending == stopping)
+            doze(self, WEIR_MIN(due, now + START_PATIENCE));
     }
     while (hear_workers(self))
         continue;

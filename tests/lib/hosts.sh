@@ -56,3 +56,9 @@ kill_hosts() {
     done
     return 0
 }
+
+# records FROM TO: CSV with a record for each of those seconds, from seven sites.
+records() {
+    awk -v from="$1" -v to="$2" \
+        'BEGIN { print "ts,site,n"; for (i = from; i < to; i++) printf "%d,s%d,%d\n", i, i % 7, i % 10 }'
+}
