@@ -3,7 +3,8 @@
  *   node.public, node.secret       the pair that every node listens and dials with
  *   client.public, client.secret   a pair for clients, which need node.public too
  *
- * A node lets in the holder of any key that is in a file NAME.public of its folder. */
+ * A node lets in the holder of any key that is in a file NAME.public of its folder. With any but
+ * its own, a peer is a client: it can look up, ask, publish and subscribe, and no more. */
 #pragma once
 #include "core/error.h"
 

@@ -13,6 +13,7 @@
 #include "cascade/frame.h"
 
 enum { MOST_SOCKETS = 16384, MOST_HOST_BYTES = 255, MOST_PORT = 65535 };
+#define NODE_USER "node"
 
 /* ZeroMQ's descriptors signal edges, and any call on a socket may swallow one. So a socket that has
  * signalled or been used stays `stirred` until it is seen to have nothing to read. */
@@ -328,10 +329,15 @@ bool weir_sockets_stirred(const weir_sockets *self)
     return !TAILQ_EMPTY(&self->stirred);
 }
 
+static bool is_key(const weir_curve_key *key, weir_text bytes)
+{
+    return bytes.size == sizeof *key && memcmp(key, bytes.bytes, bytes.size) == 0;
+}
+
 static bool is_allowed(const weir_credentials *keys, weir_text key)
 {
-    for (size_t i = 0; key.size == WEIR_CURVE_KEY_BYTES && i < keys->allowed_count; i++)
-        if (memcmp(&keys->allowed[i], key.bytes, key.size) == 0)
+    for (size_t i = 0; i < keys->allowed_count; i++)
+        if (is_key(&keys->allowed[i], key))
             return true;
     return false;
 }
@@ -341,7 +347,7 @@ static void answer_zap(weir_sockets *self)
 {
     enum { NUMBER = 1, KEY = 6 };
     char number[32] = "";
-    bool allowed = false;
+    bool allowed = false, is_node = false;
     weir_text part;
     for (size_t i = 0; i == 0 || zmq_msg_more(&self->message); i++) {
         if (!receive_part(self, &self->zap, &part))
@@ -349,8 +355,10 @@ static void answer_zap(weir_sockets *self)
         if (i == NUMBER)
             memcpy(number, part.bytes, WEIR_MIN(part.size, sizeof number - 1));
         allowed |= i == KEY && is_allowed(self->keys, part);
+        is_node |= i == KEY && is_key(&self->keys->node_public, part);
     }
-    const char *reply[] = {"1.0", number, allowed ? "200" : "400", "", "", ""};
+    const char *reply[] = {
+        "1.0", number, allowed ? "200" : "400", "", is_node ? NODE_USER : "client", ""};
     for (size_t i = 0; i < WEIR_LENGTH(reply); i++)
         send_part(&self->zap, reply[i], strlen(reply[i]),
                   i + 1 < WEIR_LENGTH(reply) ? ZMQ_SNDMORE : 0);
@@ -376,7 +384,11 @@ static bool read_router(weir_sockets *self, weir_arrival *out)
     out->owner = NULL;
     out->route.size = (uint8_t)WEIR_MIN(route.size, sizeof out->route.bytes);
     memcpy(out->route.bytes, route.bytes, out->route.size);
-    return receive_message(self, &self->router, out);
+    if (!receive_message(self, &self->router, out))
+        return false;
+    const char *user = self->keys ? zmq_msg_gets(&self->message, "User-Id") : NODE_USER;
+    out->from_client = !user || strcmp(user, NODE_USER) != 0;
+    return true;
 }
 
 static bool read_dealer(weir_dealer *self, int events, weir_arrival *out)

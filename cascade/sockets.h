@@ -20,6 +20,7 @@ typedef struct {
     } kind;
     void *owner;      /* of the dealer, or NULL for the listener */
     weir_route route; /* the listener's messages only */
+    bool from_client; /* whose key is not a node's */
     weir_text message;
 } weir_arrival;
 

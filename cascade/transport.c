@@ -18,7 +18,7 @@ typedef struct peer {
     struct peer *next;
     weir_channel *channels;
     size_t channel_count;
-    bool dialled, up, broken;
+    bool dialled, up, broken, is_client;
     struct peer *twin; /* the other side, if this is the transport talking to itself */
     char *address;
     weir_dealer *dealer;
@@ -313,9 +313,17 @@ static void reject(weir_transport *self, peer *from, uint64_t number, const weir
         lose(channel, why, true);
 }
 
-static void admit(weir_transport *self, peer *from, uint64_t number, const weir_greeting *greeting)
+/* Links are joined, and logs made, only by a greeting that has a schema. A client's loses its own.
+ */
+static void admit(weir_transport *self, peer *from, uint64_t number, weir_greeting greeting)
 {
     weir_error why;
+    greeting.has_schema &= !from->is_client;
+    if (from->is_client && greeting.role == WEIR_ROLE_SEND) {
+        weir_fail(&why, "a client's key cannot write to \"%s\"", greeting.stream);
+        transmit_refusal(self, from, number, &why, false);
+        return;
+    }
     if (!self->acceptor || from->channel_count >= MOST_CHANNELS_A_PEER) {
         weir_fail(&why, "%s takes no more channels now", weir_transport_address(self));
         transmit_refusal(self, from, number, &why, true);
@@ -324,7 +332,7 @@ static void admit(weir_transport *self, peer *from, uint64_t number, const weir_
     weir_channel *channel = add_channel(self, from);
     channel->number = number;
     channel->state = CONNECTED;
-    self->acceptor(self->acceptor_context, channel, greeting);
+    self->acceptor(self->acceptor_context, channel, &greeting);
     WEIR_ASSERT(channel->handler || channel->state == CLOSED);
 }
 
@@ -336,7 +344,7 @@ static void deliver(weir_transport *self, peer *from, uint64_t number, const wei
         reject(self, from, number, &why);
     } else if (!channel) {
         if (frame && frame->kind == WEIR_FRAME_GREETING && !from->dialled)
-            admit(self, from, number, &frame->greeting);
+            admit(self, from, number, frame->greeting);
     } else if (!frame) {
         weir_fail(&why, "%s closed the channel", from->dialled ? from->address : "the peer");
         lose(channel, &why, false);
@@ -371,21 +379,23 @@ static void read_message(weir_transport *self, peer *from, weir_text message)
     weir_arena_reset(self->scratch);
 }
 
-static peer *accepted_peer(weir_transport *self, const weir_route *route)
+static peer *accepted_peer(weir_transport *self, const weir_arrival *arrival)
 {
+    const weir_route *route = &arrival->route;
     for (peer *known = self->peers; known; known = known->next)
         if (!known->dialled && !known->twin && !known->broken &&
             memcmp(&known->route, route, 1 + (size_t)route->size) == 0)
             return known;
     peer *added = add_peer(self, false);
     added->route = *route;
+    added->is_client = arrival->from_client;
     schedule_chores(self, self->now_ns);
     return added;
 }
 
 static void handle_arrival(weir_transport *self, const weir_arrival *arrival)
 {
-    peer *from = arrival->owner ? arrival->owner : accepted_peer(self, &arrival->route);
+    peer *from = arrival->owner ? arrival->owner : accepted_peer(self, arrival);
     if (arrival->kind != WEIR_ARRIVAL_DOWN)
         from->heard_ns = self->now_ns;
     if (arrival->kind == WEIR_ARRIVAL_MESSAGE) {

@@ -71,7 +71,7 @@ static void accept_receiver(void *context, weir_channel *channel, const weir_gre
     weir_exchange *self = context;
     for (weir_harness *harness = LIST_FIRST(&self->harnesses); harness;
          harness = LIST_NEXT(harness, siblings)) {
-        spout *found = harness->post.incarnation == greeting->incarnation
+        spout *found = greeting->has_schema && harness->post.incarnation == greeting->incarnation
                            ? find_spout(harness, greeting->stream)
                            : NULL;
         if (found) {

@@ -138,8 +138,8 @@ static void turn(host *self, weir_line *line)
 
 static void meet(host *self, weir_line *line)
 {
-    RIG_UNTIL(line->greeted || line->failed)
-    turn(self, line);
+    RIG_UNTIL (line->greeted || line->failed)
+        turn(self, line);
 }
 
 static weir_greeting worker(const host *self, const char *stream, const char *text)
@@ -180,8 +180,8 @@ static void write_output(host *self, weir_line *line, int64_t from, int64_t to, 
         count = WEIR_MIN(to - id, (int64_t)WEIR_LENGTH(times));
         for (int64_t i = 0; i < count; i++)
             times[i] = (id + i) / 3;
-        RIG_UNTIL(weir_outlet_has_room(line->outlet))
-        turn(self, line);
+        RIG_UNTIL (weir_outlet_has_room(line->outlet))
+            turn(self, line);
         weir_batch *batch = tuples_make(id, times, (size_t)count);
         weir_progress progress = {(id + count) / 3 - 1, WEIR_TIME_MAX};
         assert_true(weir_outlet_push(line->outlet, batch, progress, &err));
@@ -192,8 +192,8 @@ static void write_output(host *self, weir_line *line, int64_t from, int64_t to, 
     if (last)
         weir_outlet_push(line->outlet, NULL, (weir_progress){WEIR_TIME_MAX, to / 3 - 1}, &err);
     weir_outlet_flush(line->outlet);
-    RIG_UNTIL(weir_outlet_acknowledged(line->outlet) >= (last ? WEIR_TIME_MAX : to / 3 - 1))
-    turn(self, line);
+    RIG_UNTIL (weir_outlet_acknowledged(line->outlet) >= (last ? WEIR_TIME_MAX : to / 3 - 1))
+        turn(self, line);
 }
 
 static void send_tuples(weir_publisher *publisher, int64_t first, size_t count)
@@ -215,8 +215,7 @@ static int64_t read_input(host *self, weir_line *line, int64_t first, int64_t st
     int64_t count = 0;
     weir_time last = WEIR_TIME_MIN;
     weir_progress progress = WEIR_PROGRESS_START;
-    RIG_UNTIL(progress.through == WEIR_TIME_MAX)
-    {
+    RIG_UNTIL (progress.through == WEIR_TIME_MAX) {
         weir_batch *rows = NULL;
         if (!weir_inlet_take(line->inlet, &rows, &progress))
             turn(self, line);
@@ -291,8 +290,7 @@ static void the_arrival_clock_never_goes_back(void **state)
     open_input(self, &input, "g.in", WEIR_STORE_TICKING);
     weir_time opened = weir_wall_time();
     weir_progress progress = WEIR_PROGRESS_START;
-    RIG_UNTIL(progress.through > opened)
-    {
+    RIG_UNTIL (progress.through > opened) {
         turn(self, &input);
         weir_inlet_take(input.inlet, &(weir_batch *){NULL}, &progress);
     }
@@ -320,14 +318,14 @@ static void a_full_disk_acknowledges_nothing_until_there_is_room(void **state)
     weir_batch_release(&batch);
     char *segment = weir_format("%s/g.out/0000000000000000.log", self->folder);
     struct stat status;
-    RIG_UNTIL(stat(segment, &status) == 0 && status.st_size == 4000)
-    turn(self, &output);
+    RIG_UNTIL (stat(segment, &status) == 0 && status.st_size == 4000)
+        turn(self, &output);
     free(segment);
     weir_time acknowledged = weir_outlet_acknowledged(output.outlet);
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_true(acknowledged == WEIR_TIME_MIN);
-    RIG_UNTIL(weir_outlet_acknowledged(output.outlet) == 0)
-    turn(self, &output);
+    RIG_UNTIL (weir_outlet_acknowledged(output.outlet) == 0)
+        turn(self, &output);
     weir_line_close(&output);
 }
 

@@ -17,11 +17,14 @@ typedef struct {
     weir_transport *near, *far;
     weir_line sender, receiver;
     int64_t sent, received;
+    bool saw_schema;
 } link_rig;
 
 static void accept_receiver(void *context, weir_channel *channel, const weir_greeting *greeting)
 {
-    weir_line_accept(&((link_rig *)context)->sender, channel, greeting);
+    link_rig *self = context;
+    self->saw_schema = greeting->has_schema;
+    weir_line_accept(&self->sender, channel, greeting);
 }
 
 static void listen_at(link_rig *self, weir_transport_options options)
@@ -84,8 +87,8 @@ static void turn(link_rig *self)
 static void flow(link_rig *self)
 {
     int64_t goal = self->received + 3000;
-    RIG_UNTIL(self->received >= goal)
-    turn(self);
+    RIG_UNTIL (self->received >= goal)
+        turn(self);
 }
 
 static void a_link_to_its_own_address_flows(void **state)
@@ -124,8 +127,8 @@ static void a_receiver_that_comes_first_tries_again(void **state)
     link_rig link = {0};
     start_pair(&link, (weir_transport_options){0}, (weir_transport_options){0});
     weir_transport_accept(link.far, NULL, NULL);
-    RIG_UNTIL(link.receiver.trouble)
-    turn(&link);
+    RIG_UNTIL (link.receiver.trouble)
+        turn(&link);
     assert_false(link.receiver.failed);
     weir_transport_accept(link.far, accept_receiver, &link);
     flow(&link);
@@ -138,8 +141,8 @@ static void another_cluster_is_refused(void **state)
     link_rig link = {0};
     weir_transport_options ours = {.cluster = "ours"}, theirs = {.cluster = "theirs"};
     start_pair(&link, ours, theirs);
-    RIG_UNTIL(link.receiver.failed)
-    turn(&link);
+    RIG_UNTIL (link.receiver.failed)
+        turn(&link);
     assert_false(weir_line_send(&link.receiver, &err));
     assert_string_equal(err.message, "cluster \"ours\" does not talk to cluster \"theirs\"");
     assert_int_equal(link.sent, 0);
@@ -175,8 +178,8 @@ static void *knock(link_rig *link, void *context, const weir_credentials *keys, 
     assert_int_equal(zmq_socket_monitor(socket, monitor_url, outcome), 0);
     assert_int_equal(zmq_connect(monitor, monitor_url), 0);
     assert_int_equal(zmq_connect(socket, url), 0);
-    RIG_UNTIL(zmq_recv(monitor, url, sizeof url, ZMQ_DONTWAIT) >= 0)
-    turn(link);
+    RIG_UNTIL (zmq_recv(monitor, url, sizeof url, ZMQ_DONTWAIT) >= 0)
+        turn(link);
     zmq_socket_monitor(socket, NULL, 0);
     zmq_close(monitor);
     return socket;
@@ -192,6 +195,13 @@ static void only_listed_keys_get_in(void **state)
     weir_transport_options keyed = {.keys_folder = ours};
     start_pair(&link, keyed, keyed);
     flow(&link);
+    assert_false(link.saw_schema);
+    weir_line writer = {.outlet = weir_outlet_new(&(weir_greeting){.stream = "s"})};
+    assert_true(weir_line_dial(&writer, link.near, weir_transport_address(link.far), &err));
+    RIG_UNTIL (writer.failed)
+        turn(&link);
+    assert_contains(writer.trouble->message, "a client's key cannot write");
+    weir_line_close(&writer);
 
     void *context = zmq_ctx_new();
     weir_credentials *right = weir_credentials_load(ours, false, &err);
@@ -214,8 +224,8 @@ static void only_listed_keys_get_in(void **state)
 static int next_answer(link_rig *link, void *socket, char answer[static 200])
 {
     int size;
-    RIG_UNTIL((size = zmq_recv(socket, answer, 199, ZMQ_DONTWAIT)) >= 0)
-    turn(link);
+    RIG_UNTIL ((size = zmq_recv(socket, answer, 199, ZMQ_DONTWAIT)) >= 0)
+        turn(link);
     answer[WEIR_MIN(size, 199)] = '\0';
     return size;
 }
