@@ -41,7 +41,7 @@ shown() {
     on_terminal '"$WEIR" run q.cql feed | cat'
     exec 4>feed
     cat in.csv >&4
-    ok "before a pipe, the wait is a plain line" wait_until shown '^weir: waiting for feed.*idle = '
+    ok "before a pipe, the wait is a plain line" wait_until shown '^weir: waiting for feed.*no idle'
     exec 4>&-
     wait "$pid"
 

@@ -257,11 +257,10 @@ static void waiting_for(const weir_pump *pump, weir_buffer *out)
     weir_time time = weir_clock_time(slowest->clock);
     if (slowest->sort)
         weir_buffer_print(out, ", which is sorted once it has ended");
-    else if (time != WEIR_TIME_MIN)
-        weir_buffer_print(out, " past %s; with idle = '10 seconds' time would move on",
-                          weir_time_name(time).text);
-    else if (self->count > 1)
-        weir_buffer_print(out, "; with idle = '10 seconds' the others would go on");
+    else if (time != WEIR_TIME_MIN || self->count > 1)
+        weir_buffer_print(out, ", which has no idle option");
+    if (time != WEIR_TIME_MIN)
+        weir_buffer_print(out, ", past %s", weir_time_name(time).text);
 }
 
 static void stop(weir_pump *pump)
