@@ -27,7 +27,7 @@ typedef struct {
     const pub_settings *settings;
     weir_client *client;
     weir_publication *publication;
-    weir_site site;
+    weir_share_site site;
     weir_intake intake;
     weir_time report_at;
 } publisher;
@@ -149,7 +149,7 @@ static weir_exit run_joined(publisher *self, const weir_invocation *call, weir_e
         monitor = weir_monitor_new(group, rejects, err);
     weir_exit status = WEIR_EXIT_MISTAKE;
     if (monitor) {
-        self->site = (weir_site){.group = group, .arena = call->arena};
+        self->site = (weir_share_site){.group = group, .arena = call->arena};
         status = publish(self, monitor);
     } else {
         weir_publication_add(self->publication, WEIR_DEED_LEAVE, 0);

@@ -3,14 +3,14 @@
 /* An input of many files reads less of each at a time, since all of them are buffered at once. */
 enum { ALL_READ_BYTES = 8 << 20, LEAST_READ_BYTES = 8 << 10 };
 
-static const weir_input *declaration(const weir_site *site, size_t input)
+static const weir_input *declaration(const weir_share_site *site, size_t input)
 {
     size_t count;
     return &weir_plan_inputs(site->group->plan, &count)[input];
 }
 
-bool weir_intake_open(weir_intake *self, weir_site *site, const weir_port *port, size_t number,
-                      weir_error *err)
+bool weir_intake_open(weir_intake *self, weir_share_site *site, const weir_port *port,
+                      size_t number, weir_error *err)
 {
     const weir_input *input = declaration(site, port->id);
     const weir_strings *uris = &site->group->uris[port->id];
@@ -25,11 +25,11 @@ bool weir_intake_open(weir_intake *self, weir_site *site, const weir_port *port,
     self->partition = weir_partition_open(&endpoint, setup, read_bytes, err);
     if (!self->partition)
         return false;
-    self->gauge = weir_site_gauge(site, (weir_report){.kind = WEIR_REPORT_READ,
-                                                      .id = (int64_t)port->id,
-                                                      .partition = (int64_t)number,
-                                                      .size = self->partition->kind.size,
-                                                      .time = WEIR_TIME_MIN});
+    self->gauge = weir_share_gauge(site, (weir_report){.kind = WEIR_REPORT_READ,
+                                                       .id = (int64_t)port->id,
+                                                       .partition = (int64_t)number,
+                                                       .size = self->partition->kind.size,
+                                                       .time = WEIR_TIME_MIN});
     return true;
 }
 
@@ -75,7 +75,7 @@ bool weir_intake_waiting_for(const weir_intake *self, weir_buffer *out)
     return true;
 }
 
-weir_feeder weir_feeder_start(const weir_site *site, weir_instance *instance, size_t feed)
+weir_feeder weir_feeder_start(const weir_share_site *site, weir_instance *instance, size_t feed)
 {
     int64_t batch_rows = site->group->spec->batch_rows;
     return (weir_feeder){.instance = instance,

@@ -10,14 +10,14 @@
 #define WEIR_HEARTBEAT_PERIOD (50 * WEIR_MILLISECOND)
 
 typedef struct {
-    const weir_site *site;
+    const weir_share_site *site;
     weir_partition *partition;
     weir_report *gauge;
 } weir_intake;
 
 /* Opens the partition of that number, to fill the port's columns. */
-bool weir_intake_open(weir_intake *self, weir_site *site, const weir_port *port, size_t number,
-                      weir_error *err);
+bool weir_intake_open(weir_intake *self, weir_share_site *site, const weir_port *port,
+                      size_t number, weir_error *err);
 void weir_intake_close(weir_intake *self);
 /* As weir_partition_read. */
 bool weir_intake_read(weir_intake *self, weir_records *out, bool *moved, weir_error *err);
@@ -38,7 +38,7 @@ typedef struct {
     weir_time through;      /* where it is */
 } weir_feeder;
 
-weir_feeder weir_feeder_start(const weir_site *site, weir_instance *instance, size_t feed);
+weir_feeder weir_feeder_start(const weir_share_site *site, weir_instance *instance, size_t feed);
 /* Pushes on with its batch if it can. Returns whether the feed wants something new. */
 bool weir_feeder_resume(weir_feeder *self, bool *moved);
 /* The same question, with nothing pushed. */

@@ -1,6 +1,6 @@
 #include "node/worker/log_port.h"
 
-weir_log_port *weir_log_port_new(weir_site *site, weir_greeting greeting, weir_error *err)
+weir_log_port *weir_log_port_new(weir_share_site *site, weir_greeting greeting, weir_error *err)
 {
     if (!site->transport) {
         weir_fail(err, "\"%s\" is a stream of a cluster, and this job runs outside one",

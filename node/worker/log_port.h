@@ -11,7 +11,7 @@ struct weir_log_port {
 
 /* It lies in the site's arena, and its line must be closed. The greeting needs its role, stream and
  * text, and its schema if that is known. It fails outside a cluster. */
-weir_log_port *weir_log_port_new(weir_site *site, weir_greeting greeting, weir_error *err);
+weir_log_port *weir_log_port_new(weir_share_site *site, weir_greeting greeting, weir_error *err);
 bool weir_log_port_locate(weir_log_port *self, weir_transport *transport, const char *address,
                           uint64_t incarnation, weir_error *err);
 /* If it is out of touch with its store, says so and returns true. */

@@ -58,7 +58,7 @@ static void destroy(weir_pump *pump)
     weir_line_close(&((log_sink *)pump)->port->line);
 }
 
-weir_pump *weir_log_sink_new(weir_site *site, weir_instance *instance, size_t drain,
+weir_pump *weir_log_sink_new(weir_share_site *site, weir_instance *instance, size_t drain,
                              const weir_log_uri *uri, weir_error *err)
 {
     static const weir_pump_type type = {
@@ -72,6 +72,6 @@ weir_pump *weir_log_sink_new(weir_site *site, weir_instance *instance, size_t dr
         return NULL;
     weir_report written = {.kind = WEIR_REPORT_WRITTEN, .id = (int64_t)output->id};
     log_sink *self = WEIR_NEW(site->arena, log_sink, 1);
-    *self = (log_sink){{&type}, instance, drain, port, weir_site_gauge(site, written), false};
+    *self = (log_sink){{&type}, instance, drain, port, weir_share_gauge(site, written), false};
     return &self->pump;
 }

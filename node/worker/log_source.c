@@ -11,7 +11,7 @@
 
 typedef struct {
     weir_pump pump;
-    weir_site *site;
+    weir_share_site *site;
     weir_log_port *port;
     bool published, stopped;
     weir_log_layout layout;
@@ -231,7 +231,7 @@ static weir_greeting greeting_for(weir_arena *arena, const weir_input *input,
     return greeting;
 }
 
-weir_pump *weir_log_source_new(weir_site *site, weir_instance *instance, size_t feed,
+weir_pump *weir_log_source_new(weir_share_site *site, weir_instance *instance, size_t feed,
                                const weir_log_uri *uri, weir_error *err)
 {
     static const weir_pump_type type = {move, NULL, done, waiting_for, stop, destroy};
@@ -251,7 +251,7 @@ weir_pump *weir_log_source_new(weir_site *site, weir_instance *instance, size_t 
                          .port = port,
                          .published = uri->published,
                          .layout = {.input = input, .port = wanted},
-                         .intake = {.site = site, .gauge = weir_site_gauge(site, read)},
+                         .intake = {.site = site, .gauge = weir_share_gauge(site, read)},
                          .feeder = weir_feeder_start(site, instance, feed)};
     if (input->timing.mode == WEIR_TIMED_BY_COLUMN)
         self->crowd = weir_crowd_new(&input->timing, (weir_reject_handler){reject, self});

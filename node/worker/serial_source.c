@@ -149,7 +149,7 @@ static void destroy(weir_pump *pump)
     free(self);
 }
 
-weir_pump *weir_serial_source_new(weir_site *site, weir_instance *instance, size_t feed,
+weir_pump *weir_serial_source_new(weir_share_site *site, weir_instance *instance, size_t feed,
                                   weir_error *err)
 {
     static const weir_pump_type type = {move, prepare_wait, done, waiting_for, stop, destroy};

@@ -12,7 +12,7 @@
 
 struct weir_share {
     weir_pump pump;
-    weir_site site;
+    weir_share_site site;
     weir_loop *loop;
     weir_instance_host host;
     WEIR_LIST(const weir_pump *) pumps; /* its instances, sources and sinks */

@@ -14,7 +14,7 @@ enum { FULL_BYTES = 64 << 10 };
 
 typedef struct {
     weir_pump pump;
-    const weir_site *site;
+    const weir_share_site *site;
     weir_instance *instance;
     size_t drain;
     weir_endpoint endpoint;
@@ -191,7 +191,8 @@ static bool open_output(sink *self, weir_arena *arena, const weir_port *port, we
     return self->writer != NULL;
 }
 
-weir_pump *weir_sink_new(weir_site *site, weir_instance *instance, size_t drain, weir_error *err)
+weir_pump *weir_sink_new(weir_share_site *site, weir_instance *instance, size_t drain,
+                         weir_error *err)
 {
     static const weir_pump_type type = {move, prepare_wait, done, waiting_for, stop, destroy};
     size_t count;
@@ -207,7 +208,7 @@ weir_pump *weir_sink_new(weir_site *site, weir_instance *instance, size_t drain,
         return NULL;
     }
     self->gauge =
-        weir_site_gauge(site, (weir_report){.kind = WEIR_REPORT_WRITTEN, .id = (int64_t)port->id});
+        weir_share_gauge(site, (weir_report){.kind = WEIR_REPORT_WRITTEN, .id = (int64_t)port->id});
     start_buffer(self);
     weir_writer_begin(self->writer, &self->bytes);
     return &self->pump;

@@ -25,12 +25,12 @@ typedef struct {
     weir_transport *transport;
     uint64_t epoch;
     WEIR_LIST(weir_log_port *) log_ports;
-} weir_site;
+} weir_share_site;
 
 /* How long something must have held a pump up before that is worth saying. */
 #define WEIR_NOTABLE_WAIT WEIR_SECOND
 
-static inline weir_report *weir_site_gauge(weir_site *self, weir_report initial)
+static inline weir_report *weir_share_gauge(weir_share_site *self, weir_report initial)
 {
     weir_gauge *gauge = WEIR_NEW(self->arena, weir_gauge, 1);
     *gauge = (weir_gauge){.now = initial, .sent.count = -1};

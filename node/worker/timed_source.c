@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     weir_pump pump;
-    weir_site *site;
+    weir_share_site *site;
     const weir_input *input;
     lane *lanes;
     size_t count;
@@ -281,13 +281,13 @@ static void destroy(weir_pump *pump)
     free(self);
 }
 
-static size_t sort_bytes(const weir_site *site, size_t input)
+static size_t sort_bytes(const weir_share_site *site, size_t input)
 {
     size_t all = WEIR_MIN(site->budget.limit_bytes / 4, (size_t)ALL_SORT_BYTES);
     return WEIR_MAX(all / site->group->uris[input].count, (size_t)LEAST_SORT_BYTES);
 }
 
-weir_pump *weir_timed_source_new(weir_site *site, weir_instance *instance, size_t input,
+weir_pump *weir_timed_source_new(weir_share_site *site, weir_instance *instance, size_t input,
                                  weir_error *err)
 {
     static const weir_pump_type type = {move, prepare_wait, done, waiting_for, stop, destroy};
