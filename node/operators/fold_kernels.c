@@ -16,7 +16,7 @@ static const weir_value NONE = {.null = true};
 WEIR_INLINE void write_result(const weir_fold_run *run, const uint32_t *slots, size_t row,
                               void *state, reader *read)
 {
-    if (!slots || slots[row] == WEIR_NO_SLOT)
+    if (!run->rows.results || !slots || slots[row] == WEIR_NO_SLOT)
         return;
     weir_value value = read(run, state);
     weir_column *column = &run->rows.results->columns[run->column];

@@ -342,7 +342,7 @@ const weir_expr *weir_bind_aggregate(weir_scope *scope, const weir_ast_expr *ast
         if (!condition)
             return NULL;
         self.args[0] =
-            only_if(graph, condition, all_rows ? weir_term_integer(graph, 1) : self.args[0]);
+            only_if(graph, condition, self.args[0] ? self.args[0] : weir_term_integer(graph, 1));
     }
     return kind->bind(&self);
 }

@@ -346,7 +346,7 @@ static bool build_result(builder *self, weir_flow *out)
         return false;
     *out = (weir_flow){.columns = clauses->names, .order = inherited_order(self)};
     weir_terms terms = {0};
-    for (size_t c = 0; c < clauses->names.count; c++)
+    for (size_t c = 0; c < clauses->selected.count; c++)
         weir_terms_add(graph, &terms, clauses->names.items[c].var, clauses->selected.items[c]);
     for (size_t i = 0; i < clauses->inner_keys.count; i++)
         WEIR_PUSH(graph->arena, out->inner_keys,

@@ -50,10 +50,9 @@ weir_terms weir_flow_times(weir_graph *graph, const weir_flow *stream, weir_name
 weir_flow weir_flow_rename(weir_graph *graph, weir_flow flow, weir_names *times)
 {
     weir_vars old = weir_vars_union(graph, weir_flow_vars(graph, &flow), flow.order);
-    weir_terms terms = {0};
+    weir_terms terms = {weir_vars_join(graph, old, WEIR_NO_VARS), weir_term_vars(graph, old)};
     for (size_t i = 0; i < old.count; i++)
-        weir_terms_add(graph, &terms, weir_graph_twin(graph, old.items[i]),
-                       weir_term_var(graph, old.items[i]));
+        terms.vars.items[i] = weir_graph_twin(graph, old.items[i]);
 
     weir_flow renamed = flow;
     renamed.columns = (weir_names){0};

@@ -52,12 +52,12 @@ def trial(seed: int) -> str:
     rows = sum(text.count("\n") - 1 for text in expected)
     assert rows > 10 * len(names), f"only {rows} rows came out"
     workers = ["--workers", str(1 + seed % 4)]
-    for arguments in ([], ["--batch-rows", "1"], ["--batch-rows", "7", *workers]):
+    for arguments in (list[str](), ["--batch-rows", "1"], ["--batch-rows", "7", *workers]):
         files = [file_of(name, shuffled(chance, records)) for name, records in partitions]
         outputs = run_weir(cql, [static, *files], names, arguments)
         for query, got, wanted in zip(queries, outputs, expected):
             assert got == wanted, f"shuffled, with {arguments}, the result differs: {query}"
-    return f"{rows} rows of {len(names)} queries, shuffled, in small batches, on {workers[1]} workers"
+    return f"{rows} rows of {len(names)} queries, on up to {workers[1]} workers"
 
 
 if __name__ == "__main__":

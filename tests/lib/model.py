@@ -150,8 +150,9 @@ def comparable(cell: object) -> str:
 def trial(seed: int) -> str:
     chance = random.Random(seed)
     # A few days before the clocks change; in the last two, at midnight or by half an hour.
-    zone, first = chance.choice([("Europe/Berlin", 1711500000), ("America/New_York", 1730300000),
-                                 ("America/Sao_Paulo", 1540900000), ("Australia/Lord_Howe", 1712100000)])
+    zone, first = chance.choice([
+        ("Europe/Berlin", 1711500000), ("America/New_York", 1730300000),
+        ("America/Sao_Paulo", 1540900000), ("Australia/Lord_Howe", 1712100000)])
     streams = {"s": make_records(chance, 60), "t": make_records(chance, 40),
                "u": make_records(chance, 90, first, 3600)}
     cases = [*windows(chance, streams["s"]), *frames(chance, streams["s"]),
@@ -159,7 +160,7 @@ def trial(seed: int) -> str:
              local_days(zone, chance.randint(1, 3), streams["u"])]
     names = [f"q{number}" for number in range(len(cases))]
     cql = "".join([*(f"REGISTER STREAM {name} ({COLUMNS}) WITH (time = ts);\n" for name in streams),
-                   *(f"REGISTER QUERY {name} {query};\n" for name, (query, _) in zip(names, cases))])
+                   *(f"REGISTER QUERY {name} {case[0]};\n" for name, case in zip(names, cases))])
     files = [(name, csv_of("k,g,v,x,ts", records)) for name, records in streams.items()]
     for (query, rows), output in zip(cases, run_weir(cql, files, names)):
         got = Counter(tuple(map(comparable, row)) for row in csv.reader(output.splitlines()[1:]))
