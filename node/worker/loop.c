@@ -41,20 +41,17 @@ weir_loop *weir_loop_new(void)
     return self;
 }
 
-static void destroy_pump(weir_pump *pump)
-{
-    if (pump->type->destroy)
-        pump->type->destroy(pump);
-}
-
 void weir_loop_destroy(weir_loop **self_p)
 {
     weir_loop *self = *self_p;
     *self_p = NULL;
     if (!self)
         return;
-    while (self->pumps.count)
-        destroy_pump(self->pumps.items[--self->pumps.count].pump);
+    while (self->pumps.count) {
+        weir_pump *pump = self->pumps.items[--self->pumps.count].pump;
+        if (pump->type->destroy)
+            pump->type->destroy(pump);
+    }
     weir_arena_destroy(&self->arena);
     free(self);
 }
@@ -62,17 +59,6 @@ void weir_loop_destroy(weir_loop **self_p)
 void weir_loop_add(weir_loop *self, weir_pump *pump)
 {
     WEIR_PUSH(self->arena, self->pumps, (member){.pump = pump});
-}
-
-void weir_loop_remove(weir_loop *self, weir_pump *pump)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < self->pumps.count; i++)
-        if (self->pumps.items[i].pump != pump)
-            self->pumps.items[kept++] = self->pumps.items[i];
-    WEIR_ASSERT(kept + 1 == self->pumps.count);
-    self->pumps.count = kept;
-    destroy_pump(pump);
 }
 
 bool weir_loop_move(weir_loop *self, bool *moved, weir_error *err)

@@ -43,10 +43,8 @@ void weir_wait_until(weir_wait *self, weir_time deadline);
 weir_loop *weir_loop_new(void);
 /* Destroys its pumps, the last added first. */
 void weir_loop_destroy(weir_loop **self_p);
-/* Takes the pump, which then stays valid until it is removed. `move` may call this. */
+/* Takes the pump, which then lasts as long as the loop. `move` may call this. */
 void weir_loop_add(weir_loop *self, weir_pump *pump);
-/* Destroys the pump. Call it between rounds. */
-void weir_loop_remove(weir_loop *self, weir_pump *pump);
 
 /* One round, and then, unless something moved or the loop became done, one sleep, which ends by
  * the deadline. After a failure the loop may only be stopped or destroyed. */

@@ -290,8 +290,3 @@ const weir_instance_host *weir_share_host(const weir_share *self)
 {
     return &self->host;
 }
-
-weir_budget *weir_share_budget(weir_share *self)
-{
-    return &self->site.budget;
-}

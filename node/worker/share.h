@@ -35,6 +35,3 @@ bool weir_share_locate(weir_share *self, const char *log, const char *address, u
 
 /* What its instances report to. */
 const weir_instance_host *weir_share_host(const weir_share *self);
-/* What the instances' state, and anything else that the job keeps in this process, counts against.
- */
-weir_budget *weir_share_budget(weir_share *self);
