@@ -12,7 +12,7 @@ enum { PUBLISHER_CREDIT_BYTES = 4 << 20 };
 #define LEAVE_NS (5 * WEIR_SECOND)
 /* It is remembered for far longer than a client goes on trying. */
 #define FORGET_NS (10 * WEIR_MINUTE)
-#define TICK_NS (50 * WEIR_MILLISECOND)
+#define TICK_NS (100 * WEIR_MILLISECOND)
 #define CEILING_NS (3 * WEIR_SECOND)
 
 typedef struct {

@@ -19,6 +19,8 @@ struct weir_inlet {
         bool dialled, greeting_due, open;
         int64_t credit_bytes; /* granted and not yet used */
         weir_time through, last_row, acknowledged;
+        weir_time kept_through; /* the sender may be keeping rows up to here */
+        bool rows_unanswered;
     } session;
 };
 
@@ -73,8 +75,10 @@ void weir_inlet_acknowledge(weir_inlet *self, weir_time through)
 void weir_inlet_disconnect(weir_inlet *self)
 {
     weir_parcels_clear(&self->pieces);
-    self->session = (struct session){
-        .through = WEIR_TIME_MIN, .last_row = WEIR_TIME_MIN, .acknowledged = WEIR_TIME_MIN};
+    self->session = (struct session){.through = WEIR_TIME_MIN,
+                                     .last_row = WEIR_TIME_MIN,
+                                     .acknowledged = WEIR_TIME_MIN,
+                                     .kept_through = self->greeting.after};
 }
 
 void weir_inlet_connect(weir_inlet *self)
@@ -170,8 +174,11 @@ static bool receive_data(weir_inlet *self, weir_batch *batch, weir_progress prog
         weir_parcels_push(&self->pieces, (weir_parcel){weir_batch_retain(batch), progress, cost});
     self->session.credit_bytes -= (int64_t)cost;
     self->session.through = progress.through;
-    if (batch)
+    if (batch) {
         self->session.last_row = batch->times[batch->count - 1];
+        self->session.kept_through = WEIR_MAX(self->session.kept_through, self->session.last_row);
+        self->session.rows_unanswered = true;
+    }
     return true;
 }
 
@@ -184,6 +191,20 @@ bool weir_inlet_receive(weir_inlet *self, const weir_frame *frame, weir_error *e
     return receive_data(self, frame->data.batch, frame->data.progress, err);
 }
 
+/* To save messages, credit goes back in large steps while there is a backlog, and while only
+ * heartbeats come. A sender that could be short of it never has to wait for a step. */
+static bool credit_is_due(const weir_inlet *self, int64_t owed)
+{
+    const struct session *session = &self->session;
+    bool frees_rows =
+        session->acknowledged < self->acknowledged &&
+        (session->acknowledged < session->kept_through || self->acknowledged == WEIR_TIME_MAX);
+    if (owed == 0)
+        return frees_rows;
+    return owed >= self->window_bytes / 4 ||
+           (self->ready.count == 0 && (session->rows_unanswered || frees_rows));
+}
+
 bool weir_inlet_next(weir_inlet *self, weir_frame *out)
 {
     struct session *session = &self->session;
@@ -193,11 +214,9 @@ bool weir_inlet_next(weir_inlet *self, weir_frame *out)
         *out = (weir_frame){WEIR_FRAME_GREETING, .greeting = self->greeting};
         out->greeting.credit_bytes = (uint64_t)owed;
     } else {
-        /* While there is a backlog, credit goes back in large steps, to save messages. */
-        bool due = owed > 0 ? self->ready.count == 0 || owed >= self->window_bytes / 4
-                            : session->acknowledged < self->acknowledged;
-        if (!session->open || !due)
+        if (!session->open || !credit_is_due(self, owed))
             return false;
+        session->rows_unanswered = false;
         session->acknowledged = self->acknowledged;
         *out = (weir_frame){WEIR_FRAME_CREDIT, .credit = {(uint64_t)owed, self->acknowledged}};
     }
