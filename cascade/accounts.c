@@ -165,6 +165,9 @@ void weir_accounts_accept(weir_holding *self, weir_channel *channel, const weir_
     weir_channel_close(&account->channel);
     account->channel = channel;
     account->told.number = 0;
+    if (account->logged.number == 0 && greeting->after > 0)
+        account->logged.number = account->syncing.number = account->durable.number =
+            greeting->after;
     weir_channel_handle(channel, &handler, account);
     answer.greeting.credit_bytes = PUBLISHER_CREDIT_BYTES;
     weir_channel_send(channel, &answer);

@@ -5,10 +5,35 @@
 #include "core/public.h"
 #include "core/time.h"
 
-/* The first row whose value does not fit, or `count`. */
+static bool ints_surely_fit(const int64_t *ints, weir_type type, size_t count)
+{
+    int64_t least = INT64_MAX, most = INT64_MIN;
+    for (size_t row = 0; row < count; row++) {
+        least = WEIR_MIN(least, ints[row]);
+        most = WEIR_MAX(most, ints[row]);
+    }
+    return weir_value_is_valid(type, (weir_value){.integer = least}) &&
+           weir_value_is_valid(type, (weir_value){.integer = most});
+}
+
+static bool texts_surely_fit(const weir_text *texts, weir_type type, size_t count)
+{
+    unsigned char bits = 0;
+    size_t longest = 0;
+    for (size_t row = 0; row < count; row++) {
+        longest = WEIR_MAX(longest, texts[row].size);
+        for (size_t i = 0; i < texts[row].size; i++)
+            bits |= (unsigned char)texts[row].bytes[i];
+    }
+    return bits < 0x80 && (type.length == 0 || longest <= type.length);
+}
+
+/* The first row whose value does not fit, or `count`. One quick pass clears most columns. */
 static size_t first_misfit(const weir_column *column, weir_type type, size_t count)
 {
-    if (type.kind == WEIR_TYPE_BIGINT || type.kind == WEIR_TYPE_DOUBLE)
+    if (column->storage == WEIR_STORE_DOUBLE ||
+        (column->storage == WEIR_STORE_INT && ints_surely_fit(column->ints, type, count)) ||
+        (column->storage == WEIR_STORE_TEXT && texts_surely_fit(column->texts, type, count)))
         return count;
     size_t row = 0;
     while (row < count && (weir_column_is_null(column, row) ||

@@ -12,6 +12,7 @@ struct weir_publication {
     weir_schema schema;
     int64_t durable; /* the number of the deed before those that are kept */
     int64_t durable_records;
+    int64_t furthest_sent; /* on any connection */
     weir_frame *kept;
     size_t count, capacity, sent;
     uint64_t credit_bytes, sent_bytes;
@@ -23,6 +24,7 @@ static void send_due(weir_publication *self)
            self->sent_bytes < self->credit_bytes) {
         const weir_frame *deed = &self->kept[self->sent++];
         self->sent_bytes += weir_frame_cost(deed->deed.batch);
+        self->furthest_sent = WEIR_MAX(self->furthest_sent, deed->deed.number);
         weir_channel_send(self->tether.channel, deed);
     }
 }
@@ -46,6 +48,8 @@ static void connected(weir_tether *tether)
     weir_publication *self = (weir_publication *)tether;
     weir_greeting own = {WEIR_ROLE_PUBLISH, .stream = tether->found.stream, .epoch = self->id,
                          .incarnation = tether->found.incarnation};
+    /* With nothing in doubt, it can carry on even if the store has forgotten it. */
+    own.after = self->furthest_sent == self->durable ? self->durable : 0;
     self->sent = self->sent_bytes = 0;
     weir_channel_send(tether->channel, &(weir_frame){WEIR_FRAME_GREETING, .greeting = own});
 }

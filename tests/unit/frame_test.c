@@ -1,7 +1,7 @@
 /* The bytes of frames. */
 #include <stdlib.h>
 
-#include "cascade/frame.h"
+#include "cascade/deed.h"
 #include "tests/lib/tuples.h"
 #include "tests/lib/unit.h"
 
@@ -108,6 +108,30 @@ static void a_row_too_large_for_a_frame_is_refused(void **state)
     weir_batch_release(&batch);
 }
 
+static void published_values_must_fit_their_types(void **state)
+{
+    (void)state;
+    weir_field fields[] = {{"n", WEIR_TYPE(TINYINT)}, {"s", {WEIR_TYPE_TEXT, .length = 2}}};
+    weir_schema schema = {fields, 2};
+    static const struct {
+        int64_t number;
+        const char *text;
+        bool fits;
+    } cases[] = {{-128, "ab", true}, {127, "\u00e9\u00e9", true}, {128, "", false},
+                 {-129, "", false},  {0, "abc", false},           {0, "\xc3", false}};
+    weir_batch *batch = weir_batch_new(&schema, 2);
+    batch->count = 2;
+    weir_batch_set(batch, 0, 0, (weir_value){.null = true});
+    weir_batch_set(batch, 1, 0, (weir_value){.null = true});
+    for (size_t i = 0; i < WEIR_LENGTH(cases); i++) {
+        weir_batch_set(batch, 0, 1, (weir_value){.integer = cases[i].number});
+        weir_batch_set(batch, 1, 1, (weir_value){.text = {cases[i].text, strlen(cases[i].text)}});
+        assert_int_equal(weir_deed_check_values(batch, &schema, &err), cases[i].fits);
+    }
+    assert_contains(err.message, "of tuple 2");
+    weir_batch_release(&batch);
+}
+
 int main(void)
 {
     weir_arena *arena = weir_arena_new();
@@ -116,6 +140,7 @@ int main(void)
         cmocka_unit_test_prestate(every_storage_and_no_columns_come_back, arena),
         cmocka_unit_test_prestate(damaged_frames_are_refused, arena),
         cmocka_unit_test(a_row_too_large_for_a_frame_is_refused),
+        cmocka_unit_test(published_values_must_fit_their_types),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     weir_arena_destroy(&arena);

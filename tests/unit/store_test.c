@@ -11,6 +11,7 @@
 #include "cascade/line.h"
 #include "cascade/relay.h"
 #include "cascade/store.h"
+#include "core/number.h"
 #include "tests/lib/rig.h"
 #include "tests/lib/tuples.h"
 #include "weir.h"
@@ -20,7 +21,7 @@ static weir_failure failure;
 
 typedef struct {
     char *folder, *store_address, *broker_address;
-    atomic_bool relayed, leaving;
+    atomic_bool relayed, leaving, left;
     atomic_uint_least64_t incarnation;
     pthread_t thread;
     weir_transport *store_side, *broker_side, *worker_side;
@@ -53,6 +54,7 @@ static void *serve(void *context)
         WEIR_ASSERT(weir_store_turn(self->store, WEIR_MIN(due, now + 10 * WEIR_MILLISECOND),
                                     weir_transport_fd(self->broker_side), &why));
     }
+    self->left = true;
     return NULL;
 }
 
@@ -74,7 +76,7 @@ static void start(host *self)
     if (!self->store)
         fail_msg("%s", err.message);
     self->relay = weir_relay_new(self->broker_side, &(weir_directory){find, NULL, self});
-    self->leaving = false;
+    self->leaving = self->left = false;
     assert_int_equal(pthread_create(&self->thread, NULL, serve, self), 0);
 }
 
@@ -252,6 +254,31 @@ static void a_publisher_adds_each_tuple_once_through_restarts(void **state)
     assert_string_equal(failure.message, "stream \"g.in\" has ended");
 }
 
+static void a_forgotten_publisher_carries_on_only_if_nothing_is_in_doubt(void **state)
+{
+    host *self = *state;
+    weir_line input;
+    open_input(self, &input, "g.in", WEIR_STORE_PUBLISHED);
+    weir_publisher *quiet = weir_publisher_open(self->client, "g.in", &failure);
+    weir_publisher *doubtful = weir_publisher_open(self->client, "g.in", &failure);
+    must(quiet && doubtful);
+    self->leaving = true;
+    RIG_UNTIL (self->left)
+        rig_poll(&self->worker_side, 1);
+    send_tuples(doubtful, 100, 1);
+    stop(self);
+    rig_remove(self->folder);
+    self->folder = rig_folder();
+    start(self);
+    weir_line_close(&input);
+    open_input(self, &input, "g.in", WEIR_STORE_PUBLISHED);
+    assert_false(weir_publisher_close(&doubtful, &failure));
+    assert_contains(failure.message, "has lost track");
+    send_tuples(quiet, 0, 3);
+    must(weir_publisher_end(quiet, &failure) && weir_publisher_close(&quiet, &failure));
+    assert_int_equal(read_input(self, &input, 0, 1), 3);
+}
+
 static void odd_or_even(weir_dispatch_call *call)
 {
     for (size_t row = 0; row < call->count; row++) {
@@ -274,6 +301,10 @@ static void a_publisher_dispatches_and_refuses_what_does_not_fit(void **state)
     assert_false(weir_publisher_send(publisher, values, 1, &failure));
     assert_contains(failure.message, "\"name\" of tuple 1 is not UTF-8");
     values[1].null = true;
+    values[3].decimal = -weir_power_of_ten(38);
+    assert_false(weir_publisher_send(publisher, values, 1, &failure));
+    assert_contains(failure.message, "out of range for DECIMAL(38, 2)");
+    values[3].null = true;
     assert_false(weir_publisher_send(publisher, values, 1, &failure));
     assert_contains(failure.message, "no target to 1 of 1");
     assert_false(weir_publisher_heartbeat(publisher, INT64_MAX, &failure));
@@ -450,6 +481,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_publisher_adds_each_tuple_once_through_restarts),
+        TEST(a_forgotten_publisher_carries_on_only_if_nothing_is_in_doubt),
         TEST(a_publisher_dispatches_and_refuses_what_does_not_fit),
         TEST(the_arrival_clock_never_goes_back),
         TEST(a_full_disk_acknowledges_nothing_until_there_is_room),
