@@ -173,59 +173,6 @@ static weir_value read_best(const weir_fold_run *run, void *state)
 KERNEL(best_int, best_score, offer_int, read_best, NULL, false);
 KERNEL(best_double, best_score, offer_double, read_best, NULL, false);
 
-/* Where values leave in the order they came, one that a later value beats can never be the best.
- * The others wait in a ring, best and oldest first. */
-typedef struct {
-    uint64_t *scores;
-    uint32_t first, count, capacity;
-} contenders;
-
-static void grow_ring(contenders *self, weir_pool *pool)
-{
-    uint32_t capacity = self->capacity ? 2 * self->capacity : 4;
-    uint64_t *scores = weir_pool_alloc(pool, capacity * sizeof *scores);
-    for (uint32_t i = 0; i < self->count; i++)
-        scores[i] = self->scores[(self->first + i) & (self->capacity - 1)];
-    weir_pool_free(pool, self->scores, self->capacity * sizeof *scores);
-    *self = (contenders){scores, 0, self->count, capacity};
-}
-
-WEIR_INLINE void contend(contenders *self, weir_pool *pool, uint64_t score, int64_t weight)
-{
-    WEIR_ROW_ASSERT(weight == 1 || weight == -1);
-    if (weight < 0) {
-        if (self->scores[self->first] == score) {
-            self->first = (self->first + 1) & (self->capacity - 1);
-            self->count--;
-        }
-        return;
-    }
-    while (self->count > 0 &&
-           self->scores[(self->first + self->count - 1) & (self->capacity - 1)] < score)
-        self->count--;
-    if (self->count == self->capacity)
-        grow_ring(self, pool);
-    self->scores[(self->first + self->count++) & (self->capacity - 1)] = score;
-}
-
-ADDER(contend_int, contenders, contend(state, run->lane->pool, INT_SCORE, weight))
-ADDER(contend_double, contenders, contend(state, run->lane->pool, DOUBLE_SCORE, weight))
-
-static weir_value read_contenders(const weir_fold_run *run, void *state)
-{
-    const contenders *self = state;
-    return self->count > 0 ? value_of_score(run, self->scores[self->first]) : NONE;
-}
-
-static void clear_contenders(weir_fold_lane *lane, void *state)
-{
-    contenders *self = state;
-    weir_pool_free(lane->pool, self->scores, self->capacity * sizeof *self->scores);
-}
-
-KERNEL(queued_int, contenders, contend_int, read_contenders, clear_contenders, false);
-KERNEL(queued_double, contenders, contend_double, read_contenders, clear_contenders, false);
-
 /* One value of any type: the latest, or the best where nothing leaves. */
 
 typedef struct {
@@ -250,17 +197,18 @@ static void hold(const weir_fold_run *run, held_value *self, size_t row)
     self->value.text.bytes = memcpy(self->buffer, text.bytes, text.size);
 }
 
-WEIR_INLINE bool beats(const weir_fold_run *run, const held_value *self, size_t row)
+/* Positive if the row's value is the better, and 0 if they are equal. */
+WEIR_INLINE int merit(const weir_fold_run *run, const held_value *self, size_t row)
 {
     const weir_column *values = &run->rows.args[0];
     int order = values->storage == WEIR_STORE_TEXT
                     ? weir_text_compare(values->texts[row], self->value.text)
                     : WEIR_COMPARE(values->wides[row], self->value.wide);
-    return run->flip ? order < 0 : order > 0;
+    return run->flip ? -order : order;
 }
 
 ADDER(hold_latest, held_value, hold(run, state, row))
-ADDER(hold_best, held_value, if (!state->any || beats(run, state, row)) hold(run, state, row))
+ADDER(hold_best, held_value, if (!state->any || merit(run, state, row) > 0) hold(run, state, row))
 
 static weir_value read_held(const weir_fold_run *run, void *state)
 {
@@ -277,6 +225,110 @@ static void clear_held(weir_fold_lane *lane, void *state)
 
 KERNEL(latest, held_value, hold_latest, read_held, clear_held, false);
 KERNEL(best_other, held_value, hold_best, read_held, clear_held, false);
+
+/* Where values leave in the order they came, one that a later value beats can never be the best.
+ * The others wait in a ring, best and oldest first: as scores, or else held in the pool. */
+
+typedef union {
+    uint64_t score;
+    held_value *held;
+} contender;
+
+typedef struct {
+    contender *ring;
+    uint32_t first, count, capacity;
+} contenders;
+
+WEIR_INLINE contender *nth(const contenders *self, uint32_t n)
+{
+    return &self->ring[(self->first + n) & (self->capacity - 1)];
+}
+
+static void grow_ring(contenders *self, weir_pool *pool)
+{
+    uint32_t capacity = self->capacity ? 2 * self->capacity : 4;
+    contender *ring = weir_pool_alloc(pool, capacity * sizeof *ring);
+    for (uint32_t n = 0; n < self->count; n++)
+        ring[n] = *nth(self, n);
+    weir_pool_free(pool, self->ring, self->capacity * sizeof *ring);
+    *self = (contenders){ring, 0, self->count, capacity};
+}
+
+WEIR_INLINE contender *add_last(contenders *self, weir_pool *pool)
+{
+    if (self->count == self->capacity)
+        grow_ring(self, pool);
+    return nth(self, self->count++);
+}
+
+WEIR_INLINE contender take_first(contenders *self)
+{
+    contender first = *nth(self, 0);
+    self->first++;
+    self->count--;
+    return first;
+}
+
+WEIR_INLINE void contend(contenders *self, weir_pool *pool, uint64_t score, int64_t weight)
+{
+    WEIR_ROW_ASSERT(weight == 1 || weight == -1);
+    if (weight < 0) {
+        if (nth(self, 0)->score == score)
+            take_first(self);
+        return;
+    }
+    while (self->count > 0 && nth(self, self->count - 1)->score < score)
+        self->count--;
+    add_last(self, pool)->score = score;
+}
+
+static void let_go(weir_fold_lane *lane, held_value *held)
+{
+    clear_held(lane, held);
+    weir_pool_free(lane->pool, held, sizeof *held);
+}
+
+WEIR_INLINE void contend_held(const weir_fold_run *run, void *state, size_t row, int64_t weight)
+{
+    contenders *self = state;
+    if (weight < 0) {
+        if (merit(run, nth(self, 0)->held, row) == 0)
+            let_go(run->lane, take_first(self).held);
+        return;
+    }
+    while (self->count > 0 && merit(run, nth(self, self->count - 1)->held, row) > 0)
+        let_go(run->lane, nth(self, --self->count)->held);
+    held_value *fresh = weir_pool_alloc(run->lane->pool, sizeof *fresh);
+    hold(run, fresh, row);
+    add_last(self, run->lane->pool)->held = fresh;
+}
+
+ADDER(contend_int, contenders, contend(state, run->lane->pool, INT_SCORE, weight))
+ADDER(contend_double, contenders, contend(state, run->lane->pool, DOUBLE_SCORE, weight))
+
+static weir_value read_scores(const weir_fold_run *run, void *state)
+{
+    const contenders *self = state;
+    return self->count > 0 ? value_of_score(run, nth(self, 0)->score) : NONE;
+}
+
+static weir_value read_first_held(const weir_fold_run *run, void *state)
+{
+    (void)run;
+    const contenders *self = state;
+    return self->count > 0 ? nth(self, 0)->held->value : NONE;
+}
+
+/* Every value has left by then, so there is only the ring itself. */
+static void clear_ring(weir_fold_lane *lane, void *state)
+{
+    contenders *self = state;
+    weir_pool_free(lane->pool, self->ring, self->capacity * sizeof *self->ring);
+}
+
+KERNEL(queued_int, contenders, contend_int, read_scores, clear_ring, false);
+KERNEL(queued_double, contenders, contend_double, read_scores, clear_ring, false);
+KERNEL(queued_other, contenders, contend_held, read_first_held, clear_ring, false);
 
 /* All the values, ranked: for MIN and MAX where any may leave, and for percentiles. */
 
@@ -337,8 +389,8 @@ static const weir_fold_kernel *extreme_for(weir_storage storage, weir_leaving le
     bool narrow = weir_storage_width(storage) == 8, real = storage == WEIR_STORE_DOUBLE;
     if (leaving == WEIR_LEAVE_NEVER)
         return !narrow ? &best_other : real ? &best_double : &best_int;
-    if (leaving == WEIR_LEAVE_IN_ORDER && narrow)
-        return real ? &queued_double : &queued_int;
+    if (leaving == WEIR_LEAVE_IN_ORDER)
+        return !narrow ? &queued_other : real ? &queued_double : &queued_int;
     return &ranked_first;
 }
 

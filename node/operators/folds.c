@@ -68,7 +68,10 @@ static const int64_t *weights_for(weir_fold_lane *lane, const weir_fold_rows *ro
     if (!fold->distinct)
         return weights;
 
-    const weir_text *values = weir_key_encode(scratch, rows->args, NULL, 1, rows->count);
+    weir_text *values = weir_key_encode(scratch, rows->args, NULL, 1, rows->count);
+    if (weir_map_is_large(&lane->seen))
+        weir_map_warm(&lane->seen, rows->groups, lane->seen_offset,
+                      weir_keys_hash(scratch, values, rows->count).hashes, rows->count);
     for (size_t i = 0; i < rows->count; i++) {
         if (weights[i] == 0)
             continue;
@@ -103,6 +106,7 @@ void weir_folder_apply(weir_folder *self, const weir_fold_rows *rows, weir_arena
             bool descending = lane->fold->kind == WEIR_FOLD_MAX;
             weir_text *keys = weir_key_encode(scratch, run.rows.args, &descending, 1, rows->count);
             run.keys = weir_keys_hash(scratch, keys, rows->count);
+            weir_map_warm(&lane->values, rows->groups, lane->offset, run.keys.hashes, rows->count);
         }
         if (rows->results) {
             run.column = rows->results->column_count - self->count + i;

@@ -97,6 +97,7 @@ static void step_top(weir_step *step)
         weir_key_encode(step->scratch, batch->columns + batch->column_count - width,
                         node->top.descending, width, count);
     weir_keys rows = weir_keys_hash(step->scratch, encoded, count);
+    weir_map_warm(&self.state->rows, groups, offsetof(group, ranks), rows.hashes, count);
 
     for (size_t i = 0; i < count; i++) {
         group *own = groups[i];

@@ -48,7 +48,7 @@ weir_state_kept weir_node_state(const weir_node *node)
         return kept("a partial result for each group of the open slice", false, NULL);
     case WEIR_NODE_AGGREGATE:
         if (keeps_values(node))
-            return kept("the distinct values of each group", endless, ADD_A_WINDOW);
+            return kept("values for each group", endless, ADD_A_WINDOW);
         return kept(keyed ? "a result for every group" : "one result", endless && keyed,
                     ADD_A_WINDOW);
     case WEIR_NODE_SESSION:

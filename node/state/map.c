@@ -6,7 +6,7 @@ typedef struct weir_map_slot {
     uint32_t hash;
 } slot;
 
-enum { FIRST_SLOTS = 16, CACHED_SLOTS = 1 << 14, LOOK_AHEAD = 8 };
+enum { FIRST_SLOTS = 16, CACHED_SLOTS = 1 << 14, LOOK_AHEAD = 12 };
 
 void weir_map_init(weir_map *self, weir_pool *pool, size_t payload_size)
 {
@@ -65,7 +65,7 @@ static void *occupy(weir_map *self, slot *place, void *payload, uint32_t hash)
     *place = (slot){(weir_map_entry *)payload - 1, hash};
     place->entry->hash = hash;
     /* While it fits the cache, fewer collisions are worth more than fewer slots. */
-    if (++self->count > self->mask / (self->mask < CACHED_SLOTS ? 4 : 2))
+    if (++self->count > self->mask / (weir_map_is_large(self) ? 2 : 4))
         grow(self);
     return payload;
 }
@@ -97,24 +97,46 @@ void *weir_map_find(const weir_map *self, uint64_t owner, weir_text key, uint64_
     return entry ? entry + 1 : NULL;
 }
 
-/* In a table that is too large for the cache, fetches a later key's slot and a nearer key's entry.
- */
-WEIR_INLINE void prefetch(const weir_map *self, const int64_t *owners, const uint64_t *hashes,
-                          size_t i, size_t count)
+bool weir_map_is_large(const weir_map *self)
 {
-    size_t near = i + LOOK_AHEAD, far = near + LOOK_AHEAD;
-    if (self->mask < CACHED_SLOTS || far >= count)
-        return;
-    __builtin_prefetch(
-        &self->slots[mix(owners ? (uint64_t)owners[far] : 0, hashes[far]) & self->mask]);
-    const char *entry =
-        (const char *)self
-            ->slots[mix(owners ? (uint64_t)owners[near] : 0, hashes[near]) & self->mask]
-            .entry;
+    return self->mask >= CACHED_SLOTS;
+}
+
+static const slot *home_of(const weir_map *self, uint64_t owner, uint64_t hash)
+{
+    return &self->slots[mix(owner, hash) & self->mask];
+}
+
+static void fetch_entry(const weir_map *self, const slot *place)
+{
+    const char *entry = (const char *)place->entry;
     if (entry) {
         __builtin_prefetch(entry);
         __builtin_prefetch(entry + sizeof(weir_map_entry) + self->payload_size);
     }
+}
+
+void weir_map_warm(const weir_map *self, void *const *groups, size_t offset, const uint64_t *hashes,
+                   size_t count)
+{
+    for (size_t i = 0; weir_map_is_large(self) && i < count + LOOK_AHEAD; i++) {
+        if (i < count)
+            __builtin_prefetch(home_of(self, (uintptr_t)groups[i] + offset, hashes[i]));
+        if (i >= LOOK_AHEAD)
+            fetch_entry(self, home_of(self, (uintptr_t)groups[i - LOOK_AHEAD] + offset,
+                                      hashes[i - LOOK_AHEAD]));
+    }
+}
+
+/* The same as it goes: fetches a later key's slot and a nearer key's entry. */
+WEIR_INLINE void prefetch(const weir_map *self, const int64_t *owners, const uint64_t *hashes,
+                          size_t i, size_t count)
+{
+    size_t near = i + LOOK_AHEAD, far = near + LOOK_AHEAD;
+    if (!weir_map_is_large(self) || far >= count)
+        return;
+    __builtin_prefetch(home_of(self, owners ? (uint64_t)owners[far] : 0, hashes[far]));
+    fetch_entry(self, home_of(self, owners ? (uint64_t)owners[near] : 0, hashes[near]));
 }
 
 void **weir_map_put_all(weir_map *self, weir_arena *arena, const int64_t *owners, weir_keys keys,

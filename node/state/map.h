@@ -37,6 +37,13 @@ void **weir_map_put_all(weir_map *self, weir_arena *arena, const int64_t *owners
                         size_t count);
 void **weir_map_find_all(const weir_map *self, weir_arena *arena, weir_keys keys, size_t count);
 
+/* Whether it is too large for the cache, so that looking keys up one by one waits on memory. */
+bool weir_map_is_large(const weir_map *self);
+/* If so, fetches the entries of many keys at once, ahead of that. The owner of each is the address
+ * `offset` bytes into its group. */
+void weir_map_warm(const weir_map *self, void *const *groups, size_t offset, const uint64_t *hashes,
+                   size_t count);
+
 /* An entry that cannot be found, for an owner that has so few that it looks through them itself.
  * weir_map_index puts it in the table after all, and weir_map_discard ends it if that never came.
  */
