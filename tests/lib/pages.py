@@ -1,8 +1,8 @@
 """Runs the examples on Markdown pages and writes TAP: pages.py PAGE.md ...
 
 A block that opens with a language and a name, as in ```sql hourly.cql, is written to that file. In
-a ```console block, each line that starts with $ is run, and must print the lines under it. Rows
-may come in any order, as those of one instant do, and ... stands for the rest of a line.
+a ```console block, each line that starts with $ is run, and must print the lines under it, in
+which ... stands for any part of a line.
 """
 import os
 import re
@@ -26,14 +26,7 @@ def commands(page: Path, folder: Path) -> Iterator[tuple[str, str]]:
 
 
 def matches(got: str, shown: str) -> bool:
-    lines = got.splitlines()
-    for wanted in shown.splitlines():
-        start, dots, _ = wanted.partition("...")
-        found = [line for line in lines if line == wanted or (dots and line.startswith(start))]
-        if not found:
-            return False
-        lines.remove(found[0])
-    return not lines
+    return re.fullmatch(re.escape(shown).replace(re.escape("..."), ".*"), got) is not None
 
 
 def main(*pages: str) -> int:
