@@ -34,7 +34,9 @@ typedef struct {
     uint64_t credit_bytes; /* a receiver's first grant */
     bool has_schema;
     weir_schema schema;
-    const char *address; /* the answer to a look-up; empty if the broker relays the stream */
+    /* In the answer to a look-up, the store's, or empty if the broker relays the stream. From a
+     * dialler, where the broker is to relay it; the transport fills that. */
+    const char *address;
     const char *text;
 } weir_greeting;
 

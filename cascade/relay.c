@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-/* A client's channel, and the one to its store. Credit runs from end to end, so no more waits here
- * than the client or the store has allowed. If either is lost, the client starts again. */
+/* A dialler's channel, and the one onward to its store or worker. Credit runs from end to end, so
+ * no more waits here than those two have allowed. If either is lost, the dialler starts again. */
 typedef struct passage {
     LIST_ENTRY(passage) siblings;
-    weir_channel *client, *store;
+    weir_channel *near, *far;
     weir_arena *arena;
     weir_greeting greeting;
 } passage;
@@ -21,8 +21,8 @@ struct weir_relay {
 static void close_passage(passage *self)
 {
     LIST_REMOVE(self, siblings);
-    weir_channel_close(&self->client);
-    weir_channel_close(&self->store);
+    weir_channel_close(&self->near);
+    weir_channel_close(&self->far);
     weir_arena_destroy(&self->arena);
     free(self);
 }
@@ -37,31 +37,31 @@ static bool received(void *context, weir_channel *channel, const weir_frame *fra
 {
     (void)err;
     const passage *self = context;
-    weir_channel_send(channel == self->client ? self->store : self->client, frame);
+    weir_channel_send(channel == self->near ? self->far : self->near, frame);
     return true;
 }
 
 static void lost(void *context, weir_channel *channel, const weir_error *why, bool final)
 {
     passage *self = context;
-    if (channel == self->store)
-        weir_channel_refuse(&self->client, why, !final);
+    if (channel == self->far)
+        weir_channel_refuse(&self->near, why, !final);
     close_passage(self);
 }
 
-static void open_passage(weir_relay *relay, weir_channel *client, const weir_greeting *greeting,
-                         const weir_whereabouts *found)
+static void open_passage(weir_relay *relay, weir_channel *near, const weir_greeting *greeting,
+                         const char *address)
 {
     static const weir_channel_handler handler = {connected, received, lost};
     passage *self = weir_alloc(sizeof *self);
     LIST_INSERT_HEAD(&relay->passages, self, siblings);
-    self->client = client;
+    self->near = near;
     self->arena = weir_arena_new();
     self->greeting = weir_greeting_copy(self->arena, greeting);
-    weir_channel_handle(client, &handler, self);
+    weir_channel_handle(near, &handler, self);
     weir_error why;
-    self->store = weir_transport_dial(relay->transport, found->address, &handler, self, &why);
-    if (!self->store)
+    self->far = weir_transport_dial(relay->transport, address, &handler, self, &why);
+    if (!self->far)
         lost(self, NULL, &why, false);
 }
 
@@ -76,10 +76,14 @@ static void answer_look_up(weir_channel *channel, const weir_whereabouts *found)
     weir_channel_close(&channel);
 }
 
-static void accept_client(void *context, weir_channel *channel, const weir_greeting *greeting)
+static void accept_channel(void *context, weir_channel *channel, const weir_greeting *greeting)
 {
     weir_relay *self = context;
     const weir_directory *directory = &self->directory;
+    if (weir_transport_is_neighbour(self->transport, greeting->address)) {
+        open_passage(self, channel, greeting, greeting->address);
+        return;
+    }
     if (greeting->role == WEIR_ROLE_ASK && directory->ask) {
         directory->ask(directory->context, channel, greeting);
         return;
@@ -87,7 +91,9 @@ static void accept_client(void *context, weir_channel *channel, const weir_greet
     weir_whereabouts found = {0};
     weir_finding finding = WEIR_FOUND_NEVER;
     weir_error why;
-    if (greeting->role == WEIR_ROLE_ASK || greeting->role == WEIR_ROLE_SEND)
+    if (*greeting->address)
+        weir_fail(&why, "a broker relays only to its own host, and not to %s", greeting->address);
+    else if (greeting->role == WEIR_ROLE_ASK || greeting->role == WEIR_ROLE_SEND)
         weir_fail(&why, "a broker serves only look-ups, publishers and subscribers");
     else
         finding = directory->find(directory->context, greeting->stream, &found, &why);
@@ -96,7 +102,7 @@ static void accept_client(void *context, weir_channel *channel, const weir_greet
     else if (greeting->role == WEIR_ROLE_LOOK_UP)
         answer_look_up(channel, &found);
     else
-        open_passage(self, channel, greeting, &found);
+        open_passage(self, channel, greeting, found.address);
 }
 
 weir_relay *weir_relay_new(weir_transport *transport, const weir_directory *directory)
@@ -104,7 +110,7 @@ weir_relay *weir_relay_new(weir_transport *transport, const weir_directory *dire
     weir_relay *self = weir_alloc(sizeof *self);
     self->transport = transport;
     self->directory = *directory;
-    weir_transport_accept(transport, accept_client, self);
+    weir_transport_accept(transport, accept_channel, self);
     return self;
 }
 

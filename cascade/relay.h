@@ -1,6 +1,6 @@
-/* cascade/relay.h: a broker's service to clients. It answers look-ups, and carries a stream through
- * its own port where that is the only one open. It belongs to its transport's thread, and all of
- * its work is done inside weir_transport_poll. */
+/* cascade/relay.h: a broker's service to clients and to other hosts. It answers look-ups, and
+ * carries a stream through its own port where that is the only one open. It belongs to its
+ * transport's thread, and all of its work is done inside weir_transport_poll. */
 #pragma once
 #include "cascade/transport.h"
 

@@ -32,6 +32,7 @@ struct weir_channel {
     weir_transport *transport;
     peer *peer;
     uint64_t number;
+    char *onward; /* where the peer is to relay it, or NULL */
     /* A closed channel is freed between polls, so that handlers may close any. */
     enum { WAITING, CONNECTED, DEAD, CLOSED } state;
     int64_t retry_at_ns, backoff_ns;
@@ -118,6 +119,7 @@ static void free_closed_channels(peer *owner)
         }
         *link = channel->next;
         owner->channel_count--;
+        free(channel->onward);
         free(channel);
     }
 }
@@ -199,26 +201,43 @@ static weir_channel *add_channel(weir_transport *self, peer *owner)
     return owner->channels = channel;
 }
 
+static peer *dialled_peer(weir_transport *self, const char *address, weir_error *err)
+{
+    for (peer *known = self->peers; known; known = known->next)
+        if (known->dialled && strcmp(known->address, address) == 0)
+            return known;
+    peer *added = add_peer(self, true);
+    added->address = weir_strdup(address);
+    added->dealer = weir_dealer_new(self->sockets, address, added, err);
+    if (added->dealer)
+        return added;
+    self->peers = added->next;
+    free_peer(added);
+    return NULL;
+}
+
+bool weir_transport_is_neighbour(const weir_transport *self, const char *address)
+{
+    const char *own = weir_transport_address(self);
+    return own && strncmp(own, address, (size_t)(strrchr(own, ':') - own) + 1) == 0;
+}
+
 weir_channel *weir_transport_dial(weir_transport *self, const char *address,
                                   const weir_channel_handler *handler, void *context,
                                   weir_error *err)
 {
-    peer *target = self->peers;
-    while (target && !(target->dialled && strcmp(target->address, address) == 0))
-        target = target->next;
-    if (!target) {
-        target = add_peer(self, true);
-        target->address = weir_strdup(address);
-        target->dealer = weir_dealer_new(self->sockets, address, target, err);
-        if (!target->dealer) {
-            self->peers = target->next;
-            free_peer(target);
-            return NULL;
-        }
+    const char *via = strstr(address, WEIR_VIA);
+    char *direct =
+        weir_format("%.*s", (int)(via ? (size_t)(via - address) : strlen(address)), address);
+    bool relayed = via && !weir_transport_is_neighbour(self, direct);
+    peer *target = dialled_peer(self, relayed ? via + strlen(WEIR_VIA) : direct, err);
+    weir_channel *channel = target ? add_channel(self, target) : NULL;
+    if (channel) {
+        channel->onward = relayed ? weir_strdup(direct) : NULL;
+        weir_channel_handle(channel, handler, context);
+        schedule_chores(self, self->now_ns);
     }
-    weir_channel *channel = add_channel(self, target);
-    weir_channel_handle(channel, handler, context);
-    schedule_chores(self, self->now_ns);
+    free(direct);
     return channel;
 }
 
@@ -233,8 +252,11 @@ void weir_channel_send(weir_channel *self, const weir_frame *frame)
     if (self->state != CONNECTED)
         return;
     weir_frame stamped = *frame;
-    if (frame->kind == WEIR_FRAME_GREETING)
+    if (frame->kind == WEIR_FRAME_GREETING) {
         stamped.greeting.cluster = self->transport->cluster;
+        if (self->peer->dialled)
+            stamped.greeting.address = self->onward;
+    }
     transmit(self->transport, self->peer, self->number, &stamped);
 }
 
@@ -313,12 +335,13 @@ static void reject(weir_transport *self, peer *from, uint64_t number, const weir
         lose(channel, why, true);
 }
 
-/* Links are joined, and logs made, only by a greeting that has a schema. A client's loses its own.
- */
+/* Links are joined, and logs made, only by a greeting that has a schema. A client's loses its own,
+ * and any address to be relayed to. */
 static void admit(weir_transport *self, peer *from, uint64_t number, weir_greeting greeting)
 {
     weir_error why;
     greeting.has_schema &= !from->is_client;
+    greeting.address = from->is_client ? "" : greeting.address;
     if (from->is_client && greeting.role == WEIR_ROLE_SEND) {
         weir_fail(&why, "a client's key cannot write to \"%s\"", greeting.stream);
         transmit_refusal(self, from, number, &why, false);

@@ -49,7 +49,13 @@ bool weir_transport_poll(weir_transport *self, int64_t now_ns);
 int weir_transport_fd(const weir_transport *self);
 int64_t weir_transport_deadline_ns(const weir_transport *self);
 
-/* Nothing need be listening yet. It fails if the address is not HOST:PORT. */
+/* Joins an address to that of its host's broker, where only that port is open. Those on other hosts
+ * then dial the broker, which relays their channels. */
+#define WEIR_VIA " via "
+bool weir_transport_is_neighbour(const weir_transport *self, const char *address);
+
+/* Nothing need be listening yet. It fails if the address is not HOST:PORT, or two of those with
+ * WEIR_VIA between. */
 weir_channel *weir_transport_dial(weir_transport *self, const char *address,
                                   const weir_channel_handler *handler, void *context,
                                   weir_error *err);

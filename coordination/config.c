@@ -51,7 +51,7 @@ static const weir_option host_rows[] = {
     ROW(weir_host_config, "cpus", TEXT, cpus,
         .help = "CPUs such as `0-3,8`, which are divided among its workers"),
     ROW(weir_host_config, "relay", FLAG, relay, .initial = "false",
-        .help = "clients reach streams through its broker's port, and need no other"),
+        .help = "clients and other hosts reach its streams through its broker's port alone"),
 };
 
 static const weir_option restart_rows[] = {

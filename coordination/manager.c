@@ -120,9 +120,11 @@ static void announce(weir_manager *self)
                             json_string(weir_worker_name(self->scratch, settings->host, i)));
         json_array_append_new(workers, worker);
     }
-    const char *store = weir_settings_temporary(settings)
-                            ? NULL
-                            : weir_settings_endpoint(settings, self->scratch, WEIR_PORT_STORE);
+    const char *store =
+        weir_settings_temporary(settings)
+            ? NULL
+            : weir_settings_reach(settings, self->scratch,
+                                  weir_settings_endpoint(settings, self->scratch, WEIR_PORT_STORE));
     weir_session_announce(
         self->session, WEIR_KEY_HOSTS, settings->host,
         json_pack("{si si so so ss* ss so}", "keeper_pid", getppid(), "manager_pid", getpid(),

@@ -56,6 +56,13 @@ const char *weir_settings_endpoint(const weir_settings *self, weir_arena *arena,
     return weir_endpoint_name(arena, self->address, self->port ? self->port + offset : 0);
 }
 
+const char *weir_settings_reach(const weir_settings *self, weir_arena *arena, const char *endpoint)
+{
+    return self->relay ? weir_arena_format(arena, "%s" WEIR_VIA "%s", endpoint,
+                                           weir_settings_endpoint(self, arena, 0))
+                       : endpoint;
+}
+
 weir_transport *weir_settings_listen(const weir_settings *self, int64_t offset, weir_error *err)
 {
     weir_arena *arena = weir_arena_new();

@@ -57,6 +57,8 @@ static inline int64_t weir_settings_long_lease_ns(const weir_settings *self)
 weir_transport *weir_settings_listen(const weir_settings *self, int64_t offset, weir_error *err);
 /* HOST:PORT for the port at that offset. It lies in the arena. */
 const char *weir_settings_endpoint(const weir_settings *self, weir_arena *arena, int64_t offset);
+/* What other hosts dial to reach a process of this one. It lies in the arena. */
+const char *weir_settings_reach(const weir_settings *self, weir_arena *arena, const char *endpoint);
 const char *weir_endpoint_name(weir_arena *arena, const char *address, int64_t port);
 
 /* Gives WEIR_SETTINGS=..., in the arena. */

@@ -34,6 +34,12 @@ on() {
     (cd "$SCRATCH/$1" && ip netns exec "$1" "${@:2}")
 }
 
+# Streams must be relayed, since only the ports of the broker and of etcd are open.
+for host in a b c; do
+    ip netns exec $host nft 'add table ip wall; add chain ip wall in { type filter hook input priority 0; };
+                             add rule ip wall in iifname wire tcp dport 7403-7499 drop'
+done
+
 cat >cluster.conf <<CONF
 name = "apart"
 multiplicity = 2

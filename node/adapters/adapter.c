@@ -25,8 +25,8 @@ static const direction inward = {
     "input",
     "stdin",
     (const weir_adapter *const[]){&weir_file_input, NULL},
-    (const char *const[]){"link", "tcp", "pcap", "kafka", "postgresql", "sqlite", "generate",
-                          "plugin", NULL},
+    (const char *const[]){"tcp", "pcap", "kafka", "postgresql", "sqlite", "generate", "plugin",
+                          NULL},
     weir_read_option_exists,
     set_read_option,
 };
@@ -51,6 +51,10 @@ static const weir_adapter *find_adapter(const direction *way, const char *scheme
         if (strcmp(way->unbuilt[i], scheme) == 0)
             weir_fail(err, "the \"%s:\" %s is not built yet", scheme, way->noun);
     weir_error_hint(err, "give a path, or \"-\" and a pipe");
+    if (strcmp(scheme, "link") == 0) {
+        weir_fail(err, "a \"link:\" is only for an input of a group in a cluster file");
+        weir_error_hint(err, "pipe \"weir sub GROUP.QUERY\" in, or run the group with \"weir up\"");
+    }
     return NULL;
 }
 

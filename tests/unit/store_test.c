@@ -457,6 +457,25 @@ static void what_is_not_kept_is_never_skipped_in_silence(void **state)
     expect(self, WEIR_FROM_START, -1, 6000);
 }
 
+static void a_broker_relays_a_worker_to_its_own_host_only(void **state)
+{
+    host *self = *state;
+    weir_greeting own = worker(self, "g.out", "");
+    weir_line near = {.outlet = weir_outlet_new(&own)}, far = {.outlet = weir_outlet_new(&own)};
+    char *here = weir_format("%s" WEIR_VIA "%s", self->store_address, self->broker_address);
+    char *elsewhere = weir_format("127.0.0.2%s" WEIR_VIA "%s", strchr(self->store_address, ':'),
+                                  self->broker_address);
+    assert_true(weir_line_dial(&near, self->worker_side, here, &err) &&
+                weir_line_dial(&far, self->worker_side, elsewhere, &err));
+    RIG_UNTIL (near.greeted &&far.failed)
+        rig_poll(&self->worker_side, 1);
+    assert_contains(far.trouble->message, "only to its own host");
+    weir_line_close(&near);
+    weir_line_close(&far);
+    free(here);
+    free(elsewhere);
+}
+
 static void mistaken_clients_are_told_why(void **state)
 {
     host *self = *state;
@@ -487,6 +506,7 @@ int main(void)
         TEST(a_full_disk_acknowledges_nothing_until_there_is_room),
         TEST(a_subscriber_gets_each_tuple_once_through_restarts),
         TEST(what_is_not_kept_is_never_skipped_in_silence),
+        TEST(a_broker_relays_a_worker_to_its_own_host_only),
         TEST(mistaken_clients_are_told_why),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
