@@ -183,7 +183,9 @@ weir_ast_expr *weir_parse_operand(weir_parser *parser)
         weir_type type = weir_parse_type(parser);
         weir_ast_name text = weir_parser_text(parser, "the text of a literal");
         literal = weir_node_literal(parser, WEIR_LITERAL_TEXT, text.text, text.span);
-        return weir_node_cast(parser, literal, type, text.span);
+        weir_ast_expr *node = weir_node_cast(parser, literal, type, text.span);
+        node->typed_literal = true;
+        return node;
     }
     if (weir_token_is_name(parser->at) && weir_token_after(parser->at + 1, "("))
         return weir_parse_call(parser);

@@ -129,10 +129,7 @@ const char *weir_binding_word(const weir_binding *call, size_t arg, const char *
 
 /* ---- Casts, in cast.c, and literals, in literal.c ---- */
 
-/* A cast that the user did not write. A literal that is not of that type is an error. */
-const weir_expr *weir_expr_coerce(weir_expr_context *context, const weir_expr *value,
-                                  weir_type type, weir_error *err);
-/* The same, for a comparison: a value that is out of range becomes one past all that are not. */
+/* weir_expr_coerce for a comparison: a value out of range becomes one past all that are not. */
 const weir_expr *weir_expr_coerce_to_compare(weir_expr_context *context, const weir_expr *value,
                                              weir_type type, weir_error *err);
 /* The type that holds them all. If there is none, `clash` is two that do not go together. */

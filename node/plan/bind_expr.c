@@ -75,6 +75,8 @@ static const weir_expr *bind(weir_scope *scope, const weir_ast_expr *ast)
         return bind_call(scope, ast);
     case WEIR_AST_CAST: {
         const weir_expr *value = bind(scope, ast->args.items[0]);
+        if (value && ast->typed_literal)
+            return weir_expr_coerce(context, value, ast->type, err);
         return value ? weir_expr_cast(context, value, ast->type, ast->span, err) : NULL;
     }
     case WEIR_AST_SUBQUERY:
