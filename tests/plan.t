@@ -76,4 +76,13 @@ run "$WEIR" run q.cql -i s=one_instant.csv -o busy=out.csv --memory 100MB
 is "$status" 1 "a join that explodes fails, instead of taking the machine's memory"
 like "$err" '"busy" has more results at one instant' "and says so"
 
+{
+    echo 'REGISTER STREAM s (v INT); REGISTER QUERY q0 SELECT v FROM s [ROWS 2];'
+    for n in $(seq 60); do
+        echo "REGISTER QUERY q$n SELECT a.v FROM q$((n - 1)) a JOIN q$((n - 1)) b USING (v);"
+    done
+} >joins.cql
+run "$WEIR" check joins.cql
+is "$status" 0 "the plan for joins of joins does not double at each step"
+
 done_testing

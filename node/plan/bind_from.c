@@ -235,7 +235,26 @@ const weir_item *weir_scope_driver(const weir_scope *scope)
     return NULL;
 }
 
-static bool add_item(weir_scope *scope, const weir_ast_from *ast)
+static bool bind_on(weir_scope *scope, weir_item *item, weir_exprs *where)
+{
+    weir_graph *graph = scope->graph;
+    const weir_expr *condition = weir_bind_condition(scope, item->ast->on);
+    if (!condition)
+        return false;
+    if (scope->bounds_use)
+        return weir_fail_at(scope->binder->err, scope->bounds_use->span, "%s cannot stand in ON",
+                            scope->bounds_use->name);
+    weir_exprs parts = {0};
+    weir_term_conjuncts(graph, condition, &parts);
+    for (size_t i = 0; i < parts.count; i++) {
+        weir_exprs part = {&parts.items[i], 1, 1};
+        weir_exprs *list = weir_lookups_give(graph, scope->early_lookups, part) ? where : &item->on;
+        WEIR_PUSH(graph->arena, *list, parts.items[i]);
+    }
+    return true;
+}
+
+static bool add_item(weir_scope *scope, const weir_ast_from *ast, weir_exprs *where)
 {
     weir_graph *graph = scope->graph;
     weir_item item;
@@ -246,22 +265,15 @@ static bool add_item(weir_scope *scope, const weir_ast_from *ast)
     relation.bare_streams *= !ast->within;
     weir_scope_reads(scope, &relation);
     WEIR_PUSH(graph->arena, scope->items, item);
-    if (!ast->on)
-        return weir_binder_has_room(scope->binder, ast->name.span);
-
-    const weir_expr *condition = weir_bind_condition(scope, ast->on);
-    if (condition && scope->bounds_use)
-        return weir_fail_at(scope->binder->err, scope->bounds_use->span, "%s cannot stand in ON",
-                            scope->bounds_use->name);
-    if (condition)
-        weir_term_conjuncts(graph, condition, &scope->items.items[scope->items.count - 1].on);
-    return condition != NULL;
+    return (!ast->on || bind_on(scope, &scope->items.items[scope->items.count - 1], where)) &&
+           weir_binder_has_room(scope->binder, ast->name.span);
 }
 
-bool weir_bind_from(weir_scope *scope, const weir_ast_select *ast)
+bool weir_bind_from(weir_scope *scope, const weir_ast_select *ast, weir_exprs *where)
 {
     size_t paired_items = 0;
-    scope->clause = "ON";
+    for (size_t i = 0; i < ast->from.count; i++)
+        paired_items = ast->from.items[i].within ? i + 1 : paired_items;
     for (size_t i = 0; i < ast->from.count; i++) {
         const weir_ast_from *item = &ast->from.items[i];
         if (item->window.kind == WEIR_AST_SESSION) {
@@ -273,9 +285,12 @@ bool weir_bind_from(weir_scope *scope, const weir_ast_select *ast)
                                        "join in a query before it, or after it");
             }
         }
-        if (!add_item(scope, item))
+        /* Only then does a condition mean the same in WHERE. */
+        bool plain = item->join != WEIR_AST_LEFT && i >= paired_items;
+        scope->clause = plain ? "ON" : "the ON of a LEFT JOIN or WITHIN";
+        scope->lookups = plain ? &scope->early_lookups : NULL;
+        if (!add_item(scope, item, where))
             return false;
-        paired_items = item->within ? i + 1 : paired_items;
     }
     scope->paired_items = paired_items;
     if (paired_items > 0)

@@ -121,9 +121,19 @@ static meaning time_column(weir_scope *scope, const weir_ast_expr *ast)
     return bare.count ? bare : any;
 }
 
+bool weir_scope_overrides(const weir_scope *scope, weir_named column)
+{
+    return column.implied && scope->items.count > 0 &&
+           (scope->session || weir_reads_periodic(&scope->reads));
+}
+
 static meaning resolve(weir_scope *scope, const weir_ast_expr *ast)
 {
     if (!ast->qualifier) {
+        size_t at = 0;
+        if (weir_names_find(scope->columns, ast->name, &at) > 0 &&
+            weir_scope_overrides(scope, scope->columns.items[at]))
+            return own_bound(scope, ast);
         meaning column = among(scope->columns, ast->name);
         return column.count ? column : time_column(scope, ast);
     }

@@ -66,6 +66,17 @@ static bool select_column(weir_scope *scope, weir_named name, const weir_expr *e
     return true;
 }
 
+/* The value of one of the columns that a star stands for. */
+static const weir_expr *starred(weir_scope *scope, weir_named column, weir_span span)
+{
+    weir_graph *graph = scope->graph;
+    if (!weir_scope_overrides(scope, column))
+        return weir_expr_var(graph->exprs, column.var, weir_graph_type(graph, column.var), span);
+    weir_ast_expr *by_name = WEIR_NEW(graph->arena, weir_ast_expr, 1);
+    *by_name = (weir_ast_expr){.kind = WEIR_AST_COLUMN, .span = span, .name = column.name};
+    return weir_bind_column(scope, by_name);
+}
+
 static bool bind_item(weir_scope *scope, const weir_ast_item *item, weir_clauses *out)
 {
     weir_graph *graph = scope->graph;
@@ -73,10 +84,8 @@ static bool bind_item(weir_scope *scope, const weir_ast_item *item, weir_clauses
     if (ast->kind == WEIR_AST_STAR) {
         const weir_names *names = weir_bind_star(scope, ast);
         for (size_t c = 0; names && c < names->count; c++) {
-            weir_var var = names->items[c].var;
-            const weir_expr *column =
-                weir_expr_var(graph->exprs, var, weir_graph_type(graph, var), ast->span);
-            if (!select_column(scope, names->items[c], column, out))
+            const weir_expr *column = starred(scope, names->items[c], ast->span);
+            if (!column || !select_column(scope, names->items[c], column, out))
                 return false;
         }
         return names != NULL;
@@ -106,6 +115,7 @@ static bool bind_grouping(weir_scope *scope, const weir_ast_select *ast, weir_cl
             weir_vars_find(scope->bounds, key->var) == scope->bounds.count)
             WEIR_PUSH(scope->graph->arena, out->group, key);
     }
+    weir_lookups_hasten(scope, out->group);
 
     scope->clause = "HAVING";
     scope->allow_aggregates = true;
@@ -124,7 +134,7 @@ bool weir_bind_select(weir_binder *binder, const weir_ast_select *ast, weir_scop
     weir_scope *scope = WEIR_NEW(binder->graph->arena, weir_scope, 1);
     *scope = (weir_scope){.binder = binder, .graph = binder->graph, .outer = outer};
     weir_clauses clauses = {0};
-    if (!weir_bind_from(scope, ast))
+    if (!weir_bind_from(scope, ast, &clauses.where))
         return false;
 
     scope->clause = "WHERE";

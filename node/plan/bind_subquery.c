@@ -36,6 +36,39 @@ static void summarise(weir_scope *scope, const weir_flow *flow, const weir_aggre
     look_up(scope, (weir_lookup){node, flow->inner_keys, flow->outer_keys, false});
 }
 
+bool weir_lookups_give(weir_graph *graph, weir_lookups lookups, weir_exprs exprs)
+{
+    for (size_t i = 0; i < lookups.count; i++) {
+        weir_graph_mark(graph, lookups.items[i].relation->columns);
+        graph->size += exprs.count;
+        for (size_t e = 0; e < exprs.count; e++)
+            if (weir_term_sides(graph, exprs.items[e]) & WEIR_USES_MARKED)
+                return true;
+    }
+    return false;
+}
+
+void weir_lookups_hasten(weir_scope *scope, weir_exprs keys)
+{
+    weir_graph *graph = scope->graph;
+    weir_lookups all = scope->late_lookups;
+    weir_exprs needs = {0};
+    for (size_t i = 0; i < keys.count; i++)
+        WEIR_PUSH(graph->arena, needs, keys.items[i]);
+    /* Backwards, since what one seeks may come from those before it. */
+    bool *early = WEIR_NEW(graph->arena, bool, all.count);
+    for (size_t i = all.count; i-- > 0;) {
+        early[i] = weir_lookups_give(graph, (weir_lookups){&all.items[i], 1, 1}, needs);
+        for (size_t s = 0; early[i] && s < all.items[i].sought.count; s++)
+            WEIR_PUSH(graph->arena, needs, all.items[i].sought.items[s]);
+    }
+    scope->late_lookups = (weir_lookups){0};
+    for (size_t i = 0; i < all.count; i++) {
+        weir_lookups *list = early[i] ? &scope->early_lookups : &scope->late_lookups;
+        WEIR_PUSH(graph->arena, *list, all.items[i]);
+    }
+}
+
 static const weir_expr *is_null(weir_graph *graph, const weir_expr *value)
 {
     return WEIR_TERM(graph, "is null", value);
@@ -68,9 +101,13 @@ static const weir_expr *bind_in(weir_scope *scope, const weir_ast_expr *ast, con
 {
     weir_graph *graph = scope->graph;
     const weir_expr *sides[2] = {weir_bind_expr(scope, ast->args.items[0]),
-                                 weir_term_var(graph, flow->columns.items[0].var)};
+                                 flow->when_none
+                                     ? bind_scalar(scope, flow, ast->span)
+                                     : weir_term_var(graph, flow->columns.items[0].var)};
     if (!sides[0] || !weir_expr_unify(graph->exprs, sides, 2, "IN", ast->span, scope->binder->err))
         return NULL;
+    if (flow->when_none)
+        return WEIR_TERM(graph, "=", sides[0], sides[1]);
     const weir_expr *match = found(scope, flow, sides[1], sides[0]);
     if (filters)
         return match;
@@ -94,7 +131,8 @@ const weir_expr *weir_bind_subquery(weir_scope *scope, const weir_ast_expr *ast,
     weir_flow flow;
     if (!scope->lookups) {
         weir_fail_at(err, ast->span, "a subquery cannot stand in %s", scope->clause);
-        weir_error_hint(err, "move it to WHERE or the select list, or join it in FROM");
+        weir_error_hint(err, "move it to WHERE or the select list, or join it in FROM; GROUP BY "
+                             "can use a selected one by its alias");
         return NULL;
     }
     if (!weir_bind_query(scope->binder, ast->select, scope, &flow))
@@ -102,6 +140,8 @@ const weir_expr *weir_bind_subquery(weir_scope *scope, const weir_ast_expr *ast,
     flow = weir_flow_as_relation(graph, flow);
     weir_scope_reads(scope, &flow);
 
+    if (ast->kind == WEIR_AST_EXISTS && flow.when_none)
+        return weir_term_boolean(graph, true);
     if (ast->kind == WEIR_AST_EXISTS)
         return WEIR_TERM(graph, "not", is_null(graph, found(scope, &flow, NULL, NULL)));
     if (flow.columns.count != 1) {

@@ -41,7 +41,7 @@ typedef struct {
     weir_vars inner_keys;
     weir_exprs outer_keys;
     bool one_row;               /* at most one, for any values of those */
-    const weir_expr *when_none; /* its value where it has no row, or NULL */
+    const weir_expr *when_none; /* if set, it always has a row: this, where its node has none */
 } weir_flow;
 
 /* A registered name. */
@@ -141,8 +141,8 @@ weir_vars weir_flow_vars(weir_graph *graph, const weir_flow *flow);
 weir_flow weir_flow_stream(weir_graph *graph, weir_node *node, weir_names columns);
 /* New columns for a stream's _time and, if it has them, _start and _end. */
 weir_terms weir_flow_times(weir_graph *graph, const weir_flow *stream, weir_names *times);
-/* A flow under new variables, so that it can be joined to itself. A stream also gets columns for
- * its times, which are listed in `times` unless that is NULL. */
+/* A flow under new variables, so that it can be joined to itself. Unless `times` is NULL, a stream
+ * also gets columns for its times, listed there, and the bounds of a periodic flow stay implied. */
 weir_flow weir_flow_rename(weir_graph *graph, weir_flow flow, weir_names *times);
 /* A stream as its [UNBOUNDED] window. A relation stays as it is. */
 weir_flow weir_flow_as_relation(weir_graph *graph, weir_flow flow);
@@ -192,8 +192,8 @@ bool weir_build_select(weir_scope *scope, const weir_ast_select *ast, weir_claus
 bool weir_bind_select(weir_binder *binder, const weir_ast_select *ast, weir_scope *outer,
                       bool at_arrivals, weir_flow *out);
 
-/* bind_from.c */
-bool weir_bind_from(weir_scope *scope, const weir_ast_select *ast);
+/* bind_from.c. The conditions of an inner join that have a subquery are added to `where`. */
+bool weir_bind_from(weir_scope *scope, const weir_ast_select *ast, weir_exprs *where);
 /* The keys of an item's window. */
 bool weir_bind_partition(weir_binder *binder, const weir_item *item, weir_exprs *out);
 /* Notes that the select reads a relation. */
@@ -212,6 +212,9 @@ weir_node *weir_build_from(weir_scope *scope, const weir_item *driver, bool is_s
 const weir_expr *weir_bind_column(weir_scope *scope, const weir_ast_expr *ast);
 /* The columns that `*` or `name.*` stands for. */
 const weir_names *weir_bind_star(weir_scope *scope, const weir_ast_expr *ast);
+/* Whether a column is the _start or _end that an earlier query selected, in a select that has its
+ * own. The bare name then means its own. */
+bool weir_scope_overrides(const weir_scope *scope, weir_named column);
 /* Finds a name in a list: returns how many have it, and gives the place of the last. */
 size_t weir_names_find(weir_names names, const char *name, size_t *at);
 bool weir_names_missing(weir_binder *binder, weir_names names, const char *owner,
@@ -246,6 +249,10 @@ weir_node *weir_build_frame(weir_graph *graph, const weir_frame *frame, weir_nod
 
 /* bind_subquery.c. With `filters`, only a true result matters. */
 const weir_expr *weir_bind_subquery(weir_scope *scope, const weir_ast_expr *ast, bool filters);
+/* Whether any of the expressions uses what one of the lookups finds. */
+bool weir_lookups_give(weir_graph *graph, weir_lookups lookups, weir_exprs exprs);
+/* Moves before grouping the lookups that the keys of GROUP BY need. */
+void weir_lookups_hasten(weir_scope *scope, weir_exprs keys);
 
 /* bind_function.c */
 bool weir_bind_function(weir_binder *binder, const weir_ast_select *ast, weir_flow *out);

@@ -49,6 +49,11 @@ static bool classify(builder *self, bool at_arrivals)
     if (scope->frames.count > 0 && (!self->passing || scope->session)) {
         weir_fail_at(self->err, scope->frames.items[0]->span,
                      "OVER can be used only in a stream query");
+        if (!scope->session && !bare &&
+            scope->items.items[0].ast->window.kind == WEIR_AST_NO_WINDOW)
+            return weir_error_hint(
+                self->err,
+                "this reads a relation: make that a stream with RSTREAM (...) or ISTREAM (...)");
         return weir_error_hint(self->err, "that reads one stream with no window, and has no "
                                           "aggregate, DISTINCT or LIMIT");
     }
@@ -74,15 +79,22 @@ static bool uses_bounds(const builder *self, weir_exprs exprs)
     return false;
 }
 
+static bool seeks_bounds(const builder *self, weir_lookups lookups)
+{
+    for (size_t i = 0; i < lookups.count; i++)
+        if (uses_bounds(self, lookups.items[i].sought))
+            return true;
+    return false;
+}
+
 static bool needs_bounds_early(const builder *self)
 {
     const weir_scope *scope = self->scope;
     const weir_clauses *clauses = &self->clauses;
     bool early = uses_bounds(self, clauses->where) || uses_bounds(self, clauses->group) ||
                  uses_bounds(self, clauses->inner_keys) ||
-                 uses_bounds(self, scope->aggregation.args.exprs);
-    for (size_t i = 0; i < scope->early_lookups.count; i++)
-        early |= uses_bounds(self, scope->early_lookups.items[i].sought);
+                 uses_bounds(self, scope->aggregation.args.exprs) ||
+                 seeks_bounds(self, scope->early_lookups);
     for (size_t i = 0; i < scope->aggregation.folds.count; i++) {
         const weir_fold *fold = &scope->aggregation.folds.items[i];
         for (size_t a = 0; a < fold->arg_count; a++)
@@ -267,7 +279,9 @@ static weir_vars inherited_order(const builder *self)
     if (self->passing)
         return scope->paired_items == 0 && self->driver->flow.is_stream ? self->driver->flow.order
                                                                         : order;
-    for (size_t i = 0; i < scope->items.count; i++)
+    /* Later items only break ties, and without a bound each join of joins would double the list. */
+    enum { ENOUGH = 64 };
+    for (size_t i = 0; i < scope->items.count && order.count < ENOUGH; i++)
         order =
             weir_vars_join(self->graph, order, weir_item_age(self->graph, &scope->items.items[i]));
     return order;
@@ -285,6 +299,23 @@ static bool build_frames(builder *self)
         if (!weir_binder_has_room(scope->binder, self->ast->span))
             return false;
     }
+    return true;
+}
+
+/* Bounds make each row new at every boundary, so they go only on the rows that HAVING keeps, unless
+ * it needs them. Otherwise periods that give no rows would still cost. */
+static bool build_having(builder *self, bool with_bounds)
+{
+    weir_lookups lookups = self->scope->late_lookups;
+    bool bounds_first =
+        with_bounds && (uses_bounds(self, self->clauses.having) || seeks_bounds(self, lookups));
+    if (bounds_first)
+        stamp_bounds(self);
+    if (!build_lookups(self, lookups, false) || !provide(self, &self->clauses.having))
+        return false;
+    self->node = weir_filter(self->graph, self->node, self->clauses.having);
+    if (with_bounds && !bounds_first)
+        stamp_bounds(self);
     return true;
 }
 
@@ -386,12 +417,7 @@ bool weir_build_select(weir_scope *scope, const weir_ast_select *ast, weir_claus
         self.node = weir_aggregate(graph, self.node, keys, scope->aggregation.folds,
                                    !weir_reads_periodic(&scope->reads));
     }
-    if (scope->bounds_use && !scope->session && (clauses.aggregated || !bounds_early))
-        stamp_bounds(&self);
-
-    if (!build_frames(&self) || !build_lookups(&self, scope->late_lookups, false) ||
-        !provide(&self, &self.clauses.having))
-        return false;
-    self.node = weir_filter(graph, self.node, self.clauses.having);
-    return build_result(&self, out);
+    bool with_bounds =
+        scope->bounds_use && !scope->session && (clauses.aggregated || !bounds_early);
+    return build_frames(&self) && build_having(&self, with_bounds) && build_result(&self, out);
 }

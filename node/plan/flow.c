@@ -58,9 +58,13 @@ weir_flow weir_flow_rename(weir_graph *graph, weir_flow flow, weir_names *times)
     renamed.columns = (weir_names){0};
     renamed.order = WEIR_NO_VARS;
     renamed.ranking = (weir_order){0};
-    for (size_t c = 0; c < flow.columns.count; c++)
-        WEIR_PUSH(graph->arena, renamed.columns,
-                  (weir_named){flow.columns.items[c].name, terms.vars.items[c], false});
+    bool periodic = flow.is_stream ? flow.period.slide_ns > 0 : weir_reads_periodic(&flow.reads);
+    for (size_t c = 0; c < flow.columns.count; c++) {
+        weir_named column = flow.columns.items[c];
+        column.var = terms.vars.items[c];
+        column.implied &= times && periodic;
+        WEIR_PUSH(graph->arena, renamed.columns, column);
+    }
     for (size_t i = 0; i < flow.order.count; i++)
         WEIR_PUSH(graph->arena, renamed.order,
                   terms.vars.items[weir_vars_find(old, flow.order.items[i])]);
