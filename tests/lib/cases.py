@@ -158,8 +158,8 @@ def find_faults(case: Case, on_cluster: bool) -> list[str]:
 
 
 def runs_on_cluster(case: Case) -> bool:
-    """A cluster is slow to start, so a fixed sample of the cases gets one."""
-    every = int(os.environ.get("CLUSTER_EVERY", "8"))
+    """A cluster is slow to start, so CLUSTER_EVERY=N gives one to a fixed Nth of the cases."""
+    every = int(os.environ.get("CLUSTER_EVERY", "1"))
     return bool(case.outputs) and every > 0 and zlib.crc32(case.name.encode()) % every == 0
 
 
