@@ -4,11 +4,9 @@
 #include "node/state/map.h"
 
 typedef struct {
-    int64_t rows;
+    weir_fold_group base; /* it is kept while its result is in the output relation */
     /* While an instant is planned: 1 + the last row that touches it, and its old result's slot. */
     uint32_t last_row, old_slot;
-    bool shown; /* its result is in the output relation */
-    bool dropped;
 } group;
 
 typedef struct {
@@ -16,19 +14,11 @@ typedef struct {
     weir_folder *folder;
 } aggregate;
 
-static weir_leaving leaving_of(const weir_node *from)
-{
-    if (!from->retracts)
-        return WEIR_LEAVE_NEVER;
-    bool is_queue = from->kind == WEIR_NODE_ROWS ? from->edges.items[0].keys.count == 0
-                                                 : from->kind == WEIR_NODE_WINDOW && !from->stays;
-    return is_queue ? WEIR_LEAVE_IN_ORDER : WEIR_LEAVE_ANY_ORDER;
-}
-
 static void start(const weir_site *site)
 {
     aggregate *self = site->state;
-    self->folder = weir_folder_new(site, sizeof(group), leaving_of(weir_node_source(site->node)));
+    self->folder =
+        weir_folder_new(site, sizeof(group), weir_leaving_of(weir_node_source(site->node)));
     weir_map_init(&self->groups, site->pool, weir_folder_payload_size(self->folder));
 }
 
@@ -58,9 +48,9 @@ static void plan_instant(layout *self, const weir_batch *batch, void *const *gro
         self->before[i] = WEIR_NO_SLOT;
         if (own->last_row == 0)
             own->old_slot = self->before[i] =
-                own->shown ? add_slot(self, i, -1, WEIR_NO_SLOT) : WEIR_NO_SLOT;
+                own->base.kept ? add_slot(self, i, -1, WEIR_NO_SLOT) : WEIR_NO_SLOT;
         own->last_row = (uint32_t)i + 1;
-        own->rows += weir_batch_weight(batch, i);
+        own->base.rows += weir_batch_weight(batch, i);
     }
     for (size_t i = from; i < to; i++) {
         group *own = groups[i];
@@ -68,8 +58,8 @@ static void plan_instant(layout *self, const weir_batch *batch, void *const *gro
         if (own->last_row != i + 1)
             continue;
         own->last_row = 0;
-        own->shown = own->rows > 0 || (sticky && own->shown);
-        if (own->shown)
+        own->base.kept = own->base.rows > 0 || (sticky && own->base.kept);
+        if (own->base.kept)
             self->after[i] = add_slot(self, i, 1, own->old_slot);
     }
 }
@@ -118,22 +108,6 @@ static weir_batch *without_unchanged(weir_batch *results, const layout *slots, s
     return count > 0 ? weir_batch_gather(results, slots->rows, count) : NULL;
 }
 
-static void drop_empty(aggregate *self, void **groups, size_t count)
-{
-    size_t dropped = 0;
-    for (size_t i = 0; i < count; i++) {
-        group *own = groups[i];
-        if (own->shown || own->dropped)
-            continue;
-        WEIR_ASSERT(own->rows == 0);
-        own->dropped = true;
-        weir_map_remove(&self->groups, own);
-        groups[dropped++] = own;
-    }
-    weir_folder_clear(self->folder, groups, dropped);
-    weir_map_sweep(&self->groups);
-}
-
 static void step_aggregate(weir_step *step)
 {
     aggregate *self = step->site->state;
@@ -161,7 +135,7 @@ static void step_aggregate(weir_step *step)
 
     step->output = without_unchanged(results, &slots, key_count);
     weir_batch_release(&results);
-    drop_empty(self, groups, batch->count);
+    weir_folder_drop_empty(self->folder, &self->groups, groups, batch->count);
 }
 
 const weir_operator weir_operator_aggregate = {sizeof(aggregate), false, start, NULL,

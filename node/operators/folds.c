@@ -9,6 +9,15 @@ struct weir_folder {
     weir_fold_lane lanes[];
 };
 
+weir_leaving weir_leaving_of(const weir_node *from)
+{
+    if (!from->retracts)
+        return WEIR_LEAVE_NEVER;
+    bool is_queue = from->kind == WEIR_NODE_ROWS ? from->edges.items[0].keys.count == 0
+                                                 : from->kind == WEIR_NODE_WINDOW && !from->stays;
+    return is_queue ? WEIR_LEAVE_IN_ORDER : WEIR_LEAVE_ANY_ORDER;
+}
+
 /* Makes room in the payload, aligned for anything of that size, and returns where. */
 static size_t reserve(weir_folder *self, size_t size)
 {
@@ -142,4 +151,19 @@ void weir_folder_clear(weir_folder *self, void *const *groups, size_t count)
             weir_bag_clear((weir_bag *)((char *)groups[g] + lane->seen_offset), &lane->seen);
         sweep(lane);
     }
+}
+
+void weir_folder_drop_empty(weir_folder *self, weir_map *map, void **groups, size_t count)
+{
+    size_t dropped = 0;
+    for (size_t i = 0; i < count; i++) {
+        weir_fold_group *group = groups[i];
+        if (group->rows == 0 && !group->kept && !group->dropped) {
+            group->dropped = true;
+            weir_map_remove(map, group);
+            groups[dropped++] = group;
+        }
+    }
+    weir_folder_clear(self, groups, dropped);
+    weir_map_sweep(map);
 }

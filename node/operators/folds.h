@@ -2,11 +2,15 @@
  * fold goes through all the rows in a loop of its own. */
 #pragma once
 #include "node/operators/operator.h"
+#include "node/state/map.h"
 
 typedef struct weir_folder weir_folder;
 
 /* How a value that was added may be taken away again. This picks the state for MIN and MAX. */
 typedef enum { WEIR_LEAVE_NEVER, WEIR_LEAVE_IN_ORDER, WEIR_LEAVE_ANY_ORDER } weir_leaving;
+
+/* How the rows of that node do. */
+weir_leaving weir_leaving_of(const weir_node *from);
 
 /* It lies in the site's pool. A group's payload is `header_size` bytes for the operator, followed
  * by the folds' states, and starts zeroed. */
@@ -19,7 +23,7 @@ typedef struct {
     size_t count;
     void *const *groups;
     const int64_t *weights;  /* NULL for all ones; a row of weight 0 changes nothing */
-    const weir_column *args; /* those of each fold in turn */
+    const weir_column *args; /* those of each fold in turn, or NULL if every weight is 0 */
     /* Where in `results` to write the group's results before and after each row, or WEIR_NO_SLOT.
      * Either may be NULL. The results are the batch's last columns, which are made here. */
     const uint32_t *before, *after;
@@ -32,3 +36,13 @@ void weir_folder_results(weir_folder *self, void *const *groups, weir_batch *res
                          weir_arena *scratch);
 /* Frees what the states of these groups hold. */
 void weir_folder_clear(weir_folder *self, void *const *groups, size_t count);
+
+/* How the payload starts, in a group that lasts as long as it has rows. */
+typedef struct {
+    int64_t rows;
+    bool kept; /* even with none */
+    bool dropped;
+} weir_fold_group;
+
+/* Removes from the map those of the listed groups that are over, and spoils the list. */
+void weir_folder_drop_empty(weir_folder *self, weir_map *map, void **groups, size_t count);

@@ -15,6 +15,7 @@ const weir_operator *weir_operator_for(const weir_node *node)
         [WEIR_NODE_SESSION] = &weir_operator_session,
         [WEIR_NODE_OVER] = &weir_operator_over,
         [WEIR_NODE_JOIN] = &weir_operator_join,
+        [WEIR_NODE_PROBE] = &weir_operator_probe,
         [WEIR_NODE_TOP] = &weir_operator_top,
         [WEIR_NODE_DIFFERENCE] = &weir_operator_difference,
         [WEIR_NODE_SNAPSHOT] = &weir_operator_snapshot,

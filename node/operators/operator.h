@@ -75,6 +75,7 @@ static inline weir_time weir_step_next_time(const weir_step *self, const size_t 
 
 extern const weir_operator weir_operator_aggregate, weir_operator_difference, weir_operator_filter,
     weir_operator_function, weir_operator_join, weir_operator_merge, weir_operator_over,
-    weir_operator_pair, weir_operator_project, weir_operator_rows, weir_operator_session,
-    weir_operator_slices, weir_operator_snapshot, weir_operator_sort, weir_operator_suppress,
-    weir_operator_table, weir_operator_ticks, weir_operator_top, weir_operator_window;
+    weir_operator_pair, weir_operator_probe, weir_operator_project, weir_operator_rows,
+    weir_operator_session, weir_operator_slices, weir_operator_snapshot, weir_operator_sort,
+    weir_operator_suppress, weir_operator_table, weir_operator_ticks, weir_operator_top,
+    weir_operator_window;

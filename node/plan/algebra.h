@@ -63,5 +63,7 @@ weir_node *weir_look_up(weir_graph *graph, weir_node *from, weir_lookup lookup, 
 weir_lookup weir_distinct_values(weir_graph *graph, weir_node *relation, weir_exprs values,
                                  weir_var *found);
 
+/* For weir_join: a quicker form of a passing join with an aggregate, or NULL if it has none. */
+weir_node *weir_probe(weir_graph *graph, const weir_node *join, weir_edge left, weir_edge right);
 /* For weir_filter: puts what conditions it can inside a join, and leaves the rest in the list. */
 weir_node *weir_join_absorb(weir_graph *graph, weir_node *join, weir_exprs *conditions_p);

@@ -41,6 +41,9 @@ static weir_node *match(weir_graph *graph, weir_node model, weir_edge left, weir
 {
     if (left.from->is_static && !model.join.outer && !model.join.passing && !right.from->is_static)
         return match(graph, model, right, left);
+    weir_node *probe = model.join.passing ? weir_probe(graph, &model, left, right) : NULL;
+    if (probe)
+        return probe;
     /* A right side that never changes never looks for left rows, and gives a tuple the same matches
      * when it leaves a window as when it entered. */
     model.join.passing |= right.from->is_static;

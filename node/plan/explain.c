@@ -132,6 +132,8 @@ static const char *describe(const explainer *self, const weir_node *node)
         return TEXT("over rows: %s", folds_of(self, node));
     case WEIR_NODE_JOIN:
         return join_of(self, node);
+    case WEIR_NODE_PROBE:
+        return TEXT("look up %s", folds_of(self, node));
     case WEIR_NODE_TOP:
         return TEXT("top %" PRId64 " of (%s)%s", node->top.limit, names_of(self, node->columns),
                     by_keys(self, node));

@@ -27,10 +27,12 @@ static void derive_traits(weir_node *node)
 {
     node->is_static = true;
     node->retracts = node->endless = false;
+    bool passing =
+        node->kind == WEIR_NODE_PROBE || (node->kind == WEIR_NODE_JOIN && node->join.passing);
     for (size_t e = 0; e < node->edges.count; e++) {
         const weir_node *from = node->edges.items[e].from;
         node->is_static &= from->is_static;
-        if (e == 0 || node->kind != WEIR_NODE_JOIN || !node->join.passing) {
+        if (e == 0 || !passing) {
             node->retracts |= from->retracts;
             node->endless |= from->endless;
         }

@@ -26,6 +26,7 @@ typedef enum {
     WEIR_NODE_SESSION,
     WEIR_NODE_OVER, /* aggregates over a frame of rows */
     WEIR_NODE_JOIN,
+    WEIR_NODE_PROBE, /* a passing left join with the aggregate of its second edge */
     WEIR_NODE_TOP,
     WEIR_NODE_DIFFERENCE, /* ISTREAM, DSTREAM and CHANGES */
     WEIR_NODE_SNAPSHOT,   /* RSTREAM */

@@ -39,7 +39,7 @@ static void prune_project(weir_graph *graph, weir_node *node)
 
 static void prune_folds(weir_graph *graph, weir_node *node)
 {
-    weir_edge *edge = &node->edges.items[0];
+    weir_edge *first = &node->edges.items[0], *edge = &first[node->edges.count - 1];
     weir_vars lead = node->columns, results = {0}, carried = {0};
     weir_folds kept = {0};
     lead.count -= node->folds.count;
@@ -52,11 +52,12 @@ static void prune_folds(weir_graph *graph, weir_node *node)
         for (size_t a = 0; a < fold.arg_count; a++)
             WEIR_PUSH(graph->arena, edge->args, fold.args[a]);
     }
-    if (node->kind == WEIR_NODE_OVER)
+    if (node->kind == WEIR_NODE_OVER || node->kind == WEIR_NODE_PROBE)
         lead = carried = marked_of(graph, lead);
     node->folds = kept;
     node->columns = weir_vars_join(graph, lead, results);
-    take(graph, edge, carried);
+    take(graph, edge, WEIR_NO_VARS);
+    take(graph, first, carried);
 }
 
 /* A node whose rows are a row of each side. */
@@ -82,6 +83,7 @@ static void prune(weir_graph *graph, weir_node *node)
     case WEIR_NODE_AGGREGATE:
     case WEIR_NODE_SESSION:
     case WEIR_NODE_OVER:
+    case WEIR_NODE_PROBE:
         prune_folds(graph, node);
         break;
     case WEIR_NODE_JOIN:

@@ -4,13 +4,18 @@
 
 #define ADD_A_WINDOW "give the stream a window, such as [RANGE 1 HOUR]"
 
+static const weir_node *folded_by(const weir_node *node)
+{
+    return node->edges.items[node->edges.count - 1].from;
+}
+
 static bool keeps_values(const weir_node *node)
 {
     for (size_t i = 0; i < node->folds.count; i++) {
         const weir_fold *fold = &node->folds.items[i];
         bool extreme = fold->kind == WEIR_FOLD_MIN || fold->kind == WEIR_FOLD_MAX;
         if (fold->distinct || fold->kind == WEIR_FOLD_PERCENTILE ||
-            (extreme && weir_node_source(node)->retracts))
+            (extreme && folded_by(node)->retracts))
             return true;
     }
     return false;
@@ -47,6 +52,8 @@ weir_state_kept weir_node_state(const weir_node *node)
     case WEIR_NODE_SLICES:
         return kept("a partial result for each group of the open slice", false, NULL);
     case WEIR_NODE_AGGREGATE:
+    case WEIR_NODE_PROBE:
+        endless = folded_by(node)->endless;
         if (keeps_values(node))
             return kept("values for each group", endless, ADD_A_WINDOW);
         return kept(keyed ? "a result for every group" : "one result", endless && keyed,

@@ -122,6 +122,15 @@ def sequences(chance: random.Random, s: list[Record], t: list[Record]) -> Iterat
             pairs.append((a.ts + gap, a.v, None))
     yield (f"SELECT s.v, t.v AS w FROM s LEFT JOIN t WITHIN {gap} ON s.k = t.k AND t.g <> 1", pairs)
 
+    def recent(r: Record) -> list[Record]:
+        return [b for b in t if r.g is not None and b.g == r.g and 0 <= r.ts - b.ts < gap]
+
+    joined = f"JOIN (SELECT g, 1 AS one, {AGGREGATES} FROM t [RANGE {gap}] GROUP BY g) r USING (g)"
+    yield (f"SELECT r.* FROM s {joined}",
+           [(r.ts, r.g, 1, *aggregates(recent(r))) for r in s if recent(r)])
+    yield (f"SELECT r.g, one, n FROM s LEFT {joined}",
+           [(r.ts, r.g, 1, len(recent(r))) if recent(r) else (r.ts, None, None, None) for r in s])
+
     waiting, paired = list(s), list[Row]()
     for b in t:
         oldest = next((a for a in waiting if a.k and a.k == b.k and 0 <= b.ts - a.ts <= gap), None)
