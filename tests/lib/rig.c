@@ -2,11 +2,20 @@
 
 #include <ftw.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 void rig_check_patience(weir_time limit, const char *condition)
 {
     if (weir_steady_time() > limit)
         fail_msg("gave up waiting for %s", condition);
+}
+
+const char *rig_address(void)
+{
+    static char address[32];
+    unsigned pid = (unsigned)getpid();
+    snprintf(address, sizeof address, "127.%u.%u.%u:0", (pid >> 16) + 1, pid >> 8 & 255, pid & 255);
+    return address;
 }
 
 weir_transport *rig_transport(weir_transport_options options)

@@ -12,6 +12,9 @@
 
 void rig_check_patience(weir_time limit, const char *condition);
 
+/* Any free port, on a loopback address that is this process's own, so that a port that is given up
+ * can be had again. */
+const char *rig_address(void);
 weir_transport *rig_transport(weir_transport_options options);
 /* Polls each, and then waits briefly if none had work. */
 void rig_poll(weir_transport *const *transports, size_t count);

@@ -61,7 +61,7 @@ static void *serve(void *context)
 static weir_transport *listen_again(char **address)
 {
     weir_transport *transport =
-        rig_transport((weir_transport_options){.listen = *address ? *address : "127.0.0.1:0"});
+        rig_transport((weir_transport_options){.listen = *address ? *address : rig_address()});
     free(*address);
     *address = weir_strdup(weir_transport_address(transport));
     return transport;

@@ -49,7 +49,7 @@ static void start(link_rig *self, weir_transport *near, const char *address)
 
 static void start_pair(link_rig *self, weir_transport_options far, weir_transport_options near)
 {
-    far.listen = "127.0.0.1:0";
+    far.listen = rig_address();
     listen_at(self, far);
     start(self, rig_transport(near), weir_transport_address(self->far));
 }
@@ -112,7 +112,7 @@ static void a_link_outlives_its_listener_and_follows_a_move(void **state)
         weir_channel_close(&link.sender.channel);
         weir_outlet_disconnect(link.sender.outlet);
         weir_transport_destroy(&link.far);
-        listen_at(&link, (weir_transport_options){.listen = round < 2 ? address : "127.0.0.1:0"});
+        listen_at(&link, (weir_transport_options){.listen = round < 2 ? address : rig_address()});
         assert_true(
             weir_line_dial(&link.receiver, link.near, weir_transport_address(link.far), &err));
     }
