@@ -70,6 +70,7 @@ weir_exit weir_with_cluster(const weir_invocation *call, weir_cluster_action *ac
 bool weir_cluster_try_load(weir_cluster *self, weir_error *err)
 {
     weir_update update = {0};
+    weir_etcd_seek(self->etcd);
     if (!weir_etcd_list(self->etcd, "", &update, err))
         return false;
     weir_registry_apply(self->registry, &update);

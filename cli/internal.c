@@ -20,8 +20,8 @@ typedef struct {
 
 static bool be_worker(const process *self, weir_error *err)
 {
-    weir_service *service = weir_service_new(self->settings, self->slot - WEIR_SLOT_WORKERS,
-                                             weir_roster_slot(self->roster, self->slot), err);
+    weir_service *service =
+        weir_service_new(self->settings, self->slot - WEIR_SLOT_WORKERS, self->roster, err);
     if (!service)
         return false;
     weir_loop *loop = weir_service_loop(service);

@@ -9,6 +9,7 @@
 
 /* How long one member may take. A write must give up on a dead one well within a host's lease. */
 #define PATIENCE WEIR_SECOND
+#define SEEK_PATIENCE (200 * WEIR_MILLISECOND)
 #define LIST_PATIENCE (3 * WEIR_SECOND)
 #define BYTES_PER_SECOND (1 << 20)
 #define WATCH_RETRY (50 * WEIR_MILLISECOND)
@@ -45,6 +46,16 @@ void weir_etcd_destroy(weir_etcd **self_p)
 void weir_etcd_learn(weir_etcd *self, const char *url)
 {
     weir_gateway_learn(self->gateway, url);
+}
+
+void weir_etcd_seek(weir_etcd *self)
+{
+    weir_gateway_probe(self->gateway, "/version", SEEK_PATIENCE);
+}
+
+uint64_t weir_etcd_silences(const weir_etcd *self)
+{
+    return weir_gateway_silences(self->gateway);
 }
 
 bool weir_etcd_refused(const weir_etcd *self)

@@ -19,7 +19,7 @@ struct weir_manager {
     weir_boot boot;
     weir_candidate candidate;
     weir_time patient_until; /* 0 until the registry is loaded */
-    uint64_t changes;
+    uint64_t changes, silences;
     bool coordinator, stopping;
     weir_time kill_at;
 };
@@ -149,6 +149,12 @@ static void decide(weir_manager *self, bool changed, weir_time now)
     weir_session_submit(self->session, &transaction);
 }
 
+static void signal_workers(const weir_manager *self, int number)
+{
+    for (size_t slot = WEIR_SLOT_WORKERS; slot < WEIR_SLOT_COUNT; slot++)
+        weir_slot_signal(slot_of(self, slot), number);
+}
+
 weir_time weir_manager_step(weir_manager *self, weir_time now)
 {
     weir_arena_reset(self->scratch);
@@ -157,6 +163,10 @@ weir_time weir_manager_step(weir_manager *self, weir_time now)
     self->changes += changed;
     if (changed)
         follow_cluster(self, weir_session_registry(self->session));
+    if (self->silences != weir_session_silences(self->session)) {
+        self->silences = weir_session_silences(self->session);
+        signal_workers(self, WEIR_ROSTER_SIGNAL);
+    }
     weir_time due = tend_all(self, now);
     if (self->stopping)
         return now < self->kill_at ? self->kill_at : due;
@@ -194,8 +204,7 @@ void weir_manager_stop(weir_manager *self, weir_time now)
     self->stopping = true;
     self->kill_at = now + STOP_PATIENCE;
     weir_slot_signal(slot_of(self, WEIR_SLOT_STORE), SIGTERM);
-    for (size_t slot = WEIR_SLOT_WORKERS; slot < WEIR_SLOT_COUNT; slot++)
-        weir_slot_signal(slot_of(self, slot), SIGTERM);
+    signal_workers(self, SIGTERM);
 }
 
 bool weir_manager_stopped(const weir_manager *self)

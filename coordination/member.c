@@ -15,9 +15,10 @@
 #define JOIN_RETRY (250 * WEIR_MILLISECOND)
 enum { MOST_URL_BYTES = 256 };
 
-/* An election must end well within a host's lease. */
+/* Heartbeats are most of what an idle host costs, and an election is part of how long it takes to
+ * replace a lost one. These are as slow as a replacement within 5 s allows. */
 static const char *const lasting_flags[] = {
-    "--heartbeat-interval=100", "--election-timeout=500",          "--pre-vote=true",
+    "--heartbeat-interval=130", "--election-timeout=650",          "--pre-vote=true",
     "--snapshot-count=10000",   "--auto-compaction-mode=periodic", "--auto-compaction-retention=5m",
 };
 
@@ -106,6 +107,8 @@ weir_launch weir_member_launch(const weir_settings *settings, weir_arena *arena,
     size_t count = temporary ? WEIR_LENGTH(temporary_flags) : WEIR_LENGTH(lasting_flags);
     for (size_t i = 0; i < count; i++)
         WEIR_PUSH(arena, launch.arguments, temporary ? temporary_flags[i] : lasting_flags[i]);
+    /* It has little to do, and each more thread of Go's adds to its cost when idle. */
+    WEIR_PUSH(arena, launch.variables, "GOMAXPROCS=1");
     /* Go would send its peers' traffic, and its gateway's own, to any proxy that is named. */
     WEIR_PUSH(arena, launch.variables, "NO_PROXY=*");
     WEIR_PUSH(arena, launch.variables, "no_proxy=*");

@@ -120,15 +120,14 @@ int weir_roster_wake_fd(const weir_roster *self)
     return wake_fd;
 }
 
-void weir_roster_reap(weir_roster *self)
+bool weir_roster_reap(weir_roster *self)
 {
-    if (!weir_bell_silence(wake_fd) || !self->keeping)
-        return;
-    bool any = false;
-    for (size_t i = 0; i < WEIR_SLOT_COUNT; i++)
+    bool woken = weir_bell_silence(wake_fd), any = false;
+    for (size_t i = 0; woken && self->keeping && i < WEIR_SLOT_COUNT; i++)
         any = reap(&self->table->slots[i], WNOHANG) || any;
     if (any)
-        weir_slot_signal(&self->table->slots[WEIR_SLOT_MANAGER], SIGCHLD);
+        weir_slot_signal(&self->table->slots[WEIR_SLOT_MANAGER], WEIR_ROSTER_SIGNAL);
+    return woken;
 }
 
 typedef struct {

@@ -5,6 +5,7 @@
  * a new manager finds its predecessor's processes here, still running. A process has one roster. */
 #pragma once
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/types.h>
 
@@ -38,9 +39,11 @@ void weir_roster_destroy(weir_roster **self_p);
 int weir_roster_descriptor(const weir_roster *self);
 weir_slot *weir_roster_slot(weir_roster *self, size_t slot);
 
-/* Readable when a process may have ended. Then call weir_roster_reap, and look at the slots. */
+/* Readable when a process may have ended, or this one has been sent WEIR_ROSTER_SIGNAL. Then call
+ * weir_roster_reap, which returns whether it was, and look at the slots. */
+#define WEIR_ROSTER_SIGNAL SIGCHLD
 int weir_roster_wake_fd(const weir_roster *self);
-void weir_roster_reap(weir_roster *self);
+bool weir_roster_reap(weir_roster *self);
 
 typedef struct {
     const char *program;

@@ -1,6 +1,7 @@
 #include "coordination/session.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -13,12 +14,16 @@
 /* Quick at first, since a temporary cluster's etcd is starting at the same moment. */
 #define FIRST_RETRY (4 * WEIR_MILLISECOND)
 #define LAST_RETRY (250 * WEIR_MILLISECOND)
-enum { RENEWALS_PER_LEASE = 4 };
+#define MOST_RENEWAL_PATIENCE WEIR_SECOND
+enum { RENEWALS_PER_LEASE = 3 };
 
 struct weir_session {
     int to_thread, to_owner, cancel; /* bells */
     pthread_t thread;
     weir_registry *registry; /* the owner's */
+
+    atomic_bool doubted;
+    _Atomic uint64_t silences;
 
     /* The thread's. */
     weir_etcd *etcd;
@@ -49,11 +54,12 @@ weir_boot weir_boot_new(void)
 static bool keep_lease(weir_session *self, weir_error *err)
 {
     weir_time now = weir_steady_time();
-    int64_t interval_ns = self->lease_ns / RENEWALS_PER_LEASE;
-    if (self->lease && now < self->renew_at)
+    if (self->lease && now < self->renew_at && !atomic_exchange(&self->doubted, false))
         return true;
     if (self->lease) {
-        if (!weir_etcd_renew(self->etcd, &self->lease, interval_ns, err))
+        /* There is time to give up on one member and renew at another. */
+        int64_t patience_ns = WEIR_MIN(self->lease_ns / 4, MOST_RENEWAL_PATIENCE);
+        if (!weir_etcd_renew(self->etcd, &self->lease, patience_ns, err))
             return false;
         if (!self->lease)
             weir_log(WEIR_LOG_WARNING, "its lease ran out, so it is registering again");
@@ -65,7 +71,7 @@ static bool keep_lease(weir_session *self, weir_error *err)
         json_object_update(self->unwritten, self->announced);
         pthread_mutex_unlock(&self->mutex);
     }
-    self->renew_at = now + interval_ns;
+    self->renew_at = now + self->lease_ns / RENEWALS_PER_LEASE;
     return true;
 }
 
@@ -154,7 +160,11 @@ static bool follow(weir_session *self, weir_time deadline, weir_error *err)
 static bool take_turn(weir_session *self, weir_error *err)
 {
     weir_bell_silence(self->to_thread);
-    if (!keep_lease(self, err))
+    bool leased = keep_lease(self, err);
+    if (atomic_exchange(&self->silences, weir_etcd_silences(self->etcd)) !=
+        weir_etcd_silences(self->etcd))
+        weir_bell_ring(self->to_owner);
+    if (!leased)
         return false;
     if (write_records(self, err) && send_submitted(self, err))
         return follow(self, self->renew_at, err);
@@ -276,6 +286,17 @@ bool weir_session_update(weir_session *self)
 const weir_registry *weir_session_registry(const weir_session *self)
 {
     return self->registry;
+}
+
+uint64_t weir_session_silences(const weir_session *self)
+{
+    return self->silences;
+}
+
+void weir_session_doubt(weir_session *self)
+{
+    self->doubted = true;
+    weir_bell_ring(self->to_thread);
 }
 
 bool weir_session_connected(weir_session *self, weir_error *err)

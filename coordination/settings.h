@@ -50,7 +50,7 @@ static inline bool weir_settings_temporary(const weir_settings *self)
 /* Its manager's lease says whether a process lives. Its own only tidies up, and can be cheap. */
 static inline int64_t weir_settings_long_lease_ns(const weir_settings *self)
 {
-    return 10 * self->host_timeout_ns;
+    return 30 * self->host_timeout_ns;
 }
 
 /* Listens on the host's port at that offset. */

@@ -141,4 +141,13 @@ has_no_logs() {
 }
 ok "and so are its logs" wait_until has_no_logs
 
+cat sums.cql - >both.cql <<<'REGISTER STREAM open (n INT); REGISTER QUERY endless SELECT n FROM open;'
+configure 5 'group both { cql = "both.cql"  input r { from = {"all.csv"} } }'
+"$WEIR" deploy >/dev/null
+"$WEIR" stop both >/dev/null
+records 0 10 >all.csv
+"$WEIR" start both &>/dev/null
+run "$WEIR" wait both
+like "$status $err" '^1 .*"all.csv" has changed' "a file that has changed is not read again as if it had not"
+
 done_with_cluster

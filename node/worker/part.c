@@ -162,9 +162,10 @@ static bool plan(weir_part *self, const weir_deployment *deployment, weir_error 
 static bool start(weir_part *self, const weir_deployment *deployment, weir_error *err)
 {
     const weir_part_home *home = self->home;
-    if (!plan(self, deployment, err) || !weir_provision_check_repeat(deployment, self->group, err))
+    if (!plan(self, deployment, err) ||
+        !weir_provision_check_repeat(home->settings, deployment, self->group, err) ||
+        !weir_provision_outputs(self->arena, deployment, home->name, err))
         return false;
-    weir_provision_outputs(self->arena, deployment, home->name);
     if (!home->reporter.take && !(self->rejects = weir_provision_rejects(
                                       self->arena, home->settings, self->name, home->name, err)))
         return false;

@@ -9,14 +9,16 @@
 bool weir_provision_tables(weir_arena *arena, const weir_settings *settings,
                            const weir_deployment *deployment, weir_spec *spec, weir_error *err);
 
-/* Fails if the staged group has run before, and would not give the same results again. */
-bool weir_provision_check_repeat(const weir_deployment *deployment, const weir_group *group,
-                                 weir_error *err);
+/* Fails if the staged group has run before, and would not give the same results again. For next
+ * time, it notes how this host finds its input files. */
+bool weir_provision_check_repeat(const weir_settings *settings, const weir_deployment *deployment,
+                                 const weir_group *group, weir_error *err);
 
-/* Unlinks the shared files that this worker is about to write. An instance of an older epoch, on a
- * host that is cut off or paused, may still hold one, and then writes to nothing that is read. */
-void weir_provision_outputs(weir_arena *arena, const weir_deployment *deployment,
-                            const char *worker);
+/* Puts new files in place of the shared ones that this worker is about to write. An instance of an
+ * older epoch, on a host that is cut off or paused, may still hold one, and then writes to nothing
+ * that is read. */
+bool weir_provision_outputs(weir_arena *arena, const weir_deployment *deployment,
+                            const char *worker, weir_error *err);
 
 /* The worker's file for the group's rejects, emptied, since a new start finds them all again. */
 FILE *weir_provision_rejects(weir_arena *arena, const weir_settings *settings, const char *group,

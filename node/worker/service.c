@@ -10,11 +10,15 @@
 #include "node/worker/part.h"
 #include "node/worker/report_pipe.h"
 
+#define LOOK_PERIOD WEIR_MILLISECOND
+
 struct weir_service {
     weir_pump pump;
     weir_arena *arena;
     weir_part_home home;
+    weir_roster *roster;
     weir_slot *slot;
+    weir_time look_at; /* a busy loop looks for news only now and then */
     weir_boot boot;
     weir_transport *transport;
     weir_loop *loop;
@@ -68,14 +72,26 @@ static void follow(weir_service *self)
     }
 }
 
+/* Returns whether there was news. */
+static bool look(weir_service *self)
+{
+    self->slot->pulse = true;
+    if (weir_roster_reap(self->roster))
+        weir_session_doubt(self->home.session);
+    if (!weir_session_update(self->home.session))
+        return false;
+    follow(self);
+    return true;
+}
+
 static bool move(weir_pump *pump, bool *moved, weir_error *err)
 {
     (void)err;
     weir_service *self = (weir_service *)pump;
-    self->slot->pulse = true;
-    if (!self->stopped && weir_session_update(self->home.session)) {
-        follow(self);
-        *moved = true;
+    weir_time now = weir_steady_time();
+    if (!self->stopped && now >= self->look_at) {
+        self->look_at = now + LOOK_PERIOD;
+        *moved |= look(self);
     }
     for (size_t i = 0; i < self->parts.count; i++)
         weir_part_move(self->parts.items[i], moved);
@@ -86,6 +102,8 @@ static bool move(weir_pump *pump, bool *moved, weir_error *err)
 static void prepare_wait(weir_pump *pump, weir_wait *wait)
 {
     weir_service *self = (weir_service *)pump;
+    self->look_at = 0;
+    weir_wait_for(wait, weir_roster_wake_fd(self->roster), POLLIN);
     weir_wait_for(wait, weir_session_fd(self->home.session), POLLIN);
     weir_wait_until(wait, weir_next_pulse(&self->home.settings->restart, weir_steady_time()));
     for (size_t i = 0; i < self->parts.count; i++)
@@ -105,14 +123,15 @@ static void forward(void *context, const weir_report *report)
     weir_report_pipe_add(context, report);
 }
 
-weir_service *weir_service_new(const weir_settings *settings, size_t index, weir_slot *slot,
+weir_service *weir_service_new(const weir_settings *settings, size_t index, weir_roster *roster,
                                weir_error *err)
 {
     static const weir_pump_type type = {.move = move, .wait = prepare_wait, .stop = stop};
     weir_service *self = weir_alloc(sizeof *self);
     *self = (weir_service){.pump = {&type},
                            .arena = weir_arena_new(),
-                           .slot = slot,
+                           .roster = roster,
+                           .slot = weir_roster_slot(roster, WEIR_SLOT_WORKERS + index),
                            .boot = weir_boot_new(),
                            .loop = weir_loop_new(),
                            .reports.fd = (int)settings->report_fd};

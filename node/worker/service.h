@@ -6,8 +6,8 @@
 
 typedef struct weir_service weir_service;
 
-/* Worker number `index` of its host. The settings and the slot must outlive it. */
-weir_service *weir_service_new(const weir_settings *settings, size_t index, weir_slot *slot,
+/* Worker number `index` of its host. The settings and the roster must outlive it. */
+weir_service *weir_service_new(const weir_settings *settings, size_t index, weir_roster *roster,
                                weir_error *err);
 void weir_service_destroy(weir_service **self_p);
 /* The loop to turn, and in the end to stop. A group that fails does not fail it. */
