@@ -129,15 +129,17 @@ bool weir_bundle_add_files(weir_bundle *self, const weir_port_config *port, weir
         return true;
     weir_endpoint endpoint;
     bool table = kind == WEIR_PORT_INPUT && input_of(self, &file)->is_table;
+    const weir_host_config *first = cluster->hosts.items;
+    WEIR_ASSERT(first);
     if (!port->shared && cluster->hosts.count == 1)
-        file.host = &cluster->hosts.items[0];
+        file.host = first;
     if (file.host || port->shared || table)
         return add_on_host(self, file, uris, err);
     if (!resolve(self->arena, &file, &endpoint, err))
         return false;
     weir_fail(err, "%s \"%s\" does not say which host has its files", noun(kind), port->name);
     return weir_error_hint(err, "add host = %s, or shared = true if every host sees the same ones",
-                           cluster->hosts.items[0].name);
+                           first->name);
 }
 
 static bool on_several_hosts(const weir_bundle *self, bool inputs_only)

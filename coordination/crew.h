@@ -29,9 +29,9 @@ typedef struct {
 /* The command that a host's processes are started with: `weir internal ROLE NAME`. */
 #define WEIR_INTERNAL_COMMAND "internal"
 
-/* Starts, restarts or kills the slot's process as its supervision says, or, if it is not `wanted`,
- * lets it end and starts no other. Returns when it should next be called. */
-weir_time weir_crew_tend(const weir_crew *self, size_t slot, bool wanted, weir_time now);
+/* Starts, restarts or kills the process in that slot as its supervision says, or, if it is not
+ * `wanted`, lets it end and starts no other. Returns when it should next be called. */
+weir_time weir_crew_tend(const weir_crew *self, size_t number, bool wanted, weir_time now);
 
 /* HOST.N, counting from 1. It lies in the arena. */
 const char *weir_worker_name(weir_arena *arena, const char *host, size_t index);

@@ -66,7 +66,9 @@ bool weir_json_read_base64(weir_arena *arena, const json_t *string, weir_text *o
 
 json_t *weir_json_string(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
     if (string)
         return string;
     char *plain = weir_strdup(text);
@@ -80,7 +82,9 @@ json_t *weir_json_string(const char *text)
 
 json_t *weir_json_exact(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
     return string ? string : json_pack("{so}", "base64", weir_json_base64(text, strlen(text)));
 }
 

@@ -40,4 +40,4 @@ bool weir_json_read_error(const json_t *value, weir_error *err);
 /* Runs the next statement for each `item` of an array, which may be NULL. */
 #define WEIR_JSON_EACH(item, array)                                                      \
     for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++) \
-        for (json_t *item = json_array_get(array, item##_index); (item); (item) = NULL)
+        for (json_t * (item) = json_array_get(array, item##_index); (item); (item) = NULL)

@@ -228,7 +228,7 @@ static bool join(const weir_settings *settings, weir_slot *slot, weir_etcd *othe
 {
     weir_error last = {0};
     for (bool found = false;; weir_arena_reset(arena)) {
-        weir_members members;
+        weir_members members = {0};
         bool answered = others && weir_etcd_members(others, arena, &members, err);
         if (found && !answered) { /* A cluster that has been seen is never founded again. */
             slot->pulse = true;

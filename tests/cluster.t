@@ -1,5 +1,6 @@
 #!/bin/bash
 # One host: the life of groups, and how the manager keeps processes running.
+# shellcheck disable=SC2317 # Functions are called through ok and wait_until.
 # shellcheck source=tests/lib/cluster.sh
 . "$(dirname "$0")/lib/cluster.sh"
 

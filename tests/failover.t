@@ -1,5 +1,6 @@
 #!/bin/bash
 # Three hosts and more: losing the leader, losing all of etcd, draining, and changing the members.
+# shellcheck disable=SC2317 # Functions are called through ok and wait_until.
 # shellcheck source=tests/lib/cluster.sh
 . "$(dirname "$0")/lib/cluster.sh"
 

@@ -1,5 +1,6 @@
 #!/bin/bash
 # `weir run --workers`: it behaves as a run in one process does, and leaves nothing behind.
+# shellcheck disable=SC2317 # Functions are called through ok and wait_until.
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
 # shellcheck source=tests/lib/hosts.sh

@@ -153,7 +153,8 @@ def megabytes(pid: int, field: str) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field + ":")) / 1024
 
 
-def idle(seconds: int = 20) -> None:
+def idle() -> None:
+    seconds = 20
     with folder():
         configure(3, 2, LIVE)
         weir("up")
