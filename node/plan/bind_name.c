@@ -84,7 +84,7 @@ static meaning among(weir_names names, const char *name)
     return (meaning){count, count ? names.items[at].var : 0};
 }
 
-static bool is_bound_name(const char *name)
+bool weir_is_bound_name(const char *name)
 {
     return strcasecmp(name, "_start") == 0 || strcasecmp(name, "_end") == 0;
 }
@@ -116,7 +116,7 @@ static meaning time_column(weir_scope *scope, const weir_ast_expr *ast)
             bare = (meaning){bare.count + 1, own.var};
     }
     bool has_own = scope->session || weir_reads_periodic(&scope->reads);
-    if (is_bound_name(ast->name) && (has_own || any.count == 0))
+    if (weir_is_bound_name(ast->name) && (has_own || any.count == 0))
         return own_bound(scope, ast);
     return bare.count ? bare : any;
 }
@@ -143,7 +143,7 @@ static meaning resolve(weir_scope *scope, const weir_ast_expr *ast)
     meaning column = among(item->flow.columns, ast->name);
     if (column.count == 0)
         column = among(item->times, ast->name);
-    return column.count || !is_bound_name(ast->name) ? column : own_bound(scope, ast);
+    return column.count || !weir_is_bound_name(ast->name) ? column : own_bound(scope, ast);
 }
 
 static void ambiguous(const weir_scope *scope, const weir_ast_expr *ast)

@@ -96,7 +96,8 @@ static bool bind_item(weir_scope *scope, const weir_ast_item *item, weir_clauses
     weir_named name = {.name = item->alias.text};
     if (!name.name) {
         name.name = name_of(graph, ast, expr, out->names.count);
-        name.implied = ast->kind == WEIR_AST_COLUMN && !ast->qualifier;
+        name.implied = ast->kind == WEIR_AST_COLUMN && !ast->qualifier &&
+                       (weir_is_bound_name(name.name) || strcasecmp(name.name, "_time") == 0);
     }
     return select_column(scope, name, expr, out);
 }

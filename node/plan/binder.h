@@ -212,6 +212,7 @@ weir_node *weir_build_from(weir_scope *scope, const weir_item *driver, bool is_s
 const weir_expr *weir_bind_column(weir_scope *scope, const weir_ast_expr *ast);
 /* The columns that `*` or `name.*` stands for. */
 const weir_names *weir_bind_star(weir_scope *scope, const weir_ast_expr *ast);
+bool weir_is_bound_name(const char *name);
 /* Whether a column is the _start or _end that an earlier query selected, in a select that has its
  * own. The bare name then means its own. */
 bool weir_scope_overrides(const weir_scope *scope, weir_named column);

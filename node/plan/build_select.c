@@ -87,6 +87,11 @@ static bool seeks_bounds(const builder *self, weir_lookups lookups)
     return false;
 }
 
+static bool having_uses_bounds(const builder *self)
+{
+    return uses_bounds(self, self->clauses.having) || seeks_bounds(self, self->scope->late_lookups);
+}
+
 static bool needs_bounds_early(const builder *self)
 {
     const weir_scope *scope = self->scope;
@@ -306,12 +311,11 @@ static bool build_frames(builder *self)
  * it needs them. Otherwise periods that give no rows would still cost. */
 static bool build_having(builder *self, bool with_bounds)
 {
-    weir_lookups lookups = self->scope->late_lookups;
-    bool bounds_first =
-        with_bounds && (uses_bounds(self, self->clauses.having) || seeks_bounds(self, lookups));
+    bool bounds_first = with_bounds && having_uses_bounds(self);
     if (bounds_first)
         stamp_bounds(self);
-    if (!build_lookups(self, lookups, false) || !provide(self, &self->clauses.having))
+    if (!build_lookups(self, self->scope->late_lookups, false) ||
+        !provide(self, &self->clauses.having))
         return false;
     self->node = weir_filter(self->graph, self->node, self->clauses.having);
     if (with_bounds && !bounds_first)
@@ -342,6 +346,78 @@ static bool project_sort_keys(const builder *self, weir_terms *terms, weir_exprs
     return true;
 }
 
+static bool uses_only_bounds(const builder *self, const weir_expr *expr)
+{
+    weir_graph_mark(self->graph, self->scope->bounds);
+    return weir_term_sides(self->graph, expr) == WEIR_USES_MARKED;
+}
+
+static bool mixes_bounds(const builder *self, weir_exprs exprs)
+{
+    weir_graph_mark(self->graph, self->scope->bounds);
+    for (size_t i = 0; i < exprs.count; i++)
+        if (weir_term_sides(self->graph, exprs.items[i]) == (WEIR_USES_MARKED | WEIR_USES_OTHERS))
+            return true;
+    return false;
+}
+
+/* A value made of the bounds alone is the same in every row, so it cannot decide which rows are in
+ * the top. If all that use them are so, the top is kept up by changes, and not redone each period.
+ */
+static bool can_bound_last(const builder *self)
+{
+    const weir_clauses *clauses = &self->clauses;
+    return self->ast->limited && clauses->inner_keys.count == 0 && !having_uses_bounds(self) &&
+           !mixes_bounds(self, clauses->selected) && !mixes_bounds(self, clauses->top.order) &&
+           !mixes_bounds(self, clauses->top.by);
+}
+
+static weir_exprs blank_bounds(const builder *self, weir_exprs exprs)
+{
+    weir_exprs blanked = {0};
+    for (size_t i = 0; i < exprs.count; i++) {
+        const weir_expr *expr = exprs.items[i];
+        WEIR_PUSH(self->graph->arena, blanked,
+                  uses_only_bounds(self, expr) ? weir_term_null(self->graph, expr->type) : expr);
+    }
+    return blanked;
+}
+
+static weir_top without_bounds(const builder *self, weir_top top)
+{
+    weir_arena *arena = self->graph->arena;
+    bool *descending = WEIR_NEW(arena, bool, top.order.count);
+    weir_top rest = {.descending = descending, .limit = top.limit};
+    for (size_t i = 0; i < top.order.count; i++) {
+        descending[rest.order.count] = top.descending[i];
+        if (!uses_only_bounds(self, top.order.items[i]))
+            WEIR_PUSH(arena, rest.order, top.order.items[i]);
+    }
+    for (size_t i = 0; i < top.by.count; i++)
+        if (!uses_only_bounds(self, top.by.items[i]))
+            WEIR_PUSH(arena, rest.by, top.by.items[i]);
+    return rest;
+}
+
+/* Puts the values of `selected` in the columns that were left blank. */
+static void fill_bounds(const builder *self, weir_exprs selected, weir_flow *out)
+{
+    weir_graph *graph = self->graph;
+    weir_terms filled = {0};
+    for (size_t c = 0; c < selected.count; c++) {
+        if (!uses_only_bounds(self, selected.items[c]))
+            continue;
+        weir_var *var = &out->columns.items[c].var;
+        size_t rank = weir_vars_find(out->ranking.vars, *var);
+        *var = weir_graph_twin(graph, *var);
+        if (rank < out->ranking.vars.count)
+            out->ranking.vars.items[rank] = *var;
+        weir_terms_add(graph, &filled, *var, selected.items[c]);
+    }
+    out->node = weir_stamp_bounds(graph, out->node, &self->scope->reads, self->scope->bounds);
+    out->node = weir_extend(graph, out->node, filled);
+}
+
 static void describe(const builder *self, weir_flow *out)
 {
     const weir_scope *scope = self->scope;
@@ -369,10 +445,15 @@ static void describe(const builder *self, weir_flow *out)
     }
 }
 
-static bool build_result(builder *self, weir_flow *out)
+static bool build_result(builder *self, bool bounds_last, weir_flow *out)
 {
     weir_graph *graph = self->graph;
     weir_clauses *clauses = &self->clauses;
+    weir_exprs selected = clauses->selected;
+    if (bounds_last) {
+        clauses->selected = blank_bounds(self, selected);
+        clauses->top = without_bounds(self, clauses->top);
+    }
     if (!provide(self, &clauses->selected) || !provide(self, &clauses->inner_keys))
         return false;
     *out = (weir_flow){.columns = clauses->names, .order = inherited_order(self)};
@@ -395,6 +476,8 @@ static bool build_result(builder *self, weir_flow *out)
         out->node = weir_aggregate(graph, out->node, terms.vars, (weir_folds){0}, false);
     if (self->ast->limited)
         weir_build_top(graph, clauses->top, out);
+    if (bounds_last)
+        fill_bounds(self, selected, out);
     weir_flow_settle(graph, out);
     return true;
 }
@@ -419,5 +502,7 @@ bool weir_build_select(weir_scope *scope, const weir_ast_select *ast, weir_claus
     }
     bool with_bounds =
         scope->bounds_use && !scope->session && (clauses.aggregated || !bounds_early);
-    return build_frames(&self) && build_having(&self, with_bounds) && build_result(&self, out);
+    bool bounds_last = with_bounds && can_bound_last(&self);
+    return build_frames(&self) && build_having(&self, with_bounds && !bounds_last) &&
+           build_result(&self, bounds_last, out);
 }

@@ -46,6 +46,8 @@ static const workload by_length[] = {
     {"WITHIN", "SELECT l.v + r.v AS a FROM s l JOIN s r WITHIN ${n} ms ON l.n = r.n"},
     {"top 10", "SELECT v AS a, k FROM s [RANGE ${n} ms] ORDER BY v DESC LIMIT 10"},
     {"top 10, rising", "SELECT n AS a FROM s [RANGE ${n} ms] ORDER BY n LIMIT 10"},
+    {"top 3 each period",
+     "SELECT EPOCH_MS(_end) AS a, v FROM s [RANGE ${n} ms SLIDE 100 ms] ORDER BY v LIMIT 3"},
     {"top 3 by key", "SELECT v AS a, k FROM s [RANGE ${n} ms] ORDER BY v DESC LIMIT 3 BY k"},
 };
 
