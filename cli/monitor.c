@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -50,7 +51,7 @@ struct weir_monitor {
     weir_error failure; /* of the rejects file */
 
     weir_status_line line;
-    enum { SHOW_NOTHING, SHOW_WAITS, SHOW_PROGRESS } show;
+    enum { SHOW_NOTHING, SHOW_STALLS, SHOW_WAITS, SHOW_PROGRESS } show;
     weir_time started; /* a steady time */
 };
 
@@ -224,6 +225,14 @@ static void take_output_report(weir_monitor *self, const weir_report *report)
     stop_if_unread(self);
 }
 
+/* A log is told only of the wait that keeps results back for as long as an input is quiet. */
+static bool is_worth_a_line(const weir_monitor *self, const char *wait)
+{
+    if (self->show == SHOW_STALLS)
+        return strstr(wait, WEIR_NO_IDLE_OPTION) != NULL;
+    return self->show == SHOW_WAITS && *wait;
+}
+
 static void take(void *context, const weir_report *report)
 {
     weir_monitor *self = context;
@@ -246,7 +255,7 @@ static void take(void *context, const weir_report *report)
         take_waiting(self, report);
         break;
     }
-    if (self->show == SHOW_WAITS && report->kind == WEIR_REPORT_WAITING && *report->what) {
+    if (report->kind == WEIR_REPORT_WAITING && is_worth_a_line(self, report->what)) {
         /* Once is enough: a pipe with a record every few seconds would say it after each. */
         weir_status_line_say(&self->line, "weir: waiting for %s", report->what);
         self->show = SHOW_NOTHING;
@@ -364,8 +373,8 @@ static void choose_display(weir_monitor *self)
         fputs("weir: reading records from the terminal; end them with Ctrl-D\n", stderr);
     else if (weir_is_redrawable(STDERR_FILENO) && !piped && !self->group->spec->traced)
         self->show = SHOW_PROGRESS;
-    else if (isatty(STDERR_FILENO))
-        self->show = SHOW_WAITS;
+    else
+        self->show = isatty(STDERR_FILENO) ? SHOW_WAITS : SHOW_STALLS;
 }
 
 weir_monitor *weir_monitor_new(const weir_group *group, const char *rejects, weir_error *err)

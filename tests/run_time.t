@@ -65,6 +65,7 @@ printf 'v,ts\n1,1\n2,2\n4,10\n8,2' >&3
 ok "a pipe gives results as windows close" wait_until shows 3
 printf '0\n' >&3
 ok "a line may come in pieces" wait_until shows "3 4"
+ok "a log is told what time waits for" wait_until grep -q 'waiting for a.*no idle option' log
 kill -INT "$pid"
 finish
 ok "Ctrl-C writes no window that is still open" shows "3 4"

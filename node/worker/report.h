@@ -6,6 +6,9 @@
 #include "core/error.h"
 #include "core/types.h"
 
+/* In the text of a wait for a quiet partition that holds time back. */
+#define WEIR_NO_IDLE_OPTION "which has no idle option"
+
 /* Each names the fields that it sets. Those marked "so far" come again with greater figures, a few
  * times a second while they change and once more at the end. */
 typedef enum {

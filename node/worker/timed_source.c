@@ -252,13 +252,16 @@ static void waiting_for(const weir_pump *pump, weir_buffer *out)
     for (const lane *it = self->lanes; it < self->lanes + self->count; it++)
         if (it->feeder.through < slowest->feeder.through)
             slowest = it;
-    if (self->states || !slowest->wanted || !weir_intake_waiting_for(&slowest->intake, out))
-        return;
     weir_time time = weir_clock_time(slowest->clock);
+    bool runs_on = self->states && time != WEIR_TIME_MIN;
+    if (runs_on || !slowest->wanted || !weir_intake_waiting_for(&slowest->intake, out))
+        return;
     if (slowest->sort)
         weir_buffer_print(out, ", which is sorted once it has ended");
+    else if (self->states)
+        weir_buffer_print(out, ", whose clock starts with its first tuple");
     else if (time != WEIR_TIME_MIN || self->count > 1)
-        weir_buffer_print(out, ", which has no idle option");
+        weir_buffer_print(out, ", " WEIR_NO_IDLE_OPTION);
     if (time != WEIR_TIME_MIN)
         weir_buffer_print(out, ", past %s", weir_time_name(time).text);
 }
