@@ -219,7 +219,7 @@ static bool fill(packer *self, weir_bundle *bundle, weir_error *err)
 {
     const weir_group_config *config = bundle->config;
     bundle->record = json_pack("{sI s[] s[] s[] s[] s[]}", "parallelism", config->parallelism,
-                               "inputs", "logs", "reads", "tables", "shared_outputs");
+                               "inputs", "logs", "reads", "tables", "outputs");
     bundle->spec.memory_bytes = config->memory_bytes;
     bundle->spec.library_folder =
         weir_config_path(self->config, self->arena, self->config->plugin_dir);

@@ -207,10 +207,11 @@ static bool opens(const weir_bundle *self, const weir_instance *instance,
 static bool pin_file(weir_bundle *self, const weir_bundle_file *file, size_t stage, size_t index,
                      weir_error *err)
 {
-    if (file->kind == WEIR_PORT_OUTPUT && !file->host)
-        json_array_append_new(json_object_get(self->record, "shared_outputs"),
-                              json_pack("{so sI sI}", "path", weir_json_exact(file->path), "stage",
-                                        (json_int_t)stage, "index", (json_int_t)index));
+    if (file->kind == WEIR_PORT_OUTPUT)
+        json_array_append_new(json_object_get(self->record, "outputs"),
+                              json_pack("{so sb sI sI}", "path", weir_json_exact(file->path),
+                                        "shared", !file->host, "stage", (json_int_t)stage, "index",
+                                        (json_int_t)index));
     const char *other = file->host ? weir_deployment_pin(json_object_get(self->record, "stages"),
                                                          stage, index, file->host->name)
                                    : NULL;

@@ -191,7 +191,9 @@ weir_exit weir_start_hosts(weir_cluster *cluster, const weir_hosts *hosts, bool 
         rising[i].settings = weir_layout_settings(&cluster->layout, hosts->items[i]);
         rising[i].keeper = weir_keeper_find(rising[i].settings.folder);
         rising[i].ours = !rising[i].keeper;
-        if (rising[i].ours && !weir_keeper_check(&rising[i].settings, err))
+        if (rising[i].ours ? !weir_keeper_check(&rising[i].settings, err)
+                           : !weir_keeper_check_folder(rising[i].settings.folder,
+                                                       cluster->layout.config->name, err))
             return WEIR_EXIT_FAILED;
     }
     for (size_t i = 0; i < hosts->count; i++)
@@ -248,8 +250,10 @@ static weir_strings list_hosts(const weir_layout *layout)
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         const weir_host_config *host =
             weir_config_host(layout->config, entry->d_name, &(weir_error){0});
+        const char *path = weir_layout_folder(layout, entry->d_name);
         if (entry->d_name[0] != '.' && (!host || weir_address_is_local(host->address)) &&
-            weir_keeper_find(weir_layout_folder(layout, entry->d_name)) > 0)
+            weir_keeper_find(path) > 0 &&
+            weir_keeper_check_folder(path, layout->config->name, &(weir_error){0}))
             WEIR_PUSH(layout->arena, names, weir_arena_format(layout->arena, "%s", entry->d_name));
     }
     if (folder)

@@ -137,6 +137,8 @@ static bool start(cluster *self, const weir_group *group, weir_error *err)
         !choose_settings(self, group->spec->parallelism, err) || !open_pipes(self, err) ||
         !(self->roster = weir_roster_new(err)))
         return false;
+    json_t *record = weir_part_describe(group);
+    self->settings.only_group = weir_json_digest(self->arena, record);
     self->manager = weir_manager_new(&(weir_crew){.settings = &self->settings,
                                                   .roster = self->roster,
                                                   .listener = {on_event, self},
@@ -146,7 +148,7 @@ static bool start(cluster *self, const weir_group *group, weir_error *err)
     weir_session_record(session, WEIR_KEY_CLUSTER, "",
                         json_pack("{s{s{sI}} so}", "hosts", HOST, "workers", self->settings.workers,
                                   "peers", weir_json_array(&self->settings.founders)));
-    weir_session_record(session, WEIR_KEY_GROUPS, GROUP, weir_part_describe(group));
+    weir_session_record(session, WEIR_KEY_GROUPS, GROUP, record);
     return true;
 }
 

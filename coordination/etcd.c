@@ -53,11 +53,6 @@ void weir_etcd_seek(weir_etcd *self)
     weir_gateway_probe(self->gateway, "/version", SEEK_PATIENCE);
 }
 
-uint64_t weir_etcd_silences(const weir_etcd *self)
-{
-    return weir_gateway_silences(self->gateway);
-}
-
 bool weir_etcd_refused(const weir_etcd *self)
 {
     return weir_gateway_refused(self->gateway);

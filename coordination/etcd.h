@@ -14,7 +14,6 @@ void weir_etcd_destroy(weir_etcd **self_p);
 void weir_etcd_learn(weir_etcd *self, const char *url);
 /* Passes quickly over members that are silent, for a client that has only a moment's business. */
 void weir_etcd_seek(weir_etcd *self);
-uint64_t weir_etcd_silences(const weir_etcd *self);
 /* Whether the last failure was the request's fault, so that trying again will not help. */
 bool weir_etcd_refused(const weir_etcd *self);
 

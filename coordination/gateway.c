@@ -27,7 +27,6 @@ struct weir_gateway {
     weir_arena *arena;
     weir_strings urls;
     size_t member;
-    uint64_t silences;
     const char *authority, *certificate, *key;
     bool refused;
     int cancel_fd;
@@ -229,7 +228,6 @@ static json_t *call_members(weir_gateway *self, const char *path, const json_t *
         if (!reached || self->refused)
             weir_fail(err, "etcd at %s: %s", self->urls.items[self->member], why.message);
         reached = reached || self->call.result != CURLE_COULDNT_CONNECT;
-        self->silences += self->call.result == CURLE_OPERATION_TIMEDOUT;
         if (!self->refused) {
             end(self, &self->stream, CURLE_OPERATION_TIMEDOUT);
             self->member = (self->member + 1) % self->urls.count;
@@ -255,11 +253,6 @@ bool weir_gateway_probe(weir_gateway *self, const char *path, int64_t patience_n
     bool answered = answer != NULL;
     json_decref(answer);
     return answered;
-}
-
-uint64_t weir_gateway_silences(const weir_gateway *self)
-{
-    return self->silences;
 }
 
 bool weir_gateway_refused(const weir_gateway *self)

@@ -33,8 +33,6 @@ json_t *weir_gateway_call(weir_gateway *self, const char *path, json_t *request,
 /* Whether the last call failed because etcd found fault with the request itself. */
 bool weir_gateway_refused(const weir_gateway *self);
 
-/* How often it has left a member that did not answer in time. */
-uint64_t weir_gateway_silences(const weir_gateway *self);
 /* Whether any member answers a GET of the path. */
 bool weir_gateway_probe(weir_gateway *self, const char *path, int64_t patience_ns);
 

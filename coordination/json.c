@@ -1,6 +1,7 @@
 #include "coordination/json.h"
 
 #include <openssl/evp.h>
+#include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -103,6 +104,18 @@ json_t *weir_json_array(const weir_strings *strings)
     for (size_t i = 0; i < strings->count; i++)
         json_array_append_new(array, weir_json_exact(strings->items[i]));
     return array;
+}
+
+const char *weir_json_digest(weir_arena *arena, const json_t *value)
+{
+    char *text = json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    bool hashed = text && SHA256((const unsigned char *)text, strlen(text), digest);
+    WEIR_ASSERT(hashed);
+    free(text);
+    unsigned char *spelled = weir_arena_alloc(arena, 2 * sizeof digest);
+    EVP_EncodeBlock(spelled, digest, sizeof digest);
+    return (const char *)spelled;
 }
 
 static void read_exact_string(const json_t *object, const char *name, char *out, size_t room)

@@ -32,6 +32,9 @@ const char *weir_json_read_exact(weir_arena *arena, const json_t *value);
 
 json_t *weir_json_array(const weir_strings *strings);
 
+/* A SHA-256 of the value, in the arena. */
+const char *weir_json_digest(weir_arena *arena, const json_t *value);
+
 /* An error keeps its every byte, since it may quote input that is not UTF-8. */
 json_t *weir_json_error(const weir_error *err);
 /* Returns false, for `return weir_json_read_error(...)`. */

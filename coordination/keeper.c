@@ -82,20 +82,27 @@ static bool check_cpus(const char *text, weir_error *err)
     return true;
 }
 
+bool weir_keeper_check_folder(const char *folder, const char *cluster, weir_error *err)
+{
+    weir_arena *arena = weir_arena_new();
+    const char *path = weir_arena_format(arena, "%s/identity", folder);
+    weir_text found;
+    bool ok = access(path, F_OK) != 0 ||
+              (weir_read_small_file(arena, path, PIECE_BYTES, &found, err) &&
+               (strcmp(found.bytes, weir_arena_format(arena, IDENTITY, cluster)) == 0 ||
+                weir_fail(err, "\"%s\" holds the data of another cluster or version: %s", folder,
+                          weir_quote(weir_text_trim(found)).text)));
+    weir_arena_destroy(&arena);
+    return ok;
+}
+
 static bool claim_folder(const weir_settings *settings, weir_arena *arena, weir_error *err)
 {
-    const char *path = weir_arena_format(arena, "%s/identity", settings->folder);
     const char *own = weir_arena_format(arena, IDENTITY, settings->etcd.cluster);
-    weir_text found;
-    if (access(path, F_OK) != 0)
-        return weir_folder_make(
-                   weir_arena_format(arena, "%s/" WEIR_LOGBOOK_FOLDER, settings->folder), err) &&
-               weir_write_small_file(path, weir_text_of(own), err);
-    if (!weir_read_small_file(arena, path, PIECE_BYTES, &found, err))
-        return false;
-    return strcmp(found.bytes, own) == 0 ||
-           weir_fail(err, "\"%s\" holds the data of another cluster or version: %s",
-                     settings->folder, weir_quote(weir_text_trim(found)).text);
+    return weir_keeper_check_folder(settings->folder, settings->etcd.cluster, err) &&
+           weir_folder_make(settings->folder, err) &&
+           weir_write_small_file(weir_arena_format(arena, "%s/identity", settings->folder),
+                                 weir_text_of(own), err);
 }
 
 bool weir_keeper_check(const weir_settings *settings, weir_error *err)

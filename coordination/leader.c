@@ -188,6 +188,7 @@ static void place(council *self, const active_group *active)
     }
     bool again = weir_json_number(group->placement.value, "group") == group->wanted.revision;
     json_object_set_new(placement, "again", json_boolean(again));
+    json_object_set_new(placement, "changed", json_boolean(!again && group->placement.value));
     guard_group(self, group);
     weir_transaction_put(self->out, WEIR_KEY_PLACEMENTS, group->name, placement);
 }

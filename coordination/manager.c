@@ -19,7 +19,8 @@ struct weir_manager {
     weir_boot boot;
     weir_candidate candidate;
     weir_time patient_until; /* 0 until the registry is loaded */
-    uint64_t changes, silences;
+    uint64_t changes;
+    json_t *hosts; /* the keys of those that were up */
     bool coordinator, stopping;
     weir_time kill_at;
 };
@@ -50,6 +51,7 @@ void weir_manager_destroy(weir_manager **self_p)
     if (!self)
         return;
     weir_session_destroy(&self->session);
+    json_decref(self->hosts);
     weir_arena_destroy(&self->scratch);
     free(self);
 }
@@ -155,17 +157,31 @@ static void signal_workers(const weir_manager *self, int number)
         weir_slot_signal(slot_of(self, slot), number);
 }
 
+/* A worker may have been watching through the lost host's member, and would miss what follows. */
+static void follow_hosts(weir_manager *self, const weir_registry *registry)
+{
+    weir_listing up = weir_registry_list(registry, WEIR_KEY_HOSTS, NULL);
+    json_t *hosts = json_object();
+    size_t kept = 0;
+    for (size_t i = 0; i < up.count; i++) {
+        kept += json_object_get(self->hosts, up.items[i].key) != NULL;
+        json_object_set_new(hosts, up.items[i].key, json_true());
+    }
+    if (kept < json_object_size(self->hosts))
+        signal_workers(self, WEIR_ROSTER_SIGNAL);
+    json_decref(self->hosts);
+    self->hosts = hosts;
+}
+
 weir_time weir_manager_step(weir_manager *self, weir_time now)
 {
     weir_arena_reset(self->scratch);
     weir_roster_reap(self->crew.roster);
     bool changed = weir_session_update(self->session);
     self->changes += changed;
-    if (changed)
+    if (changed) {
         follow_cluster(self, weir_session_registry(self->session));
-    if (self->silences != weir_session_silences(self->session)) {
-        self->silences = weir_session_silences(self->session);
-        signal_workers(self, WEIR_ROSTER_SIGNAL);
+        follow_hosts(self, weir_session_registry(self->session));
     }
     weir_time due = tend_all(self, now);
     if (self->stopping)

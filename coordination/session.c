@@ -14,7 +14,7 @@
 /* Quick at first, since a temporary cluster's etcd is starting at the same moment. */
 #define FIRST_RETRY (4 * WEIR_MILLISECOND)
 #define LAST_RETRY (250 * WEIR_MILLISECOND)
-#define MOST_RENEWAL_PATIENCE WEIR_SECOND
+#define MOST_RENEWAL_PATIENCE (500 * WEIR_MILLISECOND)
 enum { RENEWALS_PER_LEASE = 3 };
 
 struct weir_session {
@@ -23,7 +23,6 @@ struct weir_session {
     weir_registry *registry; /* the owner's */
 
     atomic_bool doubted;
-    _Atomic uint64_t silences;
 
     /* The thread's. */
     weir_etcd *etcd;
@@ -160,11 +159,7 @@ static bool follow(weir_session *self, weir_time deadline, weir_error *err)
 static bool take_turn(weir_session *self, weir_error *err)
 {
     weir_bell_silence(self->to_thread);
-    bool leased = keep_lease(self, err);
-    if (atomic_exchange(&self->silences, weir_etcd_silences(self->etcd)) !=
-        weir_etcd_silences(self->etcd))
-        weir_bell_ring(self->to_owner);
-    if (!leased)
+    if (!keep_lease(self, err))
         return false;
     if (write_records(self, err) && send_submitted(self, err))
         return follow(self, self->renew_at, err);
@@ -286,11 +281,6 @@ bool weir_session_update(weir_session *self)
 const weir_registry *weir_session_registry(const weir_session *self)
 {
     return self->registry;
-}
-
-uint64_t weir_session_silences(const weir_session *self)
-{
-    return self->silences;
 }
 
 void weir_session_doubt(weir_session *self)

@@ -25,10 +25,8 @@ bool weir_session_update(weir_session *self);
 const weir_registry *weir_session_registry(const weir_session *self);
 /* Whether etcd answered when it was last asked. If not, it says why. */
 bool weir_session_connected(weir_session *self, weir_error *err);
-/* A watch does not notice that its member has gone silent, and a long lease is seldom renewed. So a
- * manager, whose lease is short, counts the silences that it meets, and then has its workers doubt
- * their own members, which makes them check at once. */
-uint64_t weir_session_silences(const weir_session *self);
+/* Checks at once that its member of etcd still answers. A watch does not notice one that has gone
+ * silent, and a long lease is seldom renewed. */
 void weir_session_doubt(weir_session *self);
 
 /* Keeps a record at this value, which it takes, for as long as the process lives: it is written

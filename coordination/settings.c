@@ -37,6 +37,7 @@ static const field fields[] = {
     FIELD(host_timeout_ns, INTEGER),
     FIELD(on_event, TEXT),
     FIELD(library_folder, TEXT),
+    FIELD(only_group, TEXT),
     FIELD(log_bytes, INTEGER),
     FIELD(log_files, INTEGER),
     FIELD(roster_fd, INTEGER),

@@ -35,6 +35,9 @@ typedef struct {
     int64_t host_timeout_ns;
     const char *on_event;       /* a shell command, or NULL */
     const char *library_folder; /* the only one that plug-ins may come from, or NULL for any */
+    /* Any user of the machine can write to a temporary cluster's etcd, so its workers run only the
+     * group whose record has this digest. NULL in a lasting cluster. */
+    const char *only_group;
     int64_t log_bytes, log_files;
 
     /* Descriptors that are inherited, or 0: the roster; pipes to the keeper for events and for

@@ -67,13 +67,14 @@ spawn "$WEIR" manager 2>manager.log
 wait_until group_is live running
 kill -KILL "$(host_field a '.workers[0].pid')"
 ok "restart can be turned off" wait_until grep -q 'a.1 was killed.*restart is turned off' manager.log
+echo 'name = "another"' | cat cluster.conf - >another.conf
+run "$WEIR" up -c another.conf
+like "$status $err" '^1 .*data of another cluster' "a folder serves one cluster"
+like "$("$WEIR" down -c another.conf)" 'no host is running' "and another does not stop its host"
+
 mapfile -t processes < <(pgrep -P "$pid")
 kill -KILL "$pid"
 wait "$pid" 2>/dev/null
 ok "no process outlives a host's parent" wait_until gone "${processes[@]}"
-
-echo 'name = "another"' >>cluster.conf
-run "$WEIR" manager
-like "$status $err" '^1 .*data of another cluster' "a folder serves one cluster"
 
 done_with_cluster

@@ -79,6 +79,10 @@ start_waiting() {
     mapfile -t children < <(pgrep -P "$pid")
 }
 
+etcd_url() {
+    tr '\0' '\n' <"/proc/$(pgrep -P "$pid" -x etcd)/cmdline" | sed -n 's/^--listen-client-urls=//p'
+}
+
 # finish NAME: waits for the run, and sets $status.
 finish() {
     status=0
@@ -90,14 +94,21 @@ finish() {
 
 start_waiting
 is "${#children[@]}" 4 "results come while the input is open, from two workers, etcd and a janitor"
-etcd=$(tr '\0' '\n' <"/proc/$(pgrep -P "$pid" -x etcd)/cmdline" | sed -n 's/^--listen-client-urls=//p')
-registered=$(curl -s --noproxy '*' "$etcd/v3/kv/range" -d '{"key": "AA==", "range_end": "AA=="}' |
+registered=$(curl -s --noproxy '*' "$(etcd_url)/v3/kv/range" -d '{"key": "AA==", "range_end": "AA=="}' |
     jq -r '.kvs[] | select(.lease) | select(.key | @base64d | contains("/streams/"))
            | .value | @base64d | fromjson | .streams[] | "\(.direction) \(.kind) \(.dispatch)"')
 like "$registered" 'out link hash' "workers register their streams in etcd, under leases"
 kill -INT -- "-$pid"
 finish Ctrl-C
 like "$status $(<live.err)" '^130 .*read 2, rejected 0, written 1' "Ctrl-C still gives the summary"
+
+start_waiting
+curl -s --noproxy '*' "$(etcd_url)/v3/kv/range" -d '{"key": "AA==", "range_end": "AA=="}' |
+    jq '.kvs[] | select(.key | @base64d | endswith("/groups/run"))
+        | {key, value: (.value | @base64d | fromjson | .tables = [] | tojson | @base64)}' |
+    curl -s --noproxy '*' "$(etcd_url)/v3/kv/put" -d @- >/dev/null
+finish "a changed job"
+like "$status $(<live.err)" '^1 .*something else has changed the job' "and is refused"
 
 start_waiting
 kill -TERM "$pid"

@@ -138,6 +138,9 @@ static bool add_instance(weir_part *self, size_t stage, size_t index, weir_error
 static bool plan(weir_part *self, const weir_deployment *deployment, weir_error *err)
 {
     const weir_settings *settings = self->home->settings;
+    if (settings->only_group &&
+        strcmp(settings->only_group, weir_json_digest(self->arena, deployment->wanted.value)) != 0)
+        return weir_fail(err, "something else has changed the job in the temporary cluster's etcd");
     if (!read_spec(self->arena, deployment->wanted.value, &self->spec, err) ||
         !weir_provision_tables(self->arena, settings, deployment, &self->spec, err))
         return false;

@@ -180,12 +180,14 @@ static bool replace_file(const char *path, weir_error *err)
 bool weir_provision_outputs(weir_arena *arena, const weir_deployment *deployment,
                             const char *worker, weir_error *err)
 {
-    WEIR_JSON_EACH (output, json_object_get(deployment->wanted.value, "shared_outputs")) {
+    WEIR_JSON_EACH (output, json_object_get(deployment->wanted.value, "outputs")) {
         const char *writer =
             weir_deployment_worker(deployment, (size_t)weir_json_number(output, "stage"),
                                    (size_t)weir_json_number(output, "index"));
         const char *path = weir_json_read_exact(arena, json_object_get(output, "path"));
-        if (path && strcmp(writer, worker) == 0 && !replace_file(path, err))
+        bool contested = weir_json_flag(output, "shared") ||
+                         weir_json_flag(deployment->placement.value, "changed");
+        if (contested && path && strcmp(writer, worker) == 0 && !replace_file(path, err))
             return false;
     }
     return true;

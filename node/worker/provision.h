@@ -14,9 +14,9 @@ bool weir_provision_tables(weir_arena *arena, const weir_settings *settings,
 bool weir_provision_check_repeat(const weir_settings *settings, const weir_deployment *deployment,
                                  const weir_group *group, weir_error *err);
 
-/* Puts new files in place of the shared ones that this worker is about to write. An instance of an
- * older epoch, on a host that is cut off or paused, may still hold one, and then writes to nothing
- * that is read. */
+/* Puts new files in place of those that this worker is about to write, if another may still hold
+ * them: one on a host that is cut off, or one that is slow to hear that the group has changed. That
+ * one then writes to nothing that is read. */
 bool weir_provision_outputs(weir_arena *arena, const weir_deployment *deployment,
                             const char *worker, weir_error *err);
 

@@ -76,7 +76,7 @@ static void follow(weir_service *self)
 static bool look(weir_service *self)
 {
     self->slot->pulse = true;
-    if (weir_roster_reap(self->roster))
+    if (weir_roster_reap(self->roster)) /* The manager says that a host has been lost. */
         weir_session_doubt(self->home.session);
     if (!weir_session_update(self->home.session))
         return false;
