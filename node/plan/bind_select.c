@@ -37,6 +37,16 @@ static bool bind_where(weir_scope *scope, const weir_ast_expr *ast, weir_clauses
     return condition && add_condition(scope, condition, out);
 }
 
+static bool is_operator(const char *name)
+{
+    static const char *const words[] = {"negate", "not",     "and",  "or",
+                                        "in",     "between", "like", "ilike"};
+    for (size_t i = 0; i < WEIR_LENGTH(words); i++)
+        if (strcasecmp(name, words[i]) == 0)
+            return true;
+    return !isalpha((unsigned char)name[0]) || strchr(name, ' ');
+}
+
 /* What an item with no alias is called: as its column or function is, or else by its place. */
 static const char *name_of(weir_graph *graph, const weir_ast_expr *ast, const weir_expr *expr,
                            size_t place)
@@ -45,8 +55,7 @@ static const char *name_of(weir_graph *graph, const weir_ast_expr *ast, const we
         ast = ast->args.items[0];
     if (ast->kind == WEIR_AST_COLUMN)
         return expr->kind == WEIR_EXPR_VAR ? graph->fields.items[expr->var].name : ast->name;
-    if (ast->kind != WEIR_AST_CALL || !isalpha((unsigned char)ast->name[0]) ||
-        strchr(ast->name, ' '))
+    if (ast->kind != WEIR_AST_CALL || is_operator(ast->name))
         return weir_arena_format(graph->arena, "column%zu", place + 1);
     char *name = weir_arena_text(graph->arena, ast->name, strlen(ast->name));
     for (char *at = name; *at; at++)
