@@ -86,9 +86,9 @@ weir_node *weir_join_absorb(weir_graph *graph, weir_node *join, weir_exprs *cond
 static weir_node *inner_join(weir_graph *graph, weir_node *left, weir_node *right,
                              weir_exprs conditions, bool passing)
 {
-    weir_node *product = match(graph, (weir_node){.join.passing = passing},
-                               (weir_edge){.from = left}, (weir_edge){.from = right});
-    return weir_filter(graph, product, conditions);
+    weir_node model = {.join.passing = passing};
+    weir_edge left_edge = {.from = left}, right_edge = {.from = right};
+    return weir_filter(graph, match(graph, model, left_edge, right_edge), conditions);
 }
 
 weir_node *weir_look_up(weir_graph *graph, weir_node *from, weir_lookup lookup, bool passing)

@@ -55,6 +55,13 @@ const weir_expr *weir_aggregation_add(weir_graph *graph, weir_aggregation *self,
     return weir_term_var(graph, fold.result);
 }
 
+const weir_expr *weir_aggregation_count(weir_graph *graph, weir_aggregation *self,
+                                        const weir_expr *value)
+{
+    weir_fold count = {.kind = WEIR_FOLD_COUNT};
+    return weir_aggregation_add(graph, self, count, WEIR_TYPE(BIGINT), value, NULL);
+}
+
 static const weir_expr *fold(const call *self, weir_fold_kind kind, weir_type type,
                              const weir_expr *first, const weir_expr *second)
 {
@@ -344,5 +351,6 @@ const weir_expr *weir_bind_aggregate(weir_scope *scope, const weir_ast_expr *ast
         self.args[0] =
             only_if(graph, condition, self.args[0] ? self.args[0] : weir_term_integer(graph, 1));
     }
+    // cppcheck-suppress returnDanglingLifetime ; the result lies in the arena
     return kind->bind(&self);
 }

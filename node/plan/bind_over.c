@@ -47,12 +47,6 @@ static weir_aggregation *rows_until(weir_scope *scope, weir_frame frame, int64_t
     return aggregation_for(scope, frame);
 }
 
-static const weir_expr *count_rows(weir_graph *graph, weir_aggregation *aggregation)
-{
-    return weir_aggregation_add(graph, aggregation, (weir_fold){.kind = WEIR_FOLD_COUNT},
-                                WEIR_TYPE(BIGINT), NULL, NULL);
-}
-
 static const weir_expr *bind_lag(weir_scope *scope, const weir_ast_expr *call, weir_frame frame)
 {
     weir_graph *graph = scope->graph;
@@ -75,8 +69,8 @@ static const weir_expr *bind_lag(weir_scope *scope, const weir_ast_expr *call, w
         graph, aggregation, (weir_fold){.kind = WEIR_FOLD_LATEST}, args[0]->type, args[0], NULL);
     if (!args[2])
         return value;
-    const weir_expr *none =
-        WEIR_TERM(graph, "=", count_rows(graph, aggregation), weir_term_integer(graph, 0));
+    const weir_expr *none = WEIR_TERM(graph, "=", weir_aggregation_count(graph, aggregation, NULL),
+                                      weir_term_integer(graph, 0));
     return weir_expr_call(graph->exprs, "case", (const weir_expr *[]){none, args[2], value}, 3,
                           call->span, err);
 }
@@ -110,7 +104,7 @@ const weir_expr *weir_bind_over(weir_scope *scope, const weir_ast_expr *call)
         return NULL;
     }
     return is_lag ? bind_lag(scope, call, frame)
-                  : count_rows(scope->graph, rows_until(scope, frame, 0));
+                  : weir_aggregation_count(scope->graph, rows_until(scope, frame, 0), NULL);
 }
 
 static weir_node *build_rows(weir_graph *graph, const weir_frame *frame, weir_node *stream,

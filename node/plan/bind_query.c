@@ -49,9 +49,7 @@ static weir_node *combine(weir_graph *graph, const weir_ast_select *ast, const w
         weir_var tag = weir_graph_var(graph, side ? "right" : "left", WEIR_TYPE(BOOLEAN));
         weir_terms_add(graph, &terms[side], tag, weir_term_boolean(graph, true));
         weir_terms_add(graph, &terms[1 - side], tag, weir_term_null(graph, WEIR_TYPE(BOOLEAN)));
-        const weir_expr *count =
-            weir_aggregation_add(graph, &summary, (weir_fold){.kind = WEIR_FOLD_COUNT},
-                                 WEIR_TYPE(BIGINT), weir_term_var(graph, tag), NULL);
+        const weir_expr *count = weir_aggregation_count(graph, &summary, weir_term_var(graph, tag));
         const char *test = side == 1 && ast->kind == WEIR_AST_EXCEPT ? "=" : ">";
         WEIR_PUSH(graph->arena, wanted, WEIR_TERM(graph, test, count, weir_term_integer(graph, 0)));
     }

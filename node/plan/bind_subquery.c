@@ -82,8 +82,7 @@ static const weir_expr *bind_scalar(weir_scope *scope, const weir_flow *flow, we
         weir_aggregation summary = {0};
         const weir_expr *least = weir_aggregation_add(
             graph, &summary, (weir_fold){.kind = WEIR_FOLD_MIN}, value->type, value, NULL);
-        const weir_expr *count = weir_aggregation_add(
-            graph, &summary, (weir_fold){.kind = WEIR_FOLD_COUNT}, WEIR_TYPE(BIGINT), NULL, NULL);
+        const weir_expr *count = weir_aggregation_count(graph, &summary, NULL);
         summarise(scope, flow, &summary);
         return weir_native_only_row(graph, least, count, span);
     }
@@ -114,9 +113,9 @@ static const weir_expr *bind_in(weir_scope *scope, const weir_ast_expr *ast, con
 
     /* With no match, the answer is unknown if the subquery has rows and either side has a NULL. */
     weir_aggregation summary = {0};
-    const weir_expr *has_null =
-        weir_aggregation_add(graph, &summary, (weir_fold){.kind = WEIR_FOLD_MAX},
-                             WEIR_TYPE(BOOLEAN), is_null(graph, sides[1]), NULL);
+    weir_fold any = {.kind = WEIR_FOLD_MAX};
+    const weir_expr *has_null = weir_aggregation_add(graph, &summary, any, WEIR_TYPE(BOOLEAN),
+                                                     is_null(graph, sides[1]), NULL);
     summarise(scope, flow, &summary);
     const weir_expr *no = weir_term_boolean(graph, false);
     return WEIR_TERM(graph, "case", match, match, is_null(graph, has_null), no,

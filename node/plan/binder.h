@@ -242,6 +242,9 @@ const weir_expr *weir_bind_argument(weir_scope *scope, const weir_ast_expr *call
 const weir_expr *weir_aggregation_add(weir_graph *graph, weir_aggregation *self, weir_fold fold,
                                       weir_type type, const weir_expr *first,
                                       const weir_expr *second);
+/* The same for a count of the values of `value`, or of the rows if that is NULL. */
+const weir_expr *weir_aggregation_count(weir_graph *graph, weir_aggregation *self,
+                                        const weir_expr *value);
 
 /* bind_over.c */
 const weir_expr *weir_bind_over(weir_scope *scope, const weir_ast_expr *call);

@@ -23,7 +23,7 @@ static weir_node *pass_on(distributor *self, weir_node model, weir_edge edge)
 }
 
 /* Sends rows by the hash of `keys`, or with none, all rows to each receiver. */
-static weir_node *send(distributor *self, weir_node *from, weir_vars keys, bool parallel)
+static weir_node *send_on(distributor *self, weir_node *from, weir_vars keys, bool parallel)
 {
     weir_node model = {
         .kind = WEIR_NODE_EXCHANGE,
@@ -49,7 +49,7 @@ static weir_node *exchange(distributor *self, weir_node *from, weir_vars keys, b
         window->spread = arrived->spread;
         return window;
     }
-    weir_node *made = send(self, from, keys, parallel);
+    weir_node *made = send_on(self, from, keys, parallel);
     WEIR_PUSH(self->graph->arena, self->exchanges, made);
     return made;
 }
@@ -320,7 +320,7 @@ static weir_node *place(distributor *self, weir_node model, weir_edge *edges)
     if (!self->chosen || is_output)
         place_inputs(self, &model, edges);
     if (is_output && self->job->outputs[model.output.id].apart)
-        edges[0].from = send(self, edges[0].from, WEIR_NO_VARS, false);
+        edges[0].from = send_on(self, edges[0].from, WEIR_NO_VARS, false);
     for (size_t e = 0; e < model.edges.count; e++)
         sort_if_needed(self, &edges[e]);
     weir_node *node = weir_graph_add(self->graph, model, edges, model.edges.count);
@@ -328,7 +328,7 @@ static weir_node *place(distributor *self, weir_node model, weir_edge *edges)
     bool is_read = is_table || (node->kind == WEIR_NODE_INPUT && !node->input.declared->is_table);
     if (!self->chosen)
         return is_read && self->job->inputs[node->input.id].apart
-                   ? send(self, node, WEIR_NO_VARS, false)
+                   ? send_on(self, node, WEIR_NO_VARS, false)
                    : node;
     if (is_read)
         return share_out(self, node);

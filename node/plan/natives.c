@@ -181,8 +181,9 @@ static size_t key_value(const weir_expr *call, const weir_column *args, size_t c
 {
     const weir_expr *sort_key = call->data;
     weir_text *keys = WEIR_TAKE(arena, weir_text, count);
+    const weir_text none = {0};
     for (size_t row = 0; row < count; row++)
-        keys[row] = weir_column_is_null(&args[0], row) ? (weir_text){0} : args[0].texts[row];
+        keys[row] = weir_column_is_null(&args[0], row) ? none : args[0].texts[row];
     for (size_t a = 0; a < sort_key->args.count; a++) {
         weir_storage storage = weir_type_storage(sort_key->args.items[a]->type);
         weir_column value = weir_key_decode(arena, storage, false, keys, count);
