@@ -7,7 +7,7 @@
 #include "cli/bundle_files.h"
 #include "cli/hosts.h"
 #include "coordination/address.h"
-#include "coordination/membership.h"
+#include "coordination/holding.h"
 #include "core/system.h"
 
 #define START_PATIENCE (10 * WEIR_SECOND)
@@ -169,7 +169,8 @@ static bool check_holders(const deployment *self, weir_error *err)
         const json_t *held =
             weir_registry_find(self->cluster->registry, WEIR_KEY_LOGS, one->name).value;
         const char *host = weir_json_text(held, "host");
-        if (!held || one->verdict == RESET || one->verdict == REMOVED ||
+        if (!held || !weir_holding_is_precious(one->record) || one->verdict == RESET ||
+            one->verdict == REMOVED ||
             weir_config_host(self->cluster->layout.config, host, &(weir_error){0}))
             continue;
         weir_fail(

@@ -4,6 +4,7 @@
 
 #include "cli/deploy.h"
 #include "cli/load.h"
+#include "coordination/holding.h"
 #include "core/system.h"
 
 /* Says what is still awaited, in the arena, or NULL if nothing is. */
@@ -215,7 +216,7 @@ static bool has_room_elsewhere(const weir_registry *registry, const char *host)
         const char *other = weir_json_text(workers.items[i].value, "host");
         if (strcmp(other, host) != 0 && json_object_get(weir_cluster_hosts(registry), other) &&
             weir_worker_find(registry, weir_record_name(&workers.items[i])) &&
-            !weir_registry_find(registry, WEIR_KEY_DRAINS, other).value)
+            !weir_host_is_draining(registry, other))
             return true;
     }
     return false;
@@ -225,7 +226,7 @@ static bool write_drain(void *context, const weir_registry *registry, weir_trans
                         weir_error *err)
 {
     const drain_order *order = context;
-    if (order->wanted == (weir_registry_find(registry, WEIR_KEY_DRAINS, order->host).value != NULL))
+    if (order->wanted == weir_host_is_draining(registry, order->host))
         return true;
     if (!order->wanted)
         weir_transaction_delete(out, WEIR_KEY_DRAINS, order->host);
@@ -266,9 +267,10 @@ static void print_what_stays(const weir_registry *registry, const char *host)
         weir_deployment group = weir_deployment_find(registry, weir_record_name(&groups.items[i]));
         if (count_instances(&group, host, true))
             printf("group %s stays there for its files\n", group.name);
-        if (weir_json_is(weir_registry_find(registry, WEIR_KEY_LOGS, group.name).value, "host",
+        if (weir_holding_is_precious(group.wanted.value) &&
+            weir_json_is(weir_registry_find(registry, WEIR_KEY_LOGS, group.name).value, "host",
                          host))
-            printf("group %s has the only copy of its logs there\n", group.name);
+            printf("group %s has the only copy of what was published to it there\n", group.name);
     }
 }
 

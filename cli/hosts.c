@@ -177,7 +177,7 @@ static bool end_drains(void *context, const weir_registry *registry, weir_transa
     const rising_hosts *all = context;
     for (size_t i = 0; i < all->count && !weir_transaction_full(out); i++) {
         const char *name = all->hosts[i].settings.host;
-        if (all->hosts[i].ours && weir_registry_find(registry, WEIR_KEY_DRAINS, name).value)
+        if (all->hosts[i].ours && weir_host_is_draining(registry, name))
             weir_transaction_delete(out, WEIR_KEY_DRAINS, name);
     }
     return true;

@@ -51,20 +51,26 @@ static const char *etcd_log_path(const cluster *self)
     return weir_arena_format(self->arena, "%s/etcd.log", self->scratch.path);
 }
 
-/* Its log is about to go, and its last line is usually the cause. */
+/* Its log is about to go. The cause is in its last entry, before any trace of its stack. */
 static void quote_etcd(const cluster *self, weir_error *err)
 {
     weir_text log;
-    weir_error ignored;
     if (!weir_read_small_file(self->arena, etcd_log_path(self), MOST_ETCD_LOG_BYTES, &log,
-                              &ignored))
+                              &(weir_error){0}))
         return;
-    while (log.size && log.bytes[log.size - 1] == '\n')
-        log.size--;
-    const char *start = memrchr(log.bytes, '\n', log.size);
-    start = start ? start + 1 : log.bytes;
-    if (log.size)
-        weir_error_hint(err, "it last said: %.*s", (int)(log.bytes + log.size - start), start);
+    bool entered = false;
+    char *rest = (char *)log.bytes;
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        json_t *entry = json_loads(line, 0, NULL);
+        const char *cause = weir_json_text(entry, "error");
+        if (entry)
+            weir_error_hint(err, "it last said: %s%s%s", weir_json_text(entry, "msg"),
+                            cause[0] ? ": " : "", cause);
+        else if (!entered && line[0])
+            weir_error_hint(err, "it last said: %s", line);
+        entered = entered || entry;
+        json_decref(entry);
+    }
 }
 
 /* Restart is off, so every event is the end of a process. */

@@ -36,8 +36,8 @@ static json_t *describe_host(const weir_cluster *cluster, const char *name, cons
     const json_t *leader = weir_registry_find(registry, WEIR_KEY_LEADER, "").value;
     return json_pack("{ss ss sb sb so so so so}", "name", name, "state", record ? "up" : "down",
                      "leader", weir_json_is(leader, "host", name), "drained",
-                     weir_registry_find(registry, WEIR_KEY_DRAINS, name).value != NULL,
-                     "manager_pid", known(record, "manager_pid"), "coordinator_pid",
+                     weir_host_is_draining(registry, name), "manager_pid",
+                     known(record, "manager_pid"), "coordinator_pid",
                      known(json_object_get(record, "coordinator"), "pid"), "store_pid",
                      known(json_object_get(record, "store_process"), "pid"), "workers", workers);
 }

@@ -189,6 +189,11 @@ bool weir_worker_is_on(const char *worker, const char *host)
     return strncmp(worker, host, size) == 0 && worker[size] == '.';
 }
 
+bool weir_host_is_draining(const weir_registry *registry, const char *host)
+{
+    return weir_registry_find(registry, WEIR_KEY_DRAINS, host).value != NULL;
+}
+
 json_t *weir_cluster_hosts(const weir_registry *registry)
 {
     return json_object_get(weir_registry_find(registry, WEIR_KEY_CLUSTER, "").value, "hosts");

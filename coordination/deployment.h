@@ -60,6 +60,7 @@ bool weir_log_group(const weir_registry *registry, const char *name, weir_deploy
 bool weir_worker_is_on(const char *worker, const char *host);
 /* Of the log GROUP.STREAM, or 0 if there is none. */
 int64_t weir_log_incarnation(const weir_registry *registry, const char *name);
+bool weir_host_is_draining(const weir_registry *registry, const char *host);
 /* The hosts that are wanted, as an object by name. It is NULL until the first deploy. */
 json_t *weir_cluster_hosts(const weir_registry *registry);
 

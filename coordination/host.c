@@ -102,7 +102,7 @@ static bool is_wanted(void *context, const char *name, uint64_t incarnation)
 bool weir_host_store(const weir_settings *settings, weir_roster *roster, int stop_fd,
                      weir_error *err)
 {
-    char *folder = weir_format("%s/store", settings->folder);
+    char *folder = weir_format("%s/" WEIR_STORE_FOLDER, settings->folder);
     weir_transport *transport = weir_settings_listen(settings, WEIR_PORT_STORE, err);
     weir_store *store =
         transport ? weir_store_open(transport, &(weir_store_options){.folder = folder}, err) : NULL;

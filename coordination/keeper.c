@@ -12,6 +12,7 @@
 #include "coordination/logbook.h"
 #include "coordination/member.h"
 #include "coordination/membership.h"
+#include "coordination/session.h"
 #include "core/log.h"
 #include "core/system.h"
 #include "core/text.h"
@@ -216,6 +217,22 @@ static bool open_pipes(keeper *self, weir_error *err)
     return true;
 }
 
+/* An empty store looks just like one that was never written to, so the leader must be told. */
+static bool identify_store(keeper *self, weir_error *err)
+{
+    const char *folder =
+        weir_arena_format(self->arena, "%s/" WEIR_STORE_FOLDER, self->settings.folder);
+    const char *path = weir_arena_format(self->arena, "%s.id", folder);
+    weir_boot fresh = weir_boot_new();
+    weir_text id = {0};
+    bool known = access(folder, F_OK) == 0 && access(path, F_OK) == 0;
+    bool ok = (known || (weir_write_small_file(path, weir_text_of(fresh.text), err) &&
+                         weir_folder_make(folder, err))) &&
+              weir_read_small_file(self->arena, path, sizeof fresh, &id, err);
+    self->settings.store_id = id.bytes;
+    return ok;
+}
+
 static bool start(keeper *self, weir_error *err)
 {
     const char *folder = self->settings.folder;
@@ -223,7 +240,8 @@ static bool start(keeper *self, weir_error *err)
     if (self->lock_fd < 0 || fcntl(self->lock_fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0)
         return weir_fail_errno(err, "could not lock \"%s\"", folder);
     if (!weir_folder_make(weir_arena_format(self->arena, "%s/" WEIR_LOGBOOK_FOLDER, folder), err) ||
-        !open_pipes(self, err) || !(self->roster = weir_roster_new(err)))
+        !identify_store(self, err) || !open_pipes(self, err) ||
+        !(self->roster = weir_roster_new(err)))
         return false;
     int log_fd = self->pipes[OWN_LOG].write_fd;
     self->herald = weir_herald_new(&self->settings, self->roster, log_fd);

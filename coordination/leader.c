@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "coordination/deployment.h"
+#include "coordination/holding.h"
 #include "coordination/placement.h"
 
 typedef struct {
@@ -34,16 +35,6 @@ bool weir_leader_is(const weir_registry *registry, const weir_candidate *candida
     return weir_json_is(leader, "boot", candidate->boot);
 }
 
-static bool is_wanted(const council *self, const char *host)
-{
-    return json_object_get(weir_cluster_hosts(self->registry), host) != NULL;
-}
-
-static bool is_draining(const council *self, const char *host)
-{
-    return weir_registry_find(self->registry, WEIR_KEY_DRAINS, host).value != NULL;
-}
-
 static size_t number_of(const json_t *numbers, const char *name, size_t missing)
 {
     const json_t *number = json_object_get(numbers, name);
@@ -67,14 +58,15 @@ static void gather_workers(council *self)
     for (size_t i = 0; i < self->hosts.count; i++) {
         const char *host = weir_record_name(&self->hosts.items[i]);
         const json_t *workers = json_object_get(self->hosts.items[i].value, "workers");
-        if (!is_wanted(self, host) || json_array_size(workers) == 0)
+        if (!json_object_get(weir_cluster_hosts(self->registry), host) ||
+            json_array_size(workers) == 0)
             continue;
         size_t number = json_object_size(self->host_numbers);
         json_object_set_new(self->host_numbers, host, json_integer((json_int_t)number));
         WEIR_JSON_EACH (listed, workers)
-            add_worker(
-                self, listed,
-                (weir_place){number, !weir_json_flag(listed, "given_up"), is_draining(self, host)});
+            add_worker(self, listed,
+                       (weir_place){number, !weir_json_flag(listed, "given_up"),
+                                    weir_host_is_draining(self->registry, host)});
     }
 }
 
@@ -82,7 +74,7 @@ static void guard_group(council *self, const weir_deployment *group)
 {
     weir_transaction_guard(self->out, WEIR_KEY_GROUPS, group->name, group->wanted.revision);
     weir_transaction_guard(self->out, WEIR_KEY_PLACEMENTS, group->name, group->placement.revision);
-    weir_transaction_guard(self->out, WEIR_KEY_OUTCOMES, group->name, 0);
+    weir_transaction_guard(self->out, WEIR_KEY_OUTCOMES, group->name, group->outcome.revision);
 }
 
 /* Takes the error, which is NULL if the group has finished. */
@@ -193,52 +185,38 @@ static void place(council *self, const active_group *active)
     weir_transaction_put(self->out, WEIR_KEY_PLACEMENTS, group->name, placement);
 }
 
-static size_t count_held(const council *self, const char *host)
+static json_t *logs_lost(const weir_deployment *group, const char *host)
 {
-    weir_listing logs = weir_registry_list(self->registry, WEIR_KEY_LOGS, NULL);
-    size_t count = 0;
-    for (size_t i = 0; i < logs.count; i++)
-        count += weir_json_is(logs.items[i].value, "host", host);
-    return count;
+    weir_error err;
+    weir_fail(&err, "host \"%s\" has lost the only copy of its logs", host);
+    weir_error_hint(&err, "\"weir deploy --reset %s\" starts it from nothing", group->name);
+    return weir_json_error(&err);
 }
 
-static const weir_record *choose_holder(const council *self, const json_t *held)
+/* Otherwise the group is left for the next round. Only one holder is chosen in a round, so that
+ * each choice sees the last. */
+static bool keeps_its_holder(council *self, const weir_deployment *group, bool *may_choose)
 {
-    const weir_record *best = NULL;
-    size_t least = SIZE_MAX;
-    for (const weir_record *host = self->hosts.items; host < self->hosts.items + self->hosts.count;
-         host++) {
-        const char *name = weir_record_name(host);
-        if (held && weir_json_is(held, "host", name))
-            return host;
-        if (held || !is_wanted(self, name) || is_draining(self, name) ||
-            !json_object_get(host->value, "store"))
-            continue;
-        size_t count = count_held(self, name);
-        if (count < least) {
-            best = host;
-            least = count;
-        }
+    weir_holding holding = weir_holding_decide(self->registry, group);
+    if (holding.step == WEIR_HOLDING_KEEP)
+        return true;
+    const char *host = weir_record_name(&holding.host);
+    if (holding.step == WEIR_HOLDING_LOST) {
+        conclude(self, group, logs_lost(group, host));
+    } else if (*may_choose) {
+        *may_choose = false;
+        weir_record held = weir_registry_find(self->registry, WEIR_KEY_LOGS, group->name);
+        weir_transaction_guard(self->out, WEIR_KEY_LOGS, group->name, held.revision);
+        weir_transaction_put(self->out, WEIR_KEY_LOGS, group->name,
+                             json_pack("{ss ss ss}", "host", host, "address",
+                                       weir_json_text(holding.host.value, "store"), "store_id",
+                                       weir_json_text(holding.host.value, "store_id")));
+        if (holding.step == WEIR_HOLDING_MOVE && group->epoch)
+            halt(self, group);
+        else
+            guard_group(self, group);
     }
-    return best;
-}
-
-/* A group's logs have one copy, so their holder never changes, though its address may. Returns
- * whether it wrote, since the next choice should see this one. */
-static bool hold_logs(council *self, const weir_deployment *group)
-{
-    weir_record held = weir_registry_find(self->registry, WEIR_KEY_LOGS, group->name);
-    if (json_array_size(json_object_get(group->wanted.value, "logs")) == 0 || !self->hosts.count)
-        return false;
-    const weir_record *host = choose_holder(self, held.value);
-    const char *address = host ? weir_json_text(host->value, "store") : "";
-    if (!address[0] || weir_json_is(held.value, "address", address))
-        return false;
-    weir_transaction_guard(self->out, WEIR_KEY_GROUPS, group->name, group->wanted.revision);
-    weir_transaction_guard(self->out, WEIR_KEY_LOGS, group->name, held.revision);
-    weir_transaction_put(self->out, WEIR_KEY_LOGS, group->name,
-                         json_pack("{ss ss}", "host", weir_record_name(host), "address", address));
-    return true;
+    return false;
 }
 
 static bool any_host_missing(const weir_registry *registry)
@@ -253,13 +231,14 @@ static bool any_host_missing(const weir_registry *registry)
 
 static void lead(council *self, bool patient)
 {
-    bool placing = !patient || !any_host_missing(self->registry), holding = placing;
+    bool placing = !patient || !any_host_missing(self->registry), may_choose = placing;
     gather_workers(self);
     weir_listing groups = weir_registry_list(self->registry, WEIR_KEY_GROUPS, NULL);
     for (size_t i = 0; i < groups.count && !weir_transaction_full(self->out); i++) {
         weir_deployment group =
             weir_deployment_find(self->registry, weir_record_name(&groups.items[i]));
-        holding = holding && !hold_logs(self, &group);
+        if (!keeps_its_holder(self, &group, &may_choose))
+            continue;
         if (group.outcome.value || (group.epoch && concludes(self, &group)))
             continue;
         if (!group.stopped)

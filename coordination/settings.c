@@ -22,6 +22,7 @@ static const field fields[] = {
     FIELD(workers, INTEGER),
     FIELD(cpus, TEXT),
     FIELD(relay, FLAG),
+    FIELD(store_id, TEXT),
     FIELD(folder, TEXT),
     FIELD(etcd.cluster, TEXT),
     FIELD(etcd.urls, LIST),

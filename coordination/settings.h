@@ -8,6 +8,9 @@
 /* The variable of the environment that carries them. */
 #define WEIR_SETTINGS_VARIABLE "WEIR_SETTINGS"
 
+/* In a host's folder. */
+#define WEIR_STORE_FOLDER "store"
+
 /* A host's ports, counted from its broker's. */
 enum {
     WEIR_PORT_ETCD = 1,
@@ -24,7 +27,8 @@ typedef struct {
     int64_t workers;
     const char *cpus; /* or NULL */
     bool relay;
-    const char *folder; /* for this host's data */
+    const char *store_id; /* changes if the store's folder is lost; the keeper sets it */
+    const char *folder;   /* for this host's data */
 
     weir_etcd_access etcd;
     /* For a member of etcd on this host, and those that found the cluster with it. */

@@ -151,4 +151,11 @@ records 0 10 >all.csv
 run "$WEIR" wait both
 like "$status $err" '^1 .*"all.csv" has changed' "a file that has changed is not read again as if it had not"
 
+"$WEIR" deploy --reset live >/dev/null
+"$WEIR" down >/dev/null
+rm -r data/a/store
+"$WEIR" up >/dev/null
+run "$WEIR" wait live
+like "$status $err" '^1 .*has lost the only copy of its logs' "nor is an empty store taken for the one that was lost"
+
 done_with_cluster

@@ -100,4 +100,20 @@ publish 750 1000 --end
 is "$("$WEIR" logs | grep -c 'group live starts')" "$restarts" "and nothing moves when it is back"
 ok "no tuple was lost or repeated" cmp live.csv <(records 0 1000 | "$WEIR" run sums.cql 2>/dev/null)
 
+# A group that only reads another keeps logs that it can make again, so they move.
+echo 'REGISTER STREAM sums; REGISTER QUERY copy SELECT * FROM sums;' >copy.cql
+cat >>cluster.conf <<'CONF'
+group source { cql = "sums.cql" }
+group copy { cql = "copy.cql"  input sums { from = {"link:source.sums"} }  output copy { retain = "all" } }
+CONF
+"$WEIR" deploy >/dev/null
+holder=$(group_field copy .logs_host)
+ok "groups' logs are spread over the hosts" test "$holder" != "$(group_field source .logs_host)"
+records 0 500 | "$WEIR" pub source.r 2>/dev/null
+"$WEIR" sub copy.copy --count 1 &>/dev/null
+"$WEIR" down --host "$holder" >/dev/null
+records 500 1000 | "$WEIR" pub source.r --end 2>/dev/null
+is "$("$WEIR" sub copy.copy 2>/dev/null | cut -d, -f2-)" "$(cut -d, -f3- live.csv)" \
+    "logs that can be made again are, when their host goes"
+
 done_with_cluster

@@ -39,7 +39,7 @@ void stand_in_start_host(stand_in *self, const char *host, size_t workers, int p
         free(name);
     }
     stand_in_set(self, WEIR_KEY_HOSTS, host,
-                 json_pack("{so ss}", "workers", listed, "store", host));
+                 json_pack("{so ss ss}", "workers", listed, "store", host, "store_id", "first"));
 }
 
 void stand_in_deploy(stand_in *self, const char *group, size_t instances, const char *host)
