@@ -56,14 +56,18 @@ static json_t *describe_port(const weir_ledger *self, const weir_port *port)
     const weir_schema *schema = &port->schema;
     if (port->kind == WEIR_PORT_INPUT) {
         const weir_input *input = &weir_plan_inputs(plan, &count)[port->id];
-        name = input->name, kind = "input", mode = modes[input->timing.mode];
+        name = input->name;
+        kind = "input";
+        mode = modes[input->timing.mode];
         schema = &input->schema;
     } else if (port->kind == WEIR_PORT_LINK) {
         const weir_link *link = &weir_plan_topology(plan)->links[port->id];
-        name = link->name, kind = "link",
+        name = link->name;
+        kind = "link";
         dispatch = link->choice ? link->choice : dispatches[link->dispatch];
     } else {
-        name = self->group->spec->outputs.items[port->id].query, kind = "output";
+        name = self->group->spec->outputs.items[port->id].query;
+        kind = "output";
     }
     return json_pack("{so ss ss ss? so}", "stream", weir_json_string(name), "kind", kind, "time",
                      mode, "dispatch", dispatch, "columns", describe_columns(schema));
@@ -112,9 +116,9 @@ static int64_t count_at_edge(const weir_ledger *self, const weir_port *ports, si
     int64_t sum = 0;
     for (size_t i = 0; i < count; i++) {
         bool in = ports[i].kind == WEIR_PORT_INPUT;
-        *any = *any || ports[i].kind != WEIR_PORT_LINK;
         if (ports[i].kind == WEIR_PORT_LINK)
             continue;
+        *any = true;
         for (size_t g = 0; g < self->gauges.count; g++) {
             const weir_report *gauge = &self->gauges.items[g];
             if (gauge->kind == (in ? WEIR_REPORT_READ : WEIR_REPORT_WRITTEN) &&
