@@ -133,7 +133,7 @@ static bool serves(const weir_registry *registry, const rising_host *host)
     WEIR_JSON_EACH (worker, json_object_get(record, "workers"))
         if (!weir_worker_find(registry, weir_json_text(worker, "name")))
             return false;
-    return record != NULL;
+    return record && weir_registry_find(registry, WEIR_KEY_LEADER, "").value;
 }
 
 static bool await_hosts(weir_cluster *cluster, const rising_host *hosts, size_t count, bool *quorum,
