@@ -7,7 +7,6 @@ void weir_scope_reads(weir_scope *scope, const weir_flow *relation)
 {
     weir_reads_add(scope->graph, &scope->reads, &relation->reads);
     scope->bare_streams += relation->bare_streams;
-    scope->has_now |= relation->has_now;
 }
 
 weir_vars weir_item_age(weir_graph *graph, const weir_item *item)
@@ -98,15 +97,15 @@ static bool apply_window(weir_binder *binder, weir_item *item, weir_node *stream
     weir_flow *flow = &item->flow;
     *flow = weir_flow_as_relation(graph, *flow);
     flow->bare_streams = 0;
-    flow->has_now = window->kind == WEIR_AST_NOW;
-    if (flow->has_now)
+    bool is_now = window->kind == WEIR_AST_NOW;
+    if (is_now)
         WEIR_PUSH(graph->arena, flow->reads.arrivals, stream);
 
     switch (window->kind) {
     case WEIR_AST_NOW:
     case WEIR_AST_RANGE:
-        flow->node = weir_window_over(
-            graph, flow->node, (weir_window){.range_ns = flow->has_now ? 1 : window->range_ns});
+        flow->node = weir_window_over(graph, flow->node,
+                                      (weir_window){.range_ns = is_now ? 1 : window->range_ns});
         return true;
     case WEIR_AST_ROWS:
         return apply_rows(binder, item);
@@ -263,6 +262,7 @@ static bool add_item(weir_scope *scope, const weir_ast_from *ast, weir_exprs *wh
         return false;
     weir_flow relation = weir_flow_as_relation(graph, item.flow);
     relation.bare_streams *= !ast->within;
+    scope->has_now |= ast->window.kind == WEIR_AST_NOW;
     weir_scope_reads(scope, &relation);
     WEIR_PUSH(graph->arena, scope->items, item);
     return (!ast->on || bind_on(scope, &scope->items.items[scope->items.count - 1], where)) &&

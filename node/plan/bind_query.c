@@ -107,7 +107,6 @@ static bool bind_set_operation(weir_binder *binder, const weir_ast_select *ast, 
         weir_flow relation = weir_flow_as_relation(graph, sides[side]);
         weir_reads_add(graph, &out->reads, &relation.reads);
         out->bare_streams += relation.bare_streams;
-        out->has_now |= relation.has_now;
     }
     if (ast->limited && !limit_set(binder, ast, out))
         return false;

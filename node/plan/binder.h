@@ -35,7 +35,6 @@ typedef struct {
 
     /* What a select that has this one as a subquery must count. */
     size_t bare_streams;
-    bool has_now;
 
     /* A subquery in an expression has a hidden column for each equality with the outer query. */
     weir_vars inner_keys;
@@ -105,7 +104,7 @@ struct weir_scope {
     weir_names columns; /* what a name with no qualifier can mean */
     weir_reads reads;
     size_t bare_streams;
-    bool has_now;
+    bool has_now; /* among its own items */
     const weir_ast_window *session;
     size_t paired_items;  /* how many lead up to the last WITHIN */
     weir_var paired_time; /* the _time of those pairs */

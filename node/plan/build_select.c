@@ -427,7 +427,6 @@ static void describe(const builder *self, weir_flow *out)
     if (!self->passing) {
         out->reads = scope->reads;
         out->bare_streams = scope->bare_streams;
-        out->has_now = scope->has_now;
         out->one_row = clauses->aggregated && clauses->group.count == 0;
         if (out->one_row && clauses->inner_keys.count > 0 && !self->ast->having)
             out->when_none = value_of_none(self);
