@@ -99,4 +99,12 @@ like "$status $err" '^2 .*exists already' "and are never overwritten"
 run "$WEIR" up
 like "$status $err" '^2 .*no host .* has an address of this machine' "a host starts only on its machine"
 
+cat >bounded.cql <<'CQL'
+REGISTER STREAM r (ts TIMESTAMP, site VARCHAR) WITH (time = ts);
+REGISTER QUERY sites SELECT _end, site FROM r [RANGE 1 HOUR SLIDE 1 HOUR];
+CQL
+printf '%s\n' "$one" 'group g { cql = "bounded.cql" }' \
+    'group h { cql = "linked.cql"  input s { from = {"link:g.sites"} } }' >c.conf
+ok "a linked stream takes a selected _end like any other column" "$WEIR" check c.conf
+
 done_testing

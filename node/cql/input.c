@@ -71,10 +71,11 @@ static bool fail_no_column(const weir_input *input, weir_ast_name name, weir_err
 }
 
 /* A stream may have a column _op, so that it can read what CHANGES wrote. */
-static bool check_name(const weir_input *input, weir_ast_name name, weir_error *err)
+static bool check_name(const weir_input *input, weir_ast_name name, bool from_link, weir_error *err)
 {
-    if (same_name(name.text, "_time") || same_name(name.text, "_start") ||
-        same_name(name.text, "_end") || (input->is_table && same_name(name.text, "_op"))) {
+    bool is_time = same_name(name.text, "_time") || same_name(name.text, "_start") ||
+                   same_name(name.text, "_end");
+    if ((is_time && !from_link) || (input->is_table && same_name(name.text, "_op"))) {
         weir_fail_at(err, name.span, "the name \"%s\" is reserved", name.text);
         if (same_name(name.text, "_op"))
             return weir_error_hint(err, "a table reads that field without a column for it");
@@ -94,7 +95,7 @@ static bool declare_columns(weir_arena *arena, const weir_ast_statement *stateme
     out->schema.fields = fields;
     for (size_t i = 0; i < statement->columns.count; i++) {
         const weir_ast_column *column = &statement->columns.items[i];
-        if (!check_name(out, column->name, err))
+        if (!check_name(out, column->name, statement->from_link, err))
             return false;
         if (column->format.text &&
             !weir_time_format_check(column->type, column->format.text, err)) {

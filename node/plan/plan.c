@@ -83,6 +83,7 @@ static bool take_linked_columns(weir_plan *self, weir_ast_statement *statement, 
                      name.text);
         return weir_error_hint(err, "list them: REGISTER STREAM %s (name type, ...);", name.text);
     }
+    statement->from_link = true;
     for (size_t c = 0; c < schema->count; c++) {
         weir_field field = schema->fields[c];
         field.name = weir_arena_text(self->graph.arena, field.name, strlen(field.name));
@@ -118,7 +119,6 @@ static bool register_query(weir_plan *self, const weir_ast_statement *statement,
     weir_node *result = entry->flow.node;
     (weir_is_window(result) ? weir_node_source(result) : result)->shared = true;
     entry->flow.bare_streams = 0;
-    entry->flow.has_now = false;
     entry->stream = weir_flow_as_stream(graph, entry->flow);
 
     weir_query query = {
