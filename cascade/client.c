@@ -10,6 +10,7 @@
 
 /* A peer that is alive is heard every second. */
 #define QUIET_NS (3 * WEIR_SECOND)
+#define NOTABLE_NS (2 * WEIR_SECOND)
 #define ASK_AGAIN_NS (500 * WEIR_MILLISECOND)
 
 struct weir_client {
@@ -17,6 +18,7 @@ struct weir_client {
     weir_transport *transport;
     weir_strings brokers;
     int64_t patience_ns;
+    weir_client_manner manner;
     LIST_HEAD(, weir_tether) tethers;
 };
 
@@ -49,6 +51,11 @@ weir_client *weir_client_new(const weir_client_options *options, weir_error *err
     if (!self->transport || !list_brokers(self, options->brokers, err))
         weir_client_close(&self);
     return self;
+}
+
+void weir_client_set_manner(weir_client *self, weir_client_manner manner)
+{
+    self->manner = manner;
 }
 
 void weir_client_close(weir_client **client)
@@ -150,14 +157,35 @@ static bool look_up(weir_tether *self, weir_time now, weir_error *err)
     return ok;
 }
 
-static bool give_up(const weir_tether *self, weir_time now, weir_error *err)
+/* Leaves the last trouble in `err`, unless there is a better reason for being out of touch. */
+static void explain(const weir_tether *self, weir_time now, weir_error *err)
 {
     if (self->request && (!self->address || now >= self->ask_at + ASK_AGAIN_NS))
         weir_request_explain(self->request, err);
     else if (!*err->message)
         weir_fail(err, "nothing answers at %s", self->address);
-    return weir_error_prefix(err, "gave up on \"%s\" after %s", self->name,
-                             weir_duration_name(self->client->patience_ns).text);
+}
+
+static bool persists(weir_tether *self, weir_time now, int64_t elapsed_ns, weir_error *err)
+{
+    const weir_client_manner *manner = &self->client->manner;
+    bool doubted = manner->doubt_ns && !self->found.stream;
+    int64_t patience_ns = doubted ? manner->doubt_ns : self->client->patience_ns;
+    bool was_notable = self->adrift_ns >= NOTABLE_NS;
+    self->adrift_ns += elapsed_ns;
+    if (self->adrift_ns >= patience_ns) {
+        self->mistaken = doubted;
+        explain(self, now, err);
+        return weir_error_prefix(err, "gave up on \"%s\" after %s", self->name,
+                                 weir_duration_name(patience_ns).text);
+    }
+    if (manner->tell && !was_notable && self->adrift_ns >= NOTABLE_NS) {
+        weir_error why = *err;
+        explain(self, now, &why);
+        weir_error_prefix(&why, "waiting for \"%s\"", self->name);
+        manner->tell(&why);
+    }
+    return true;
 }
 
 static bool in_touch(const weir_tether *self, weir_time now)
@@ -176,9 +204,8 @@ static bool tend(weir_tether *self, weir_time now, weir_error *err)
         *err->message = '\0';
         return true;
     }
-    self->adrift_ns += elapsed_ns;
-    if (self->adrift_ns >= self->client->patience_ns)
-        return give_up(self, now, err);
+    if (!persists(self, now, elapsed_ns, err))
+        return false;
     bool ok = look_up(self, now, err);
     self->mistaken = !ok && !self->found.stream;
     return ok;

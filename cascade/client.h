@@ -8,6 +8,14 @@
 
 /* Pairs with weir_client_close. */
 weir_client *weir_client_new(const weir_client_options *options, weir_error *err);
+
+/* For a client that a person is watching. */
+typedef struct {
+    void (*tell)(const weir_error *wait); /* of each long wait, once */
+    int64_t doubt_ns; /* unless 0, a stream that is not found by then is a mistake */
+} weir_client_manner;
+void weir_client_set_manner(weir_client *self, weir_client_manner manner);
+
 /* Does what can be done. If that was nothing, it sleeps until there is more, the deadline (a
  * weir_steady_time) has come, a signal is handled, or one of at most two descriptors is readable.
  */

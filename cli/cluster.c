@@ -44,6 +44,7 @@ bool weir_find_brokers(weir_arena *arena, const weir_cluster_choice *choice, wei
         return false;
     out->keys_folder = layout.keys_folder;
     out->cluster = config->name;
+    out->config = config;
     for (size_t i = 0; !choice->broker && i < config->hosts.count; i++)
         WEIR_PUSH(arena, out->addresses, weir_layout_broker(&layout, &config->hosts.items[i]));
     return true;

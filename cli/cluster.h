@@ -42,6 +42,7 @@ extern const weir_option weir_cluster_options[1];
 typedef struct {
     weir_strings addresses;
     const char *keys_folder, *cluster; /* or NULL */
+    const weir_config *config;         /* or NULL */
 } weir_brokers;
 
 /* What these give lies in the arena. */

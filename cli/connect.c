@@ -5,6 +5,15 @@
 #include "cli/stop.h"
 #include "core/buffer.h"
 
+/* A group that the cluster file lacks is far more often mistyped than about to be deployed. */
+#define DOUBT (5 * WEIR_SECOND)
+
+static bool is_doubtful(weir_arena *arena, const weir_config *config, const char *stream)
+{
+    const char *group = weir_arena_text(arena, stream, strcspn(stream, "."));
+    return config && !weir_config_group(config, group, &(weir_error){0});
+}
+
 weir_client *weir_connect(const weir_invocation *call, const weir_cluster_choice *choice,
                           const char *own_name, weir_error *err)
 {
@@ -28,6 +37,10 @@ weir_client *weir_connect(const weir_invocation *call, const weir_cluster_choice
     weir_stop_catch_signals();
     weir_client *client = weir_client_new(&options, err);
     weir_buffer_free(&addresses);
+    bool doubtful = is_doubtful(call->arena, brokers.config, call->operands.items[0]);
+    if (client)
+        weir_client_set_manner(client,
+                               (weir_client_manner){weir_command_complain, doubtful ? DOUBT : 0});
     return client;
 }
 

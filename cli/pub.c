@@ -41,10 +41,11 @@ static bool turn(const publisher *self, weir_time deadline, int fd, weir_error *
 /* A request to stop may leave it unsettled. */
 static bool settle(const publisher *self, weir_error *err)
 {
+    const weir_tether *tether = weir_publication_tether(self->publication);
     weir_time deadline = WEIR_TIME_MAX;
     while (!weir_publication_settled(self->publication) && weir_steady_time() < deadline) {
         if (weir_stop_requested() && deadline == WEIR_TIME_MAX)
-            deadline = weir_steady_time() + LAST_CHANCE_NS;
+            deadline = weir_steady_time() + (tether->found.stream ? LAST_CHANCE_NS : 0);
         if (!turn(self, deadline, -1, err))
             return false;
     }
