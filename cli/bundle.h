@@ -13,7 +13,7 @@ typedef struct {
     const char *uri, *path;
     weir_port_kind kind;
     size_t id;        /* the plan's input, or the job's output */
-    size_t partition; /* of an input */
+    size_t partition; /* of an input, or the instance that writes an output */
 } weir_bundle_file;
 
 typedef struct {

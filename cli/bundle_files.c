@@ -89,19 +89,11 @@ static bool add_matches(weir_bundle *self, weir_bundle_file file, const weir_uri
     return ok;
 }
 
-static const char *fill_in_host(weir_arena *arena, const char *uri, const char *host)
-{
-    static const char mark[] = "{host}";
-    for (const char *at; (at = strstr(uri, mark));)
-        uri = weir_arena_format(arena, "%.*s%s%s", (int)(at - uri), uri, host, at + strlen(mark));
-    return uri;
-}
-
 static bool add_on_host(weir_bundle *self, weir_bundle_file file, weir_strings *uris,
                         weir_error *err)
 {
     if (file.host)
-        file.uri = fill_in_host(self->arena, file.uri, file.host->name);
+        file.uri = weir_uri_fill(self->arena, file.uri, "{host}", file.host->name);
     weir_endpoint endpoint;
     if (!resolve(self->arena, &file, &endpoint, err))
         return false;
@@ -173,9 +165,21 @@ static bool inputs_clash(const weir_bundle *self)
     return clash && on_several_hosts(self, true);
 }
 
+/* Whether every instance of a stage would be drawn to one host, each by a file of its own. */
+static bool crowds_a_host(const weir_bundle *self)
+{
+    bool divided = false;
+    for (size_t i = 0; i < self->files.count; i++) {
+        const weir_bundle_file *file = &self->files.items[i];
+        divided |=
+            file->host && file->kind == WEIR_PORT_OUTPUT && weir_output_is_divided(file->uri);
+    }
+    return divided && self->config->parallelism > 1 && self->cluster->hosts.count > 1;
+}
+
 bool weir_bundle_set_apart(weir_bundle *self)
 {
-    if (!on_several_hosts(self, false))
+    if (!on_several_hosts(self, false) && !crowds_a_host(self))
         return false;
     bool clash = inputs_clash(self);
     for (size_t i = 0; i < self->files.count; i++) {
@@ -196,7 +200,7 @@ static bool opens(const weir_bundle *self, const weir_instance *instance,
     const weir_port *ports =
         in ? weir_instance_feeds(instance, &count) : weir_instance_drains(instance, &count);
     /* An input with one feed reads all its files there. */
-    bool whole = !in || self->group->job.inputs[file->id].partition_count == 1;
+    bool whole = in && self->group->job.inputs[file->id].partition_count == 1;
     for (size_t i = 0; i < count; i++)
         if (ports[i].kind == file->kind && ports[i].id == file->id &&
             (whole || ports[i].peer == file->partition))
@@ -238,8 +242,33 @@ static bool pin_instance(weir_bundle *self, size_t stage, size_t index, weir_err
     return ok;
 }
 
+/* Only a staged group knows how many files an output has. */
+static bool divide_outputs(weir_bundle *self, weir_error *err)
+{
+    for (size_t i = 0, listed = self->files.count; i < listed; i++) {
+        weir_bundle_file file = self->files.items[i];
+        if (file.kind != WEIR_PORT_OUTPUT)
+            continue;
+        weir_strings uris = weir_group_output_uris(self->group, file.id);
+        for (file.partition = 0; file.partition < uris.count; file.partition++) {
+            weir_endpoint endpoint;
+            file.uri = uris.items[file.partition];
+            if (!resolve(self->arena, &file, &endpoint, err))
+                return false;
+            file.path = endpoint.uri.path;
+            if (file.partition == 0)
+                self->files.items[i] = file;
+            else
+                WEIR_PUSH(self->arena, self->files, file);
+        }
+    }
+    return true;
+}
+
 bool weir_bundle_pin(weir_bundle *self, weir_error *err)
 {
+    if (!divide_outputs(self, err))
+        return false;
     const weir_topology *topology = weir_plan_topology(self->group->plan);
     for (size_t stage = 0; self->files.count && stage < topology->stage_count; stage++)
         for (size_t index = 0; index < topology->stages[stage].instance_count; index++)

@@ -23,6 +23,7 @@ typedef struct {
 } partition_view;
 
 typedef struct {
+    int64_t id, writer;
     int64_t written;
     bool ended, unread;
 } output_view;
@@ -38,8 +39,8 @@ struct weir_monitor {
     const weir_input *inputs;
     size_t input_count;
 
-    partition_view **partitions; /* of each input */
-    output_view *outputs;
+    partition_view **partitions;    /* of each input */
+    WEIR_LIST(output_view) outputs; /* one for each instance that writes each */
     int64_t rejected;
     /* The first report from each place, with the counts of the later ones added. */
     WEIR_LIST(weir_report) totals;
@@ -81,8 +82,8 @@ static reading print_counts(const weir_monitor *self, weir_buffer *out)
     int64_t written = 0;
     for (size_t i = 0; i < self->input_count; i++)
         add_reading(self, i, &sum);
-    for (size_t i = 0; i < self->group->job.output_count; i++)
-        written += self->outputs[i].written;
+    for (size_t i = 0; i < self->outputs.count; i++)
+        written += self->outputs.items[i].written;
     weir_buffer_print(out, "read %" PRId64 ", rejected %" PRId64 ", written %" PRId64, sum.read,
                       self->rejected, written);
     return sum;
@@ -175,9 +176,10 @@ static void take_fault(weir_monitor *self, const weir_report *fault)
 static void stop_if_unread(const weir_monitor *self)
 {
     bool any_unread = false, all_over = true;
-    for (size_t i = 0; i < self->group->job.output_count; i++) {
-        any_unread |= self->outputs[i].unread;
-        all_over &= self->outputs[i].unread || self->outputs[i].ended;
+    for (size_t i = 0; i < self->outputs.count; i++) {
+        const output_view *output = &self->outputs.items[i];
+        any_unread |= output->unread;
+        all_over &= output->unread || output->ended;
     }
     if (any_unread && all_over)
         weir_stop_request();
@@ -216,12 +218,14 @@ static void take_input_report(weir_monitor *self, const weir_report *report)
 
 static void take_output_report(weir_monitor *self, const weir_report *report)
 {
-    if ((size_t)report->id >= self->group->job.output_count)
-        return;
-    output_view *output = &self->outputs[report->id];
-    output->written = WEIR_MAX(output->written, report->count);
-    output->ended |= report->ended;
-    output->unread |= report->kind == WEIR_REPORT_UNREAD;
+    for (size_t i = 0; i < self->outputs.count; i++) {
+        output_view *output = &self->outputs.items[i];
+        if (output->id != report->id || output->writer != report->partition)
+            continue;
+        output->written = WEIR_MAX(output->written, report->count);
+        output->ended |= report->ended;
+        output->unread |= report->kind == WEIR_REPORT_UNREAD;
+    }
     stop_if_unread(self);
 }
 
@@ -382,7 +386,10 @@ weir_monitor *weir_monitor_new(const weir_group *group, const char *rejects, wei
     weir_monitor *self = weir_alloc(sizeof *self);
     self->group = group;
     self->arena = weir_arena_new();
-    self->outputs = WEIR_NEW(self->arena, output_view, group->job.output_count);
+    for (size_t i = 0; i < group->job.output_count; i++)
+        for (size_t writer = weir_plan_writers(group->plan, i); writer-- > 0;)
+            WEIR_PUSH(self->arena, self->outputs,
+                      (output_view){.id = (int64_t)i, .writer = (int64_t)writer});
     self->started = WEIR_TIME_MAX;
     self->rejects_path = rejects;
     if (rejects)

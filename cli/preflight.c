@@ -150,10 +150,12 @@ static bool check_outputs(survey *self, const weir_group *group, const char *rej
 {
     size_t count;
     const weir_query *queries = weir_plan_queries(group->plan, &count);
-    for (size_t i = 0; i < group->job.output_count; i++)
-        if (!check_output(self, &queries[group->job.outputs[i].query],
-                          group->spec->outputs.items[i].uri, err))
-            return false;
+    for (size_t i = 0; i < group->job.output_count; i++) {
+        weir_strings uris = weir_group_output_uris(group, i);
+        for (size_t u = 0; u < uris.count; u++)
+            if (!check_output(self, &queries[group->job.outputs[i].query], uris.items[u], err))
+                return false;
+    }
     if (!rejects)
         return true;
     const char *path = strcmp(rejects, "-") == 0 ? NULL : rejects;

@@ -37,8 +37,6 @@ static bool check_output(const weir_endpoint *endpoint, weir_error *err)
     const file_settings *settings = endpoint->settings;
     if (settings->rotate)
         return weir_fail(err, "the option \"rotate\" is not built yet");
-    if (strstr(endpoint->name, "{instance}"))
-        return weir_fail(err, "\"{instance}\" in a path is not built yet");
     return true;
 }
 

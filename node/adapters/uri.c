@@ -93,3 +93,11 @@ const char *weir_uri_with_path(weir_arena *arena, const weir_uri *uri, const cha
     }
     return weir_arena_format(arena, "file:%s%s", escaped, uri->query);
 }
+
+const char *weir_uri_fill(weir_arena *arena, const char *text, const char *mark, const char *value)
+{
+    const char *filled = "";
+    for (const char *at; (at = strstr(text, mark)); text = at + strlen(mark))
+        filled = weir_arena_format(arena, "%s%.*s%s", filled, (int)(at - text), text, value);
+    return weir_arena_format(arena, "%s%s", filled, text);
+}

@@ -22,3 +22,5 @@ typedef struct {
 bool weir_uri_parse(weir_arena *arena, const char *text, weir_uri *out, weir_error *err);
 /* The text of a file's URI with another path, which may hold any character. */
 const char *weir_uri_with_path(weir_arena *arena, const weir_uri *uri, const char *path);
+/* The text with `value` in place of each `mark`, such as "{host}". */
+const char *weir_uri_fill(weir_arena *arena, const char *text, const char *mark, const char *value);

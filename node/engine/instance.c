@@ -74,8 +74,10 @@ static void add_drain(weir_instance *self, weir_cell *from, const weir_node *nod
 {
     weir_pipe *pipe = WEIR_NEW(self->arena, weir_pipe, 1);
     connect(self, from, &node->edges.items[0], (weir_cell_outlet){pipe, NULL});
-    weir_port port = {
-        .kind = WEIR_PORT_OUTPUT, .id = node->output.id, .schema = node->output.schema};
+    weir_port port = {.kind = WEIR_PORT_OUTPUT,
+                      .id = node->output.id,
+                      .peer = self->index,
+                      .schema = node->output.schema};
     if (node->kind == WEIR_NODE_EXCHANGE)
         port = (weir_port){.kind = WEIR_PORT_LINK,
                            .id = node->exchange.link,

@@ -200,6 +200,20 @@ static void place_inputs(distributor *self, weir_node *node, weir_edge *edges)
     group(self, edges, node->edges.count);
 }
 
+static void place_output(distributor *self, const weir_job_output *output, weir_edge *edge)
+{
+    if (!output->divided)
+        gather(self, edge);
+    if (!output->apart)
+        return;
+    weir_node forward = {.kind = WEIR_NODE_EXCHANGE,
+                         .exchange.dispatch = WEIR_DISPATCH_FORWARD,
+                         .spread = edge->from->spread};
+    edge->from = edge->from->spread.parallel
+                     ? pass_on(self, forward, (weir_edge){.from = edge->from})
+                     : send_on(self, edge->from, WEIR_NO_VARS, false);
+}
+
 static void sort_if_needed(distributor *self, weir_edge *edge)
 {
     if (edge->order.vars.count == 0 || edge->from->spread.in_order)
@@ -317,10 +331,10 @@ static weir_node *place(distributor *self, weir_node model, weir_edge *edges)
 {
     bool is_output = model.kind == WEIR_NODE_OUTPUT, is_table = model.kind == WEIR_NODE_TABLE;
     bool repeats = is_output && edges[0].from->spread.copied;
-    if (!self->chosen || is_output)
+    if (is_output)
+        place_output(self, &self->job->outputs[model.output.id], edges);
+    else if (!self->chosen)
         place_inputs(self, &model, edges);
-    if (is_output && self->job->outputs[model.output.id].apart)
-        edges[0].from = send_on(self, edges[0].from, WEIR_NO_VARS, false);
     for (size_t e = 0; e < model.edges.count; e++)
         sort_if_needed(self, &edges[e]);
     weir_node *node = weir_graph_add(self->graph, model, edges, model.edges.count);

@@ -319,13 +319,12 @@ static weir_node *output_of(weir_graph *graph, size_t id, weir_edge edge)
     return weir_graph_chain(graph, model, edge);
 }
 
-static weir_node *write_query(weir_graph *graph, size_t id, const weir_flow *stream,
-                              bool with_times)
+static weir_edge written_rows(weir_graph *graph, const weir_flow *stream, bool with_times)
 {
     weir_edge edge = {.from = stream->node, .order = {stream->order}};
     if (!with_times) {
         edge.args = weir_flow_vars(graph, stream);
-        return output_of(graph, id, edge);
+        return edge;
     }
     weir_names times = {0};
     weir_terms lead = weir_flow_times(graph, stream, &times);
@@ -342,7 +341,7 @@ static weir_node *write_query(weir_graph *graph, size_t id, const weir_flow *str
     edge.from = weir_extend(graph, edge.from, lead);
     if (stream->ranking.vars.count > 0)
         edge.order = stream->ranking;
-    return output_of(graph, id, edge);
+    return edge;
 }
 
 static void warn_of_dispatch(weir_plan *self, weir_nodes misled)
@@ -367,12 +366,17 @@ void weir_plan_stage(weir_plan *self, const weir_job *job)
     weir_graph *graph = &self->graph;
     weir_nodes outputs = {0};
     WEIR_ASSERT(!self->staged.graph);
+    /* A query's outputs read one node, so that its rows cross a link once for all of them. */
+    weir_edge *written = WEIR_NEW(graph->arena, weir_edge, 2 * self->queries.count);
     for (size_t i = 0; i < job->output_count; i++) {
         size_t query = job->outputs[i].query;
+        bool with_times = job->outputs[i].with_times;
         graph->query = self->queries.items[query].name;
         graph->span = self->queries.items[query].span;
-        WEIR_PUSH(graph->arena, outputs,
-                  write_query(graph, i, &self->results.items[query], job->outputs[i].with_times));
+        weir_edge *edge = &written[2 * query + with_times];
+        if (!edge->from)
+            *edge = written_rows(graph, &self->results.items[query], with_times);
+        WEIR_PUSH(graph->arena, outputs, output_of(graph, i, *edge));
     }
     for (size_t i = 0; job->traced && i < self->binder.traces.count; i++) {
         const weir_trace *trace = &self->binder.traces.items[i];
@@ -398,4 +402,15 @@ const weir_staged *weir_plan_staged(const weir_plan *self)
 const weir_topology *weir_plan_topology(const weir_plan *self)
 {
     return &weir_plan_staged(self)->topology;
+}
+
+size_t weir_plan_writers(const weir_plan *self, size_t output)
+{
+    const weir_staged *staged = weir_plan_staged(self);
+    for (size_t n = 0; n < staged->nodes.count; n++) {
+        const weir_node *node = staged->nodes.items[n];
+        if (node->kind == WEIR_NODE_OUTPUT && node->output.id == output)
+            return staged->topology.stages[node->stage].instance_count;
+    }
+    WEIR_UNREACHABLE();
 }

@@ -8,6 +8,8 @@
 #include "node/cql/parser.h"
 #include "node/worker/linking.h"
 
+#define INSTANCE_MARK "{instance}"
+
 static const weir_ast *parse(weir_group *self, weir_error *err)
 {
     const weir_strings *given = &self->spec->parameters;
@@ -191,6 +193,7 @@ bool weir_group_stage(weir_group *self, weir_error *err)
     for (size_t i = 0; i < spec->outputs.count; i++) {
         outputs[i].with_times = true;
         outputs[i].apart = spec->outputs.items[i].apart;
+        outputs[i].divided = weir_output_is_divided(spec->outputs.items[i].uri);
         if (!weir_group_find_query(self, spec->outputs.items[i].query, &outputs[i].query, err))
             return false;
     }
@@ -198,6 +201,23 @@ bool weir_group_stage(weir_group *self, weir_error *err)
         return false;
     weir_plan_stage(self->plan, &self->job);
     return true;
+}
+
+bool weir_output_is_divided(const char *uri)
+{
+    return strstr(uri, INSTANCE_MARK) != NULL;
+}
+
+weir_strings weir_group_output_uris(const weir_group *self, size_t output)
+{
+    weir_strings uris = {0};
+    for (size_t count = weir_plan_writers(self->plan, output); uris.count < count;) {
+        const char *number = weir_arena_format(self->arena, "%zu", uris.count + 1);
+        WEIR_PUSH(self->arena, uris,
+                  weir_uri_fill(self->arena, self->spec->outputs.items[output].uri, INSTANCE_MARK,
+                                number));
+    }
+    return uris;
 }
 
 bool weir_group_reads_standard_input(const weir_group *self)

@@ -1,5 +1,7 @@
 #include "node/worker/ledger.h"
 
+#include "node/worker/linking.h"
+
 static weir_report *gauge_for(weir_ledger *self, const weir_report *report)
 {
     for (size_t i = 0; i < self->gauges.count; i++) {
@@ -42,6 +44,14 @@ static json_t *describe_columns(const weir_schema *schema)
     return columns;
 }
 
+static bool is_linked(const weir_ledger *self, const weir_port *input)
+{
+    const weir_strings *uris = &self->group->uris[input->id];
+    weir_log_uri log;
+    return uris->count && weir_log_uri_parse(self->arena, uris->items[0], &log, &(weir_error){0}) &&
+           log.name && !log.published;
+}
+
 static json_t *describe_port(const weir_ledger *self, const weir_port *port)
 {
     static const char *const modes[] = {[WEIR_TIMED_BY_ARRIVAL] = "arrival",
@@ -58,7 +68,10 @@ static json_t *describe_port(const weir_ledger *self, const weir_port *port)
         const weir_input *input = &weir_plan_inputs(plan, &count)[port->id];
         name = input->name;
         kind = "input";
-        mode = modes[input->timing.mode];
+        dispatch = self->group->job.inputs[port->id].dispatch;
+        dispatch = dispatch ? dispatch : "auto";
+        if (input->timing.stated || !is_linked(self, port))
+            mode = modes[input->timing.mode];
         schema = &input->schema;
     } else if (port->kind == WEIR_PORT_LINK) {
         const weir_link *link = &weir_plan_topology(plan)->links[port->id];
@@ -109,6 +122,17 @@ json_t *weir_ledger_streams(const weir_ledger *self)
     return streams;
 }
 
+/* A query that goes to a file and to its log still gives each tuple only once. */
+static bool repeats_a_query(const weir_ledger *self, const weir_port *ports, size_t at)
+{
+    const weir_job_output *outputs = self->group->job.outputs;
+    for (size_t i = 0; ports[at].kind == WEIR_PORT_OUTPUT && i < at; i++)
+        if (ports[i].kind == WEIR_PORT_OUTPUT &&
+            outputs[ports[i].id].query == outputs[ports[at].id].query)
+            return true;
+    return false;
+}
+
 /* The tuples that have come from inputs or gone to outputs. Sets *any if there are such ports. */
 static int64_t count_at_edge(const weir_ledger *self, const weir_port *ports, size_t count,
                              bool *any)
@@ -116,14 +140,13 @@ static int64_t count_at_edge(const weir_ledger *self, const weir_port *ports, si
     int64_t sum = 0;
     for (size_t i = 0; i < count; i++) {
         bool in = ports[i].kind == WEIR_PORT_INPUT;
-        if (ports[i].kind == WEIR_PORT_LINK)
+        if (ports[i].kind == WEIR_PORT_LINK || repeats_a_query(self, ports, i))
             continue;
         *any = true;
         for (size_t g = 0; g < self->gauges.count; g++) {
             const weir_report *gauge = &self->gauges.items[g];
             if (gauge->kind == (in ? WEIR_REPORT_READ : WEIR_REPORT_WRITTEN) &&
-                gauge->id == (int64_t)ports[i].id &&
-                (!in || gauge->partition == (int64_t)ports[i].peer))
+                gauge->id == (int64_t)ports[i].id && gauge->partition == (int64_t)ports[i].peer)
                 sum += gauge->count;
         }
     }

@@ -99,11 +99,18 @@ static bool check_kinds(const weir_deployment *deployment, const weir_group *gro
         }
     }
     for (size_t i = 0; i < group->spec->outputs.count; i++) {
-        const weir_spec_output *output = &group->spec->outputs.items[i];
-        if (is_pipe(group->arena, output->uri))
-            return refuse_repeat(deployment, output->query, "goes to a pipe or a device", err);
+        weir_strings uris = weir_group_output_uris(group, i);
+        for (size_t u = 0; u < uris.count; u++)
+            if (is_pipe(group->arena, uris.items[u]))
+                return refuse_repeat(deployment, group->spec->outputs.items[i].query,
+                                     "goes to a pipe or a device", err);
     }
     return true;
+}
+
+bool weir_provision_is_repeatable(const weir_deployment *deployment, const weir_group *group)
+{
+    return check_kinds(deployment, group, &(weir_error){0});
 }
 
 /* The size and time of each input file, by its URI. Tables that were sent to us cannot change. */

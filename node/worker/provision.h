@@ -9,6 +9,8 @@
 bool weir_provision_tables(weir_arena *arena, const weir_settings *settings,
                            const weir_deployment *deployment, weir_spec *spec, weir_error *err);
 
+/* Whether the staged group would give the same results again, if its files stay as they are. */
+bool weir_provision_is_repeatable(const weir_deployment *deployment, const weir_group *group);
 /* Fails if the staged group has run before, and would not give the same results again. For next
  * time, it notes how this host finds its input files. */
 bool weir_provision_check_repeat(const weir_settings *settings, const weir_deployment *deployment,

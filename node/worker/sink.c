@@ -107,7 +107,9 @@ static bool flush(sink *self, bool *moved, weir_error *err)
         case WEIR_IO_ENDED:
             *moved = true;
             weir_report_send(&self->site->reporter,
-                             (weir_report){.kind = WEIR_REPORT_UNREAD, .id = self->gauge->id});
+                             (weir_report){.kind = WEIR_REPORT_UNREAD,
+                                           .id = self->gauge->id,
+                                           .partition = self->gauge->partition});
             return disconnect(self, err);
         case WEIR_IO_FAILED:
             return false;
@@ -178,7 +180,7 @@ static void destroy(weir_pump *pump)
 static bool open_output(sink *self, weir_arena *arena, const weir_port *port, weir_error *err)
 {
     weir_endpoint *endpoint = &self->endpoint;
-    const char *uri = self->site->group->spec->outputs.items[port->id].uri;
+    const char *uri = weir_group_output_uris(self->site->group, port->id).items[port->peer];
     weir_file_kind kind;
     if (!weir_endpoint_for_output(arena, uri, endpoint, err))
         return false;
@@ -207,8 +209,9 @@ weir_pump *weir_sink_new(weir_share_site *site, weir_instance *instance, size_t 
         destroy(&self->pump);
         return NULL;
     }
-    self->gauge =
-        weir_share_gauge(site, (weir_report){.kind = WEIR_REPORT_WRITTEN, .id = (int64_t)port->id});
+    self->gauge = weir_share_gauge(site, (weir_report){.kind = WEIR_REPORT_WRITTEN,
+                                                       .id = (int64_t)port->id,
+                                                       .partition = (int64_t)port->peer});
     start_buffer(self);
     weir_writer_begin(self->writer, &self->bytes);
     return &self->pump;

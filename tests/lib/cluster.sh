@@ -4,7 +4,7 @@
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "${BASH_SOURCE[0]}")/tap.sh"
 # shellcheck source=tests/lib/hosts.sh
-. "$(dirname "${BASH_SOURCE[0]}")/hosts.sh"
+. "$ROOT/tests/lib/hosts.sh"
 
 trap 'kill_hosts; tap_clean_up' EXIT
 
