@@ -171,13 +171,12 @@ void weir_store_destroy(weir_store **self_p)
     *self_p = NULL;
 }
 
-void weir_store_prune(weir_store *self,
-                      bool (*wanted)(void *context, const char *name, uint64_t incarnation),
+void weir_store_prune(weir_store *self, bool (*wanted)(void *context, const weir_greeting *heading),
                       void *context)
 {
     for (weir_holding *each = LIST_FIRST(&self->holdings), *next; each; each = next) {
         next = LIST_NEXT(each, siblings);
-        if (!wanted(context, each->heading.stream, each->heading.incarnation))
+        if (!wanted(context, &each->heading))
             erase(each);
     }
 }

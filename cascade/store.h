@@ -26,9 +26,8 @@ void weir_store_destroy(weir_store **self_p);
  * -1) is readable. It fails only if the disk cannot be trusted, and the process must then end. */
 bool weir_store_turn(weir_store *self, weir_time deadline, int wake_fd, weir_error *err);
 
-/* Deletes every log that is not wanted. */
-void weir_store_prune(weir_store *self,
-                      bool (*wanted)(void *context, const char *name, uint64_t incarnation),
+/* Deletes every log that is not wanted. A heading has its name, incarnation and writer's epoch. */
+void weir_store_prune(weir_store *self, bool (*wanted)(void *context, const weir_greeting *heading),
                       void *context);
 
 /* How much of a log is kept for readers that come later. Zeroed, nothing is. */

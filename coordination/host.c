@@ -89,14 +89,30 @@ bool weir_host_manage(const weir_settings *settings, weir_roster *roster, int st
     return true;
 }
 
+typedef struct {
+    const weir_registry *registry;
+    const char *host;
+} store_view;
+
+/* A writer whose epoch is later than what we know of the holder may have been sent back to us. */
+static bool has_moved_away(const store_view *view, const weir_greeting *log)
+{
+    weir_deployment group;
+    if (!log->epoch || !weir_log_group(view->registry, log->stream, &group))
+        return false;
+    weir_record held = weir_registry_find(view->registry, WEIR_KEY_LOGS, group.name);
+    return log->epoch < (uint64_t)held.revision && !weir_json_is(held.value, "host", view->host);
+}
+
 /* A worker may have heard of a new log before we have. Incarnations only grow, so we judge only
  * those that had been given out as of our copy of the registry. */
-static bool is_wanted(void *context, const char *name, uint64_t incarnation)
+static bool is_wanted(void *context, const weir_greeting *log)
 {
-    const weir_registry *registry = context;
-    const json_t *given = weir_registry_find(registry, WEIR_KEY_INCARNATION, "").value;
-    return incarnation > (uint64_t)weir_json_number(given, "last") ||
-           incarnation == (uint64_t)weir_log_incarnation(registry, name);
+    const store_view *view = context;
+    const json_t *given = weir_registry_find(view->registry, WEIR_KEY_INCARNATION, "").value;
+    return log->incarnation > (uint64_t)weir_json_number(given, "last") ||
+           (log->incarnation == (uint64_t)weir_log_incarnation(view->registry, log->stream) &&
+            !has_moved_away(view, log));
 }
 
 bool weir_host_store(const weir_settings *settings, weir_roster *roster, int stop_fd,
@@ -112,7 +128,8 @@ bool weir_host_store(const weir_settings *settings, weir_roster *roster, int sto
     while (ok && !is_readable(stop_fd)) {
         weir_roster_slot(roster, WEIR_SLOT_STORE)->pulse = true;
         if (weir_session_update(session))
-            weir_store_prune(store, is_wanted, (void *)weir_session_registry(session));
+            weir_store_prune(store, is_wanted,
+                             &(store_view){weir_session_registry(session), settings->host});
         ok = weir_store_turn(store, weir_next_pulse(&settings->restart, weir_steady_time()),
                              stop_fd, err);
     }

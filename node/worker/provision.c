@@ -108,11 +108,6 @@ static bool check_kinds(const weir_deployment *deployment, const weir_group *gro
     return true;
 }
 
-bool weir_provision_is_repeatable(const weir_deployment *deployment, const weir_group *group)
-{
-    return check_kinds(deployment, group, &(weir_error){0});
-}
-
 /* The size and time of each input file, by its URI. Tables that were sent to us cannot change. */
 static json_t *survey_files(const weir_settings *settings, const weir_group *group)
 {
