@@ -1,6 +1,7 @@
 #include "cascade/sockets.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 #include "cascade/credentials.h"
 #include "cascade/frame.h"
 
-enum { MOST_SOCKETS = 16384, MOST_HOST_BYTES = 255, MOST_PORT = 65535 };
+enum { MOST_SOCKETS = 16384, MOST_HOST_BYTES = 255, MOST_PORT = 65535, MOST_HANG_UPS = 2 };
 #define NODE_USER "node"
 
 /* ZeroMQ's descriptors signal edges, and any call on a socket may swallow one. So a socket that has
@@ -30,6 +31,7 @@ struct weir_dealer {
     char *url;
     void *owner;
     bool up;
+    void *monitor; /* hears of failed handshakes, while its sockets are `untried` */
 };
 
 struct weir_sockets {
@@ -40,6 +42,8 @@ struct weir_sockets {
     endpoint router, zap;
     TAILQ_HEAD(, endpoint) stirred;
     zmq_msg_t message;
+    bool untried; /* a client's, whose keys have not been let in anywhere yet */
+    uint64_t monitors;
 };
 
 static void stir(weir_sockets *self, endpoint *point)
@@ -216,6 +220,7 @@ weir_sockets *weir_sockets_new(const char *listen, const char *keys_folder, weir
     weir_sockets *self = weir_alloc(sizeof *self);
     TAILQ_INIT(&self->stirred);
     zmq_msg_init(&self->message);
+    self->untried = !listen;
     self->context = zmq_ctx_new();
     self->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (!start(self, listen, keys_folder, err))
@@ -246,12 +251,54 @@ const char *weir_sockets_address(const weir_sockets *self)
     return self->address;
 }
 
+/* ZeroMQ's own thread blocks on a monitor that is full or has no reader, so ours has no limit, and
+ * is joined before there is anything to tell. */
+static bool start_monitor(weir_dealer *self, weir_error *err)
+{
+    char url[48];
+    snprintf(url, sizeof url, "inproc://handshakes.%" PRIu64, ++self->sockets->monitors);
+    int events = ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
+                 ZMQ_EVENT_HANDSHAKE_FAILED_AUTH;
+    self->monitor = zmq_socket(self->sockets->context, ZMQ_PAIR);
+    return (self->monitor &&
+            zmq_setsockopt(self->monitor, ZMQ_RCVHWM, &(int){0}, sizeof(int)) == 0 &&
+            zmq_socket_monitor(self->endpoint.socket, url, events) == 0 &&
+            zmq_connect(self->monitor, url) == 0) ||
+           weir_fail_errno(err, "could not open a socket");
+}
+
+static void stop_monitor(weir_dealer *self)
+{
+    if (!self->monitor)
+        return;
+    zmq_socket_monitor(self->endpoint.socket, NULL, 0);
+    zmq_close(self->monitor);
+    self->monitor = NULL;
+}
+
+/* A server that cannot read our first message only hangs up, as one that is killed would once. */
+bool weir_dealer_is_shut_out(weir_dealer *self)
+{
+    if (!self->sockets->untried)
+        stop_monitor(self);
+    uint16_t event = 0;
+    size_t hang_ups = 0;
+    while (self->monitor && zmq_recv(self->monitor, &event, sizeof event, ZMQ_DONTWAIT) >= 0) {
+        zmq_recv(self->monitor, NULL, 0, 0); /* the address */
+        if (event != ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL || ++hang_ups > MOST_HANG_UPS)
+            return true;
+    }
+    return false;
+}
+
 static bool start_dialling(weir_dealer *self, const char *address, weir_error *err)
 {
     endpoint *point = &self->endpoint;
     const weir_credentials *keys = self->sockets->keys;
     place where;
     if (!parse_place(address, &where, err) || !open_endpoint(self->sockets, point, ZMQ_DEALER, err))
+        return false;
+    if (self->sockets->untried && !start_monitor(self, err))
         return false;
     /* Nothing queues for a later connection, and being writable means being connected. */
     set(point, ZMQ_IMMEDIATE, 1);
@@ -285,6 +332,7 @@ void weir_dealer_destroy(weir_dealer **self_p)
     weir_dealer *self = *self_p;
     if (!self)
         return;
+    stop_monitor(self);
     close_endpoint(self->sockets, &self->endpoint);
     free(self->url);
     free(self);
@@ -402,6 +450,7 @@ static bool read_dealer(weir_dealer *self, int events, weir_arrival *out)
     }
     if (!receive_message(self->sockets, &self->endpoint, out))
         return false;
+    self->sockets->untried = false;
     self->up |= out->message.size == 0;
     out->kind = out->message.size == 0 ? WEIR_ARRIVAL_UP : WEIR_ARRIVAL_MESSAGE;
     return true;

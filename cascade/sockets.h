@@ -35,6 +35,9 @@ weir_dealer *weir_dealer_new(weir_sockets *sockets, const char *address, void *o
 void weir_dealer_destroy(weir_dealer **self_p);
 /* Starts connecting afresh. ZeroMQ does so by itself, except after a handshake that failed. */
 void weir_dealer_redial(weir_dealer *self);
+/* Whether the peer has turned our keys away since the last call. That is judged only for sockets
+ * that do not listen and have never connected, so never in a failover. */
+bool weir_dealer_is_shut_out(weir_dealer *self);
 /* The message is lost if there is no connection. */
 void weir_dealer_send(weir_dealer *self, weir_text message);
 /* Returns false if that connection has ended. */

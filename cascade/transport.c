@@ -430,11 +430,23 @@ static void handle_arrival(weir_transport *self, const weir_arrival *arrival)
     schedule_chores(self, self->now_ns);
 }
 
+static void turn_away(const peer *other)
+{
+    weir_error why;
+    weir_fail(&why, "%s refuses these keys, or the lack of them", other->address);
+    weir_error_hint(&why, "use the keys that \"weir keygen\" made for that cluster");
+    for (weir_channel *channel = other->channels; channel; channel = channel->next)
+        if (channel->state == WAITING)
+            lose(channel, &why, true);
+}
+
 /* Pings show the dialler that we are alive, and show us that it has gone. */
 static void tick(weir_transport *self, peer *other)
 {
     if (!other->dialled && other->channels)
         transmit(self, other, PING, NULL);
+    if (other->dialled && weir_dealer_is_shut_out(other->dealer))
+        turn_away(other);
     other->ticks_unused += !other->channels;
     other->ticks_down = other->dialled && !other->up ? other->ticks_down + 1 : 0;
     if (other->ticks_down == TICKS_TO_REDIAL) {

@@ -7,6 +7,7 @@
 #include "cli/load.h"
 #include "core/text.h"
 #include "core/time.h"
+#include "node/worker/ledger.h"
 #include "node/worker/linking.h"
 #include "node/worker/part.h"
 
@@ -121,7 +122,8 @@ static bool add_input(packer *self, weir_bundle *bundle, size_t id, weir_error *
             self->arena, given.uris,
             weir_arena_format(self->arena, "published:%s.%s", bundle->config->name, input->name));
         append(bundle, "logs",
-               json_pack("{so so}", "stream", weir_json_string(input->name), "declaration",
+               json_pack("{so so so}", "stream", weir_json_string(input->name), "columns",
+                         weir_ledger_columns(&input->schema), "declaration",
                          weir_json_string(weir_input_spell(self->arena, input))));
     }
     append(bundle, "inputs", weir_json_string(input->name));
@@ -179,7 +181,8 @@ static bool add_output(packer *self, weir_bundle *bundle, const weir_query *quer
               weir_arena_format(self->arena, "link:%s%s%s", name, retain ? "?retain=" : "",
                                 retain ? retain : ""));
     append(bundle, "logs",
-           json_pack("{so ss*}", "stream", weir_json_string(query->name), "retain", retain));
+           json_pack("{so so ss*}", "stream", weir_json_string(query->name), "columns",
+                     weir_ledger_columns(&query->schema), "retain", retain));
     for (size_t i = 0; i < uris.count; i++)
         WEIR_PUSH(self->arena, bundle->spec.outputs,
                   (weir_spec_output){.query = query->name, .uri = uris.items[i]});

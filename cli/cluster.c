@@ -11,6 +11,7 @@
 #define RETRY (100 * WEIR_MILLISECOND)
 /* A watch cannot tell a quiet cluster from a member that has gone silent, but a read can. */
 #define LONGEST_SILENCE (3 * WEIR_SECOND)
+enum { MOST_DISTRUSTS = 5 };
 
 const weir_option weir_cluster_options[] = {WEIR_CONFIG_OPTION(weir_cluster_settings)};
 
@@ -74,6 +75,7 @@ bool weir_cluster_try_load(weir_cluster *self, weir_error *err)
     weir_etcd_seek(self->etcd);
     if (!weir_etcd_list(self->etcd, "", &update, err))
         return false;
+    self->distrusts = 0;
     weir_registry_apply(self->registry, &update);
     return true;
 }
@@ -93,11 +95,17 @@ static bool is_surely_down(const weir_cluster *self)
 }
 
 /* After a failure, waits a moment and returns whether to try again. */
-static bool persists(const weir_cluster *self, weir_time deadline, weir_error *err)
+static bool persists(weir_cluster *self, weir_time deadline, weir_error *err)
 {
     const char *name = self->layout.config->name;
     if (weir_etcd_refused(self->etcd))
         return false;
+    self->distrusts = weir_etcd_distrusted(self->etcd) ? self->distrusts + 1 : 0;
+    if (self->distrusts > MOST_DISTRUSTS) {
+        weir_fail(err, "the keys in \"%s\" are not this cluster's: TLS to etcd fails",
+                  self->layout.keys_folder);
+        return weir_error_hint(err, "copy them from one of its hosts");
+    }
     if (is_surely_down(self)) {
         weir_fail(err, "cluster \"%s\" is not running", name);
         return weir_error_hint(err, "\"weir up\" starts it");
@@ -105,6 +113,13 @@ static bool persists(const weir_cluster *self, weir_time deadline, weir_error *e
     if (weir_steady_time() >= deadline) {
         weir_error_prefix(err, "could not reach cluster \"%s\"", name);
         return weir_error_hint(err, "most of its coordinators must be up; see \"weir logs\"");
+    }
+    if (!self->troubled_since)
+        self->troubled_since = weir_steady_time();
+    if (self->troubled_since <= weir_steady_time() - LONGEST_SILENCE) {
+        self->troubled_since = WEIR_TIME_MAX;
+        weir_error_prefix(err, "waiting for cluster \"%s\"", name);
+        weir_command_complain(err);
     }
     weir_sleep(NULL, 0, weir_steady_time() + RETRY);
     return true;

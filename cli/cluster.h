@@ -55,7 +55,9 @@ typedef struct {
     weir_arena *arena;
     weir_layout layout;
     weir_etcd *etcd;
-    weir_registry *registry; /* empty until it is loaded */
+    weir_registry *registry;  /* empty until it is loaded */
+    weir_time troubled_since; /* a steady time, or 0; WEIR_TIME_MAX once the user has been told */
+    int distrusts;            /* tries in a row that have failed in TLS */
 } weir_cluster;
 
 typedef weir_exit weir_cluster_action(weir_cluster *cluster, const weir_invocation *call,

@@ -220,12 +220,28 @@ static void add_streams(const weir_deployment *group, const char *worker, const 
     }
 }
 
+/* With no instance running, a group's logs still take publishers and subscribers. */
+static void add_logs(const weir_deployment *group, const json_t *held, json_t *streams)
+{
+    WEIR_JSON_EACH (log, json_object_get(group->wanted.value, "logs"))
+        json_array_append_new(
+            streams,
+            json_pack("{ss so sn so so ss sn sn so ss sn sn}", "group", group->name, "host",
+                      known(held, "host"), "worker", "address", known(held, "address"), "stream",
+                      known(log, "stream"), "kind", "log", "time", "dispatch", "columns",
+                      known(log, "columns"), "direction",
+                      json_object_get(log, "declaration") ? "in" : "out", "stage", "index"));
+}
+
 static json_t *list_streams(const weir_registry *registry)
 {
     json_t *streams = json_array(), *boot;
     weir_listing groups = weir_registry_list(registry, WEIR_KEY_GROUPS, NULL);
     for (size_t i = 0; i < groups.count; i++) {
         weir_deployment group = weir_deployment_find(registry, weir_record_name(&groups.items[i]));
+        if (!group.epoch)
+            add_logs(&group, weir_registry_find(registry, WEIR_KEY_LOGS, group.name).value,
+                     streams);
         const char *worker;
         json_object_foreach (json_object_get(group.placement.value, "workers"), worker, boot)
             if (weir_deployment_pid(&group, registry, worker))
@@ -291,7 +307,7 @@ const weir_command weir_command_status = {
 
 const weir_command weir_command_streams = {
     .name = "streams",
-    .summary = "lists the streams that running instances have registered",
+    .summary = "lists the streams of running instances, and the logs of other groups",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(status_settings),
     .run = run_streams,

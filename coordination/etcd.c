@@ -53,6 +53,11 @@ void weir_etcd_seek(weir_etcd *self)
     weir_gateway_probe(self->gateway, "/version", SEEK_PATIENCE);
 }
 
+bool weir_etcd_distrusted(const weir_etcd *self)
+{
+    return weir_gateway_distrusted(self->gateway);
+}
+
 bool weir_etcd_refused(const weir_etcd *self)
 {
     return weir_gateway_refused(self->gateway);

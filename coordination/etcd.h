@@ -16,6 +16,8 @@ void weir_etcd_learn(weir_etcd *self, const char *url);
 void weir_etcd_seek(weir_etcd *self);
 /* Whether the last failure was the request's fault, so that trying again will not help. */
 bool weir_etcd_refused(const weir_etcd *self);
+/* Whether it was in TLS: our keys are another cluster's, or a member has just been killed. */
+bool weir_etcd_distrusted(const weir_etcd *self);
 
 bool weir_etcd_grant(weir_etcd *self, int64_t ttl_ns, int64_t *lease, weir_error *err);
 /* Sets *lease to 0 if it has expired. */

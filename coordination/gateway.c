@@ -28,7 +28,7 @@ struct weir_gateway {
     weir_strings urls;
     size_t member;
     const char *authority, *certificate, *key;
-    bool refused;
+    bool refused, distrusted;
     int cancel_fd;
     CURLM *multi;
     struct curl_slist *headers;
@@ -219,7 +219,7 @@ static json_t *call_members(weir_gateway *self, const char *path, const json_t *
 {
     json_t *answer = NULL;
     bool reached = false;
-    self->refused = false;
+    self->refused = self->distrusted = false;
     for (size_t tries = 0; tries < self->urls.count && !self->refused; tries++) {
         weir_error why;
         if ((answer = call_member(self, path, request, patience_ns, &why)))
@@ -227,6 +227,10 @@ static json_t *call_members(weir_gateway *self, const char *path, const json_t *
         /* What a member said tells more than that another was not there. */
         if (!reached || self->refused)
             weir_fail(err, "etcd at %s: %s", self->urls.items[self->member], why.message);
+        if (self->call.result != CURLE_COULDNT_CONNECT)
+            self->distrusted = (self->distrusted || !reached) &&
+                               (self->call.result == CURLE_PEER_FAILED_VERIFICATION ||
+                                self->call.result == CURLE_SSL_CONNECT_ERROR);
         reached = reached || self->call.result != CURLE_COULDNT_CONNECT;
         if (!self->refused) {
             end(self, &self->stream, CURLE_OPERATION_TIMEDOUT);
@@ -258,6 +262,11 @@ bool weir_gateway_probe(weir_gateway *self, const char *path, int64_t patience_n
 bool weir_gateway_refused(const weir_gateway *self)
 {
     return self->refused;
+}
+
+bool weir_gateway_distrusted(const weir_gateway *self)
+{
+    return self->distrusted;
 }
 
 void weir_gateway_open_stream(weir_gateway *self, const char *path, json_t *request)

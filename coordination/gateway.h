@@ -32,6 +32,8 @@ json_t *weir_gateway_call(weir_gateway *self, const char *path, json_t *request,
                           int64_t patience_ns, weir_error *err);
 /* Whether the last call failed because etcd found fault with the request itself. */
 bool weir_gateway_refused(const weir_gateway *self);
+/* Whether it failed in the TLS handshake with every member that was there. */
+bool weir_gateway_distrusted(const weir_gateway *self);
 
 /* Whether any member answers a GET of the path. */
 bool weir_gateway_probe(weir_gateway *self, const char *path, int64_t patience_ns);

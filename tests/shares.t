@@ -1,5 +1,5 @@
 #!/bin/bash
-# A file for each instance, clients that come early, and logs that outlive their host.
+# A file for each instance, clients that come early or with wrong keys, and logs that outlive their host.
 # shellcheck disable=SC2317 # wait_until calls the functions.
 # shellcheck source=tests/lib/cluster.sh
 . "$(dirname "$0")/lib/cluster.sh"
@@ -46,12 +46,22 @@ group ruled { cql = "pass.cql"  parallelism = 3
   input r { from = {"link:middle.kept"}  dispatch = "rule(site, 's1' -> 3, else -> 1)" }
   output kept { to = {"rule-{instance}.csv"}  shared = true } }
 END
+"$WEIR" keygen >/dev/null
 spawn "$WEIR" sub sums.sums >sums.csv 2>sub.err
 subscriber=$pid
 spawn "$WEIR" sub smus.sums 2>mistyped.err
 mistyped=$pid
 ok "an early subscriber says what it is waiting for" wait_until grep -q 'waiting for "sums.sums"' sub.err
 "$WEIR" up >/dev/null
+mkdir stranger
+cp cluster.conf stranger
+"$WEIR" keygen -c stranger/cluster.conf >/dev/null
+run "$WEIR" sub sums.sums -c stranger/cluster.conf
+like "$status $err" '^2 .*refuses these keys' "a subscriber with another cluster's keys is turned away"
+run "$WEIR" pub edge.r all.csv --broker "$ADDRESS:7400"
+like "$status $err" '^2 .*refuses these keys' "and so is a publisher with none"
+run "$WEIR" status -c stranger/cluster.conf
+like "$status $err" "^1 .*are not this cluster's" "a command does not wait for the wrong keys to work"
 is "$(group_field middle .logs_host)" b "the middle group's logs are on the host that is to be lost"
 is "$("$WEIR" streams --json | jq -r '.[] | select(.group == "turns" and .kind == "input") | "\(.time) \(.dispatch)"')" \
     "sender round-robin" "a linked input is registered with its time mode and dispatch"
@@ -69,6 +79,7 @@ wait "$subscriber"
 is "$? $(rows sums.csv)" "0 $(rows whole.csv)" "the subscriber has seen no gap and no repeat"
 
 "$WEIR" wait turns && "$WEIR" wait ruled
+like "$("$WEIR" streams)" 'turns.kept +log +out .*site VARCHAR, n INT' "a finished group's streams are still listed"
 for instance in 1 2 3; do
     is "$(tail -n +2 "turn-$instance.csv")" "$(sed -n "$((instance + 1))~3p" kept.csv)" \
         "instance $instance has had every third tuple"

@@ -33,7 +33,7 @@ static int64_t total(const weir_ledger *self, weir_report_kind kind, size_t id)
     return sum;
 }
 
-static json_t *describe_columns(const weir_schema *schema)
+json_t *weir_ledger_columns(const weir_schema *schema)
 {
     json_t *columns = json_array();
     for (size_t i = 0; i < schema->count; i++) {
@@ -83,7 +83,7 @@ static json_t *describe_port(const weir_ledger *self, const weir_port *port)
         kind = "output";
     }
     return json_pack("{so ss ss ss? so}", "stream", weir_json_string(name), "kind", kind, "time",
-                     mode, "dispatch", dispatch, "columns", describe_columns(schema));
+                     mode, "dispatch", dispatch, "columns", weir_ledger_columns(schema));
 }
 
 /* A stream has a feed for each of its senders or partitions. */

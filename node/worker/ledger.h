@@ -27,3 +27,5 @@ json_t *weir_ledger_streams(const weir_ledger *self);
 /* `waiting_for` is what holds up the part as a whole. */
 json_t *weir_ledger_instances(const weir_ledger *self, const char *waiting_for);
 json_t *weir_ledger_inputs(const weir_ledger *self);
+/* A schema as the registry has it. */
+json_t *weir_ledger_columns(const weir_schema *schema);
