@@ -251,3 +251,12 @@ bool weir_file_write_at(weir_file *self, int64_t offset, const void *bytes, size
     }
     return true;
 }
+
+bool weir_path_is_inside(const char *folder, const char *path)
+{
+    char real_folder[PATH_MAX], real_path[PATH_MAX];
+    if (!realpath(folder, real_folder) || !realpath(path, real_path))
+        return false;
+    size_t size = strlen(real_folder);
+    return strncmp(real_path, real_folder, size) == 0 && (size == 1 || real_path[size] == '/');
+}

@@ -17,6 +17,9 @@ void weir_sleep(struct pollfd *fds, size_t count, weir_time deadline);
 /* The machine's memory, or the limit of this process's control group if that is less. */
 size_t weir_memory_size(void);
 
+/* Whether a file exists, and lies under the folder once links are followed. */
+bool weir_path_is_inside(const char *folder, const char *path);
+
 /* A file, pipe, socket or terminal, whose reads and writes never wait for another process. */
 typedef struct weir_file weir_file;
 

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "core/key.h"
+#include "core/system.h"
 #include "core/value.h"
 #include "dispatcher/method.h"
 
@@ -175,16 +176,18 @@ static bool read_library(parser *self)
     word name;
     if (!read_word(self, "a library", &name))
         return false;
-    if (strchr(name.text, '/')) {
-        weir_fail(self->err, "library \"%s\" is not a plain file name", name.text);
-        return weir_error_hint(self->err, "libraries load only from the plug-in folder");
-    }
     if (!self->schema)
         return true;
     if (!self->library_folder || !*self->library_folder)
         return weir_fail(self->err, "there is no plug-in folder to load \"%s\" from", name.text);
-    const char *path =
-        weir_arena_format(dispatcher->arena, "%s/%s", self->library_folder, name.text);
+    const char *path = name.text[0] == '/' ? name.text
+                                           : weir_arena_format(dispatcher->arena, "%s/%s",
+                                                               self->library_folder, name.text);
+    if (strchr(name.text, '/') && !weir_path_is_inside(self->library_folder, path)) {
+        weir_fail(self->err, "there is no library \"%s\" in \"%s\"", name.text,
+                  self->library_folder);
+        return weir_error_hint(self->err, "libraries load only from the plug-in folder");
+    }
     dispatcher->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!dispatcher->library)
         return weir_fail(self->err, "could not load the library: %s", dlerror());

@@ -78,7 +78,7 @@ $(dealer hashed 'hash(site)')
 $(dealer turns round-robin)
 $(dealer copies broadcast)
 $(dealer ruled "rule(site, 'north' -> 1, 'east' -> 3, 'west' -> 3)")
-$(dealer custom 'custom(alphabet.so)')
+$(dealer custom 'custom(./alphabet.so)')
 END
 "$WEIR" keygen >/dev/null
 run "$WEIR" check cluster.conf

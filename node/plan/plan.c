@@ -1,11 +1,11 @@
 /* Binds the statements of a file one by one, and later runs the passes over the result. */
 #include "node/plan/plan.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "core/system.h"
 #include "node/plan/binder.h"
 #include "node/plan/staged.h"
 
@@ -132,15 +132,6 @@ static bool register_query(weir_plan *self, const weir_ast_statement *statement,
     return true;
 }
 
-static bool is_inside(const char *folder, const char *path)
-{
-    char real_folder[PATH_MAX], real_path[PATH_MAX];
-    if (!realpath(folder, real_folder) || !realpath(path, real_path))
-        return false;
-    size_t size = strlen(real_folder);
-    return strncmp(real_path, real_folder, size) == 0 && (size == 1 || real_path[size] == '/');
-}
-
 /* Always has a slash in it, so that the loader searches nowhere else. */
 static const char *library_path(weir_plan *self, weir_ast_name library, weir_error *err)
 {
@@ -148,7 +139,7 @@ static const char *library_path(weir_plan *self, weir_ast_name library, weir_err
     const char *path = library.text[0] == '/'
                            ? library.text
                            : weir_arena_format(self->graph.arena, "%s/%s", folder, library.text);
-    if (!self->options.confine_libraries || is_inside(folder, path))
+    if (!self->options.confine_libraries || weir_path_is_inside(folder, path))
         return path;
     weir_fail_at(err, library.span, "there is no library \"%s\" in \"%s\"", library.text, folder);
     weir_error_hint(err, "libraries load only from that folder: put it there");

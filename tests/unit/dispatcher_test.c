@@ -124,7 +124,7 @@ static void mistakes_are_named(void **state)
         {"rule(id, 1 -> 0)", "there is no instance \"0\"", true},
         {"rule(id, else -> 1, 1 -> 2)", "expected \")\"", true},
         {"rule(name, 'a -> 1)", "expected a closing quote", true},
-        {"custom(../thirds.so)", "not a plain file name", true},
+        {"custom(../thirds.so)", "there is no library", false},
         {"hash(id, nme)", "no column \"nme\"", false},
         {"rule(id, 'x' -> 1)", "\"x\"", false},
         {"rule(id, 1 -> 1, 01 -> 2)", "two rules for \"01\"", false},
