@@ -26,9 +26,13 @@ static bool await(weir_cluster *cluster, condition *awaited, const char *name, i
 static const char *still_running(const weir_cluster *cluster, const char *name)
 {
     weir_listing parts = weir_registry_list(cluster->registry, WEIR_KEY_STREAMS, name);
-    for (size_t i = 0; i < parts.count; i++)
-        if (weir_worker_find(cluster->registry, weir_record_name(&parts.items[i])))
+    for (size_t i = 0; i < parts.count; i++) {
+        /* The record of a worker's earlier run lingers until its lease ends. */
+        const json_t *worker =
+            weir_worker_find(cluster->registry, weir_record_name(&parts.items[i]));
+        if (worker && weir_json_is(worker, "boot", weir_json_text(parts.items[i].value, "boot")))
             return "some of the group's instances are still running";
+    }
     return weir_deployment_find(cluster->registry, name).epoch ? "the group is still placed" : NULL;
 }
 

@@ -208,7 +208,8 @@ weir_part *weir_part_new(const weir_part_home *home, const weir_deployment *depl
              self->ledger.residents.count, self->name, self->epoch);
     weir_session_announce(
         home->session, WEIR_KEY_STREAMS, self->key,
-        json_pack("{sI ss ss so}", "epoch", self->epoch, "host", home->settings->host, "address",
+        json_pack("{sI ss ss ss so}", "epoch", self->epoch, "boot", home->boot, "host",
+                  home->settings->host, "address",
                   weir_settings_reach(home->settings, self->arena, own_address(self)), "streams",
                   weir_ledger_streams(&self->ledger)));
     return self;

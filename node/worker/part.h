@@ -10,7 +10,7 @@
 
 /* The worker that parts run in. It must outlive them. */
 typedef struct {
-    const char *name;
+    const char *name, *boot;
     const weir_settings *settings;
     weir_session *session;
     weir_exchange *exchange;

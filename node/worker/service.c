@@ -142,6 +142,7 @@ weir_service *weir_service_new(const weir_settings *settings, size_t index, weir
     }
     self->home =
         (weir_part_home){.name = weir_worker_name(self->arena, settings->host, index),
+                         .boot = self->boot.text,
                          .settings = settings,
                          .session = weir_session_new(&settings->etcd, WEIR_KEY_WORK,
                                                      weir_settings_long_lease_ns(settings)),
