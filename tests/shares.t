@@ -74,6 +74,8 @@ records 300 600 | "$WEIR" pub edge.r 2>/dev/null
 ok "logs that were lost with a host are written again elsewhere" wait_until has_rows 35
 "$WEIR" up --host b >/dev/null
 ok "and its old copy is deleted" wait_until test ! -e data/b/store/middle.kept
+ok "a group stops at once, though a worker that it had was killed" timeout 15 "$WEIR" stop turns
+"$WEIR" start turns >/dev/null
 records 600 900 | "$WEIR" pub edge.r --end 2>/dev/null
 wait "$subscriber"
 is "$? $(rows sums.csv)" "0 $(rows whole.csv)" "the subscriber has seen no gap and no repeat"
@@ -84,6 +86,8 @@ for instance in 1 2 3; do
     is "$(tail -n +2 "turn-$instance.csv")" "$(sed -n "$((instance + 1))~3p" kept.csv)" \
         "instance $instance has had every third tuple"
 done
+is "$(group_field turns '[.instances[] | select(.stage == "stage2") | .tuples_in, .tuples_out] | join(" ")')" \
+    "300 300 300 300 300 300" "status counts a tuple once, though it goes to a file and a log"
 is "$(rows rule-3.csv)" "$(grep ,s1, kept.csv)" "a rule's instance has its value's tuples"
 is "$(<rule-2.csv)" "_time,site,n" "and one that gets none writes only a header"
 wait "$mistyped"

@@ -16,6 +16,7 @@ struct weir_instance {
     WEIR_LIST(weir_port) feeds, drains;
     WEIR_LIST(weir_cell_outlet) feed_pipes;
     WEIR_LIST(weir_pipe *) drain_pipes;
+    WEIR_LIST(size_t) drain_origins; /* the nodes that make their rows */
 };
 
 /* The partitions or senders that feed a node on this instance: every `step`th from `first`. */
@@ -43,9 +44,9 @@ static void add_feeds(weir_instance *self, weir_cell *cell, peers from)
         uint32_t *fields = WEIR_NEW(self->arena, uint32_t, node->columns.count);
         for (size_t c = 0; c < node->columns.count; c++)
             fields[c] = node->columns.items[c] - node->input.first_var;
-        port = (weir_port){WEIR_PORT_INPUT, node->input.id, 0, port.schema, fields};
+        port = (weir_port){WEIR_PORT_INPUT, node->input.id, 0, port.schema, fields, false};
     } else {
-        port = (weir_port){WEIR_PORT_LINK, node->exchange.link, 0, port.schema, NULL};
+        port = (weir_port){WEIR_PORT_LINK, node->exchange.link, 0, port.schema, NULL, false};
     }
     bool elastic = node->kind == WEIR_NODE_EXCHANGE && node->edges.items[0].elastic;
     for (size_t i = 0; i < from.count; i++) {
@@ -83,6 +84,11 @@ static void add_drain(weir_instance *self, weir_cell *from, const weir_node *nod
                            .id = node->exchange.link,
                            .schema = self->plan->topology.links[node->exchange.link].schema};
     pipe->in_pieces = port.kind == WEIR_PORT_OUTPUT;
+    const weir_node *origin = weir_node_source(node);
+    origin = origin->kind == WEIR_NODE_SORT ? weir_node_source(origin) : origin;
+    for (size_t i = 0; i < self->drain_origins.count; i++)
+        port.repeat |= self->drain_origins.items[i] == origin->number;
+    WEIR_PUSH(self->arena, self->drain_origins, origin->number);
     WEIR_PUSH(self->arena, self->drains, port);
     WEIR_PUSH(self->arena, self->drain_pipes, pipe);
 }

@@ -192,7 +192,8 @@ static bool move_out(weir_harness *self, manifold *out, weir_time now, bool *mov
     for (int i = 0; i < BATCHES_A_ROUND && !full_spout(out) &&
                     weir_instance_take(self->instance, out->drain, &batch, &progress);
          i++) {
-        self->counts.tuples_out += batch ? batch->count : 0;
+        if (batch && !weir_instance_drains(self->instance, &(size_t){0})[out->drain].repeat)
+            self->counts.tuples_out += batch->count;
         bool ok = dispatch(self, out, batch, progress, err);
         weir_batch_release(&batch);
         if (!ok)

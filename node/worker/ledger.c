@@ -122,17 +122,6 @@ json_t *weir_ledger_streams(const weir_ledger *self)
     return streams;
 }
 
-/* A query that goes to a file and to its log still gives each tuple only once. */
-static bool repeats_a_query(const weir_ledger *self, const weir_port *ports, size_t at)
-{
-    const weir_job_output *outputs = self->group->job.outputs;
-    for (size_t i = 0; ports[at].kind == WEIR_PORT_OUTPUT && i < at; i++)
-        if (ports[i].kind == WEIR_PORT_OUTPUT &&
-            outputs[ports[i].id].query == outputs[ports[at].id].query)
-            return true;
-    return false;
-}
-
 /* The tuples that have come from inputs or gone to outputs. Sets *any if there are such ports. */
 static int64_t count_at_edge(const weir_ledger *self, const weir_port *ports, size_t count,
                              bool *any)
@@ -140,10 +129,10 @@ static int64_t count_at_edge(const weir_ledger *self, const weir_port *ports, si
     int64_t sum = 0;
     for (size_t i = 0; i < count; i++) {
         bool in = ports[i].kind == WEIR_PORT_INPUT;
-        if (ports[i].kind == WEIR_PORT_LINK || repeats_a_query(self, ports, i))
+        if (ports[i].kind == WEIR_PORT_LINK)
             continue;
         *any = true;
-        for (size_t g = 0; g < self->gauges.count; g++) {
+        for (size_t g = 0; !ports[i].repeat && g < self->gauges.count; g++) {
             const weir_report *gauge = &self->gauges.items[g];
             if (gauge->kind == (in ? WEIR_REPORT_READ : WEIR_REPORT_WRITTEN) &&
                 gauge->id == (int64_t)ports[i].id && gauge->partition == (int64_t)ports[i].peer)
