@@ -325,6 +325,8 @@ static weir_exit carry_out(deployment *self, weir_error *err)
     bool ok =
         (!hosts.count || weir_start_hosts(self->cluster, &hosts, &quorum, err) == WEIR_EXIT_DONE) &&
         weir_cluster_change(self->cluster, write_next, self, err) && report(self, err);
+    if (ok && !self->first)
+        weir_await_coordinators(self->cluster);
     return ok ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;
 }
 

@@ -23,6 +23,7 @@
 
 #define LOOK_PERIOD (20 * WEIR_MILLISECOND)
 #define PROBE_PATIENCE WEIR_SECOND
+#define VOTE_PATIENCE (20 * WEIR_SECOND)
 #define DOWN_PATIENCE (20 * WEIR_SECOND)
 
 typedef struct {
@@ -213,6 +214,36 @@ weir_exit weir_start_hosts(weir_cluster *cluster, const weir_hosts *hosts, bool 
     return WEIR_EXIT_DONE;
 }
 
+static bool votes(weir_cluster *cluster, const char *peer_url)
+{
+    weir_members members;
+    if (!weir_etcd_members(cluster->etcd, cluster->arena, &members, &(weir_error){0}))
+        return false;
+    const weir_member *member = weir_members_find(&members, peer_url);
+    return member && !member->learner;
+}
+
+void weir_await_coordinators(weir_cluster *cluster)
+{
+    const weir_config *config = cluster->layout.config;
+    weir_strings wanted = weir_json_strings(
+        cluster->arena, weir_registry_find(cluster->registry, WEIR_KEY_CLUSTER, "").value, "peers");
+    weir_time deadline = weir_steady_time() + VOTE_PATIENCE;
+    for (size_t i = 0; config->managed && i < config->hosts.count; i++) {
+        const weir_host_config *host = &config->hosts.items[i];
+        if (!weir_registry_find(cluster->registry, WEIR_KEY_HOSTS, host->name).value)
+            continue;
+        const char *url = weir_layout_settings(&cluster->layout, host).peer_url;
+        while (weir_strings_have(&wanted, url) && !votes(cluster, url)) {
+            if (weir_steady_time() >= deadline) {
+                printf("host %s has no vote in etcd yet; see \"weir logs\"\n", host->name);
+                break;
+            }
+            weir_sleep(NULL, 0, weir_steady_time() + 5 * LOOK_PERIOD);
+        }
+    }
+}
+
 static bool has_run_before(const weir_cluster *cluster, const weir_hosts *hosts)
 {
     for (size_t i = 0; i < hosts->count; i++)
@@ -235,9 +266,12 @@ static weir_exit bring_up(weir_cluster *cluster, const weir_invocation *call, we
         return WEIR_EXIT_MISTAKE;
     bool quorum;
     weir_exit status = weir_start_hosts(cluster, &hosts, &quorum, err);
-    if (status != WEIR_EXIT_DONE || !quorum || weir_cluster_hosts(cluster->registry))
+    if (status != WEIR_EXIT_DONE || !quorum)
         return status;
-    return weir_deploy_first(cluster, err);
+    if (!weir_cluster_hosts(cluster->registry))
+        return weir_deploy_first(cluster, err);
+    weir_await_coordinators(cluster);
+    return WEIR_EXIT_DONE;
 }
 
 WEIR_CLUSTER_COMMAND(up, bring_up)

@@ -81,6 +81,9 @@ kept=$(query "[.hosts[].name | select(. != \"$third\")] | join(\", \")")
 echo "host d { address = \"$ADDRESS\"  port = 7700 }  coordinators = {$kept, d}" >>cluster.conf
 run "$WEIR" deploy
 like "$status $out" '^0 host d is up' "deploy starts a new host"
+is "$(curl -sm 10 --noproxy '*' "http://$ADDRESS:7701/v3/cluster/member/list" -d '{}' |
+    jq -r '.members[] | select(.peerURLs[0] | endswith(":7702")) | .isLearner // "votes"')" votes \
+    "and returns once that votes"
 declare -A peer_ports=([a]=7402 [b]=7502 [c]=7602)
 unset "peer_ports[$third]"
 # shellcheck disable=SC2046 # Each port is a word.
