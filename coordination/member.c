@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "coordination/certificates.h"
@@ -13,6 +14,7 @@
 #include "core/time.h"
 
 #define JOIN_RETRY (250 * WEIR_MILLISECOND)
+#define TIMER_SLACK (10 * WEIR_MILLISECOND)
 enum { MOST_URL_BYTES = 256 };
 
 /* Heartbeats are most of what an idle host costs, and an election is part of how long it takes to
@@ -189,6 +191,9 @@ static bool become_etcd(const weir_settings *settings, weir_arena *arena, const 
     WEIR_PUSH(arena, launch.arguments, NULL);
     for (size_t i = 0; i < launch.variables.count; i++)
         putenv((char *)launch.variables.items[i]);
+    /* Each heartbeat sets Go's monitor thread napping for microseconds at a time. Letting the
+     * kernel stretch those naps saves about a quarter of what an idle member costs. */
+    prctl(PR_SET_TIMERSLACK, (unsigned long)TIMER_SLACK);
     if (dup2(launch.output_fd, STDOUT_FILENO) >= 0 && dup2(launch.output_fd, STDERR_FILENO) >= 0)
         execv(launch.program, (char **)launch.arguments.items);
     return weir_fail_errno(err, "could not run %s", launch.program);
