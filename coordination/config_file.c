@@ -184,6 +184,12 @@ static bool parse(weir_config_file *self, const char *path, const weir_section *
     weir_text text;
     if (!weir_read_small_file(self->arena, path, MOST_FILE_BYTES, &text, err))
         return false;
+    if (strncmp(text.bytes, "\xff\xfe", 2) == 0 || strncmp(text.bytes, "\xfe\xff", 2) == 0) {
+        weir_fail(err, "%s: the file is in UTF-16", path);
+        return weir_error_hint(err, "save the file as UTF-8 text");
+    }
+    if (strncmp(text.bytes, "\ufeff", 3) == 0)
+        text = (weir_text){text.bytes + 3, text.size - 3};
     self->source = WEIR_NEW(self->arena, weir_source_text, 1);
     *self->source =
         (weir_source_text){weir_arena_format(self->arena, "%s", path), text.bytes, text.size};

@@ -107,4 +107,10 @@ printf '%s\n' "$one" 'group g { cql = "bounded.cql" }' \
     'group h { cql = "linked.cql"  input s { from = {"link:g.sites"} } }' >c.conf
 ok "a linked stream takes a selected _end like any other column" "$WEIR" check c.conf
 
+printf '\xef\xbb\xbf# saved on Windows\r\nname = plant\r\nhost a {\r\n  workers = 2\r\n}\r\n' >c.conf
+ok "a byte-order mark and CRLF are fine" "$WEIR" check c.conf
+printf '\xff\xfe#\0' >c.conf
+run "$WEIR" check c.conf
+like "$status $err" '^2 .*UTF-16' "another encoding is named"
+
 done_testing
