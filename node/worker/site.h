@@ -3,6 +3,7 @@
 #include "cascade/transport.h"
 #include "core/pool.h"
 #include "core/time.h"
+#include "node/checkpoint/member.h"
 #include "node/worker/group.h"
 #include "node/worker/report.h"
 
@@ -20,6 +21,11 @@ typedef struct {
     weir_budget budget;
     weir_reporter reporter;
     WEIR_LIST(weir_gauge *) gauges;
+
+    weir_checkpointer *checkpointer; /* NULL if nothing outlasts the run */
+    /* Under at-most-once: the instance has lost its state and its inputs skip ahead, so what it
+     * gives now is new, and follows whatever its outputs hold. */
+    bool skips_ahead;
 
     /* In a cluster. */
     weir_transport *transport;

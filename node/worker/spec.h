@@ -20,6 +20,9 @@ typedef struct {
     bool apart; /* as in weir_job_output */
 } weir_spec_output;
 
+/* The numbers are stored. */
+typedef enum { WEIR_EXACTLY_ONCE, WEIR_AT_LEAST_ONCE, WEIR_AT_MOST_ONCE } weir_delivery;
+
 typedef struct {
     weir_source_text cql;       /* with a NUL after the text */
     weir_strings parameters;    /* NAME=VALUE */
@@ -31,6 +34,7 @@ typedef struct {
     int64_t batch_rows;   /* 0 for the default */
     int64_t parallelism;  /* 0 for one stage and no links */
     bool traced;
+    weir_delivery delivery;
 } weir_spec;
 
 /* Appends its bytes, for another process. */
