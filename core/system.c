@@ -5,18 +5,13 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "core/file.h"
 #include "core/time.h"
-
-struct weir_file {
-    int fd;
-    char *name; /* for messages, with its quotes */
-    weir_file_kind kind;
-    bool may_block; /* shared with other processes, which would notice O_NONBLOCK */
-};
 
 static weir_time read_clock(clockid_t clock)
 {
@@ -41,6 +36,14 @@ void weir_sleep(struct pollfd *fds, size_t count, weir_time deadline)
     int64_t left_ns = deadline > now ? deadline - now : 0;
     struct timespec timeout = {left_ns / WEIR_SECOND, left_ns % WEIR_SECOND};
     ppoll(fds, count, deadline == WEIR_TIME_MAX ? NULL : &timeout, NULL);
+}
+
+uint64_t weir_random(void)
+{
+    uint64_t number;
+    ssize_t size = TEMP_FAILURE_RETRY(getrandom(&number, sizeof number, 0));
+    WEIR_ASSERT(size == sizeof number);
+    return number;
 }
 
 /* The least number that a file of that name holds, in a control group or any above it. */
@@ -83,8 +86,7 @@ bool weir_is_redrawable(int fd)
     return isatty(fd) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-/* Takes the name and the descriptor, which is negative if errno says why there is none. */
-static weir_file *adopt(int fd, char *name, const char *verb, weir_error *err)
+weir_file *weir_file_adopt(int fd, char *name, const char *verb, weir_error *err)
 {
     weir_file *self = weir_alloc(sizeof *self);
     *self = (weir_file){.fd = fd, .name = name};
@@ -114,7 +116,7 @@ weir_file *weir_file_open(const char *path, weir_error *err)
     char *name = path ? weir_format("\"%s\"", path) : weir_strdup("standard input");
     int fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
                   : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-    return adopt(fd, name, "open", err);
+    return weir_file_adopt(fd, name, "open", err);
 }
 
 /* Opening a pipe anew gives flags of our own, and so large writes that do not block. */
@@ -134,7 +136,7 @@ weir_file *weir_file_create(const char *path, weir_error *err)
                   : standard_output();
     if (path && fd >= 0)
         fcntl(fd, F_SETFL, O_NONBLOCK);
-    return adopt(fd, name, "write", err);
+    return weir_file_adopt(fd, name, "write", err);
 }
 
 weir_file *weir_file_temporary(weir_error *err)
@@ -144,7 +146,7 @@ weir_file *weir_file_temporary(weir_error *err)
         folder = "/var/tmp";
     char *name = weir_format("a temporary file in \"%s\"", folder);
     char *path = weir_format("%s/weir-XXXXXX", folder);
-    weir_file *self = adopt(mkostemp(path, O_CLOEXEC), name, "create", err);
+    weir_file *self = weir_file_adopt(mkostemp(path, O_CLOEXEC), name, "create", err);
     if (self)
         unlink(path);
     free(path);

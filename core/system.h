@@ -1,6 +1,6 @@
-/* core/system.h: the thin layer over clocks, files and waiting. Instances, adapters and pumps reach
- * the machine only through it, so a simulator replaces it by linking its own system.c. Any thread;
- * a file belongs to one. */
+/* core/system.h: the thin layer over clocks, chance, files and waiting. Instances, adapters and
+ * pumps reach the machine only through it and disk.h, so a simulator replaces both by linking its
+ * own. Any thread; a file belongs to one. */
 #pragma once
 #include <poll.h>
 
@@ -13,6 +13,9 @@ weir_time weir_wall_time(void);
 weir_time weir_steady_time(void);
 /* Returns when a descriptor is ready, the deadline has come, or a signal has been handled. */
 void weir_sleep(struct pollfd *fds, size_t count, weir_time deadline);
+
+/* From the kernel, and so fit for names that no other process must draw. */
+uint64_t weir_random(void);
 
 /* The machine's memory, or the limit of this process's control group if that is less. */
 size_t weir_memory_size(void);
