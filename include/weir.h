@@ -5,6 +5,7 @@
  *   3. Stream functions
  *   4. Dispatchers
  *   5. Clients, which link with -lweir
+ *   6. Adapters
  *
  * Within one WEIR_ABI_VERSION, a structure that Weir fills may gain members at its end, and nothing
  * else changes. */
@@ -310,6 +311,252 @@ bool weir_subscriber_run(weir_subscriber *subscriber,
                          bool (*take)(void *context, const weir_news *news), void *context,
                          weir_failure *failure);
 void weir_subscriber_close(weir_subscriber **subscriber);
+
+/* ---- 6. Adapters ----------------------------------------------------------------------------- */
+
+/* An adapter is one vtable and one option table. Each running copy has a thread of its own, so its
+ * functions may block. Weir calls `open`, then the others, then `close`. After a passing failure it
+ * closes, backs off and opens again, and `weir status` shows the message meanwhile. */
+
+/* Each names the C type of its field. */
+typedef enum {
+    WEIR_SETTING_FLAG,     /* bool */
+    WEIR_SETTING_INTEGER,  /* int64_t */
+    WEIR_SETTING_DURATION, /* int64_t nanoseconds, from `5 seconds` */
+    WEIR_SETTING_SIZE,     /* int64_t bytes, from `512MB` */
+    WEIR_SETTING_CHOICE,   /* int: the word's place in `choices` */
+    WEIR_SETTING_TEXT      /* const char *, or NULL */
+} weir_setting_type;
+
+/* One option of a URI. `USER:PASSWORD@` before a host sets those named "user" and "password". */
+typedef struct {
+    const char *name;
+    weir_setting_type type;
+    size_t offset; /* of its field in the adapter's settings */
+    const char *help;
+    const char *initial;        /* the default as a user would write it, or NULL for none */
+    int64_t least, most;        /* a `most` of 0 is no limit */
+    const char *const *choices; /* ends with NULL */
+    bool required;
+    /* Text that is never shown or stored. Users may give NAME_file or NAME_env in its place, which
+     * is read before each `open`; it may be NULL in `check`. */
+    bool secret;
+} weir_setting;
+
+typedef struct {
+    const char *name, *value;
+} weir_property;
+
+/* What holds through a crash of Weir or of the peer. */
+typedef enum {
+    WEIR_GUARANTEE_EXACTLY_ONCE,
+    WEIR_GUARANTEE_AT_LEAST_ONCE,
+    WEIR_GUARANTEE_AT_MOST_ONCE
+} weir_guarantee;
+
+typedef struct {
+    const char *usage;   /* such as "kafka://BROKERS/TOPIC" */
+    const char *summary; /* one lower-case line */
+    weir_guarantee guarantee;
+    const weir_setting *settings; /* ends with a row that has no name; or NULL */
+    size_t settings_size;
+    /* The `format` unless the user gives one. NULL refuses the options of formats, and "" leaves
+     * it to be detected. */
+    const char *format;
+    bool takes_properties; /* options that are in no table are passed on, and not refused */
+    bool path;             /* an address that follows no `//` is the path of a file */
+    bool local;            /* it means something else on each host, as a port to listen on does */
+} weir_adapter_facts;
+
+/* What `wait` found. */
+typedef enum { WEIR_WAIT_READY, WEIR_WAIT_TIMED_OUT, WEIR_WAIT_INTERRUPTED } weir_wait_result;
+
+/* One copy of an adapter. A function that returns false has called `fail` or `retry`, or has been
+ * interrupted. */
+typedef struct weir_adapter_call weir_adapter_call;
+struct weir_adapter_call {
+    const char *name;    /* for messages: the URI with no secret and no options */
+    const char *address; /* what lies between `SCHEME:` or `SCHEME://` and `?`, with no user */
+    const void *settings;
+    const weir_property *properties;
+    size_t property_count;
+
+    void *state;   /* the adapter's own; NULL before each `open` */
+    int interrupt; /* a descriptor that turns readable, for good, when Weir wants to stop */
+
+    /* Both return false, and the first failure is the one that is shown. `fail` refuses the URI in
+     * `check`, and fails the group anywhere else. `retry` is for what may pass. */
+    bool (*fail)(weir_adapter_call *call, const char *format, ...)
+        __attribute__((format(printf, 2, 3)));
+    bool (*retry)(weir_adapter_call *call, const char *format, ...)
+        __attribute__((format(printf, 2, 3)));
+    /* Follows either, with what to do about it. It returns false too. */
+    bool (*hint)(weir_adapter_call *call, const char *format, ...)
+        __attribute__((format(printf, 2, 3)));
+    /* Writes a warning to the log. */
+    void (*warn)(weir_adapter_call *call, const char *format, ...)
+        __attribute__((format(printf, 2, 3)));
+    /* Waits for poll() `events` on a descriptor, or just waits if that is -1. A negative timeout is
+     * none. */
+    weir_wait_result (*wait)(weir_adapter_call *call, int descriptor, short events,
+                             int64_t timeout_ms);
+};
+
+/* What a row does to a table: its `_op`. A stream takes only inserts. */
+typedef enum {
+    WEIR_ROW_INSERT,
+    WEIR_ROW_UPDATE,
+    WEIR_ROW_DELETE,
+    WEIR_ROW_UPSERT,
+    WEIR_ROW_EXTERMINATE,
+    WEIR_ROW_TRUNCATE,
+    WEIR_ROW_REPLACE
+} weir_row_op;
+
+/* Where an input puts what it reads. All that it is given is copied. Partitions have numbers of the
+ * adapter's choosing, and each has its own clock and takes bytes, messages or rows. A record that
+ * does not fit is rejected; a mistake in using the feed fails the group once the call returns. */
+typedef struct weir_feed weir_feed;
+struct weir_feed {
+    const char *stream;   /* its name */
+    weir_heading heading; /* its declared columns */
+    bool table;
+    const size_t *key; /* a table's primary key, as places in `heading` */
+    size_t key_count;
+    ptrdiff_t time_column; /* its place, or -1 */
+
+    uint32_t share, share_count; /* this copy's part of the source, from 0: see `split` */
+    bool resumable;              /* otherwise no position is kept, so leave nothing behind */
+    bool from_now;               /* with no position, skip what is there already */
+    /* In `open`: the last that was marked, or after a crash the last that was durable. It is empty
+     * at the first start, and is not aligned. */
+    weir_string position;
+
+    /* Does nothing if it has joined. `open` joins all that it knows of, since time waits for no
+     * other; those that it does not join again after a failure or a restart have left. */
+    void (*join)(weir_feed *feed, uint32_t partition, const char *name);
+    /* If `cut`, a record that has begun is rejected, even if it lacks only its line end. */
+    void (*leave)(weir_feed *feed, uint32_t partition, bool cut);
+
+    /* The next bytes, in the URI's format. They may stop anywhere. */
+    void (*bytes)(weir_feed *feed, uint32_t partition, const void *bytes, size_t size);
+    /* Whole records in that format, with no header. Rejects give `number` as their place. */
+    void (*message)(weir_feed *feed, uint32_t partition, uint64_t number, const void *bytes,
+                    size_t size);
+    /* Names the values of the rows that follow. They match the declared columns as a file's header
+     * does, and may be more. A VARCHAR is read as a file's cell is, whatever the column's type. */
+    void (*describe)(weir_feed *feed, uint32_t partition, weir_heading heading);
+    void (*row)(weir_feed *feed, uint32_t partition, weir_row_op op, const weir_datum *values);
+    void (*reject)(weir_feed *feed, uint32_t partition, const char *reason, weir_string record);
+    /* The partition has nothing more at or before `time`. */
+    void (*heartbeat)(weir_feed *feed, uint32_t partition, int64_t time);
+
+    /* The records between these are one instant. They may be any number, over many calls. Weir
+     * forgets a transaction that is open at `close`. */
+    void (*begin)(weir_feed *feed, uint32_t partition);
+    void (*commit)(weir_feed *feed, uint32_t partition, int64_t time);
+
+    /* Sets the position that resumes just after all that has been given. Never in a transaction.
+     * An adapter that marks does so before each return, failed or not, if it has given records. */
+    void (*mark)(weir_feed *feed, const void *position, size_t size);
+    /* Every partition leaves, and only `release` and `close` follow. */
+    void (*end)(weir_feed *feed);
+};
+
+/* `check`, `split` and `release` may be NULL. */
+typedef struct {
+    uint32_t abi_version; /* WEIR_ABI_VERSION */
+    weir_adapter_facts facts;
+    bool transactions; /* its records come between `begin` and `commit` */
+
+    /* Refuses what can be refused without reaching the peer. Nothing follows it. */
+    bool (*check)(weir_adapter_call *call);
+    /* When a group is planned: lowers *count to how many copies can share the source with none left
+     * empty. Without it there is one. Nothing follows it. */
+    bool (*split)(weir_adapter_call *call, uint32_t *count);
+    bool (*open)(weir_adapter_call *call, weir_feed *feed);
+    /* Waits for something, gives a few thousand records at most, and returns; only then do they go
+     * on. It may give nothing. It is not called while Weir is behind. */
+    bool (*read)(weir_adapter_call *call, weir_feed *feed);
+    /* Between reads: all before a marked position is durable, so the source may forget it. */
+    bool (*release)(weir_adapter_call *call, weir_string position);
+    /* Follows every `open`, even one that failed. */
+    void (*close)(weir_adapter_call *call);
+} weir_input_adapter;
+
+#define WEIR_NOTHING_YET INT64_MIN /* as a time through which an output has everything */
+
+/* One query's output. */
+typedef struct {
+    const char *query;
+    const char *identity; /* the same after every restart, and no other output's */
+    const void *settings; /* from its own URI */
+    /* If it mirrors a relation, the query's own columns. Otherwise `_time`, or `_start` and `_end`,
+     * and then those. */
+    weir_heading heading;
+    bool mirror;
+    const size_t *key; /* places in `heading`, from `key=`, GROUP BY or a primary key */
+    size_t key_count;
+    weir_string header; /* what a stream of its bytes starts with, such as CSV's first line */
+
+    /* The time through which the destination has said that it has everything. */
+    int64_t expected;
+    /* It starts as `expected`. `open` sets it to what the destination has stored, if that stores
+     * anything. Weir gives only what is later, and fails if it is less than `expected`. */
+    int64_t through;
+    void *state; /* the adapter's own; NULL before each `open` */
+} weir_destination;
+
+/* Rows in order of time. They are read only, and last until `write` returns. */
+typedef struct {
+    size_t count;
+    const weir_vector *columns; /* a column with no NULL may have no `nulls` */
+    const int64_t *times;
+    const int64_t *weights; /* of a mirror: copies added, or removed if negative; NULL if all 1 */
+    /* If the adapter has a format: all the rows in it, and each by itself with no line end. */
+    weir_string bytes;
+    const weir_string *messages;
+} weir_output_rows;
+
+/* What one connection writes. */
+typedef struct weir_drain weir_drain;
+struct weir_drain {
+    weir_destination *destinations;
+    size_t count;
+    uint64_t epoch;          /* grows when a copy takes over; one with less must write no more */
+    weir_guarantee delivery; /* what the group asks for */
+    bool resumable;          /* otherwise nothing that is stored under an identity is this run's */
+
+    /* In `write` or `commit`: the destination refuses one row for good, and the rest go on. */
+    void (*reject)(weir_drain *drain, size_t destination, const char *reason, weir_string record);
+};
+
+/* After a failure, Weir opens again and gives again all that follows each `through`. `check` and
+ * `guarantee` may be NULL. */
+typedef struct {
+    uint32_t abi_version; /* WEIR_ABI_VERSION */
+    weir_adapter_facts facts;
+    /* It can keep a copy of a relation. A group's outputs with one address and one user then share
+     * a drain and commit together, and the call has the first's settings. */
+    bool database;
+
+    /* Refuses what can be refused without reaching the peer. Nothing follows it. */
+    bool (*check)(weir_adapter_call *call);
+    /* In place of the facts', if it depends on the settings. */
+    weir_guarantee (*guarantee)(const void *settings);
+    bool (*open)(weir_adapter_call *call, weir_drain *drain);
+    bool (*write)(weir_adapter_call *call, weir_drain *drain, size_t destination,
+                  const weir_output_rows *rows);
+    /* Every row through that time has been written, and none later. It returns once they are
+     * durable. To be exactly-once, store the time in the same transaction. */
+    bool (*commit)(weir_adapter_call *call, weir_drain *drain, int64_t through);
+    /* Follows every `open`, even one that failed. What was not committed should be undone. */
+    void (*close)(weir_adapter_call *call, weir_drain *drain);
+} weir_output_adapter;
+
+/* WEIR_INPUT_ADAPTER(name) = {...}; in name.so, for `plugin:name`. One library may have both. */
+#define WEIR_INPUT_ADAPTER(name) WEIR_EXPORT const weir_input_adapter weir_input_adapter_##name
+#define WEIR_OUTPUT_ADAPTER(name) WEIR_EXPORT const weir_output_adapter weir_output_adapter_##name
 
 #ifdef __cplusplus
 }
