@@ -110,7 +110,8 @@ static bool check_deed(const weir_account *account, const weir_frame *frame, wei
     weir_deed kind = frame->deed.kind;
     if (frame->deed.number - 1 != account->logged.number)
         return weir_fail(err, "stream \"%s\" has lost track of what this publisher sent", stream);
-    if (has_ended(self) && kind != WEIR_DEED_LEAVE && kind != WEIR_DEED_END) {
+    if (has_ended(self) && kind != WEIR_DEED_LEAVE && kind != WEIR_DEED_END &&
+        kind != WEIR_DEED_COMMIT) {
         weir_fail(err, "stream \"%s\" has ended", stream);
         return weir_error_hint(err, "reset its group to start it again");
     }

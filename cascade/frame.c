@@ -25,6 +25,10 @@ static void put_greeting(weir_buffer *out, const weir_greeting *greeting)
         weir_wire_put_schema(out, &greeting->schema);
     weir_wire_put_string(out, greeting->address);
     weir_wire_put_string(out, greeting->text);
+    if ((greeting->name && *greeting->name) || greeting->rank) {
+        weir_wire_put_string(out, greeting->name);
+        weir_wire_put_unsigned(out, greeting->rank);
+    }
 }
 
 void weir_frame_encode(const weir_frame *frame, weir_buffer *out)
@@ -47,6 +51,8 @@ void weir_frame_encode(const weir_frame *frame, weir_buffer *out)
     case WEIR_FRAME_CREDIT:
         weir_wire_put_unsigned(out, frame->credit.bytes);
         weir_wire_put_signed(out, frame->credit.acknowledged);
+        if (frame->credit.rank)
+            weir_wire_put_unsigned(out, frame->credit.rank);
         return;
     case WEIR_FRAME_DEED:
         weir_wire_put_unsigned(out, frame->deed.kind);
@@ -54,10 +60,20 @@ void weir_frame_encode(const weir_frame *frame, weir_buffer *out)
         weir_wire_put_signed(out, frame->deed.time);
         weir_wire_put_batch(out, frame->deed.batch);
         return;
+    case WEIR_FRAME_SIGNAL:
+        weir_wire_put_unsigned(out, frame->signal.kind);
+        weir_wire_put_unsigned(out, frame->signal.number);
+        return;
     case WEIR_FRAME_KIND_COUNT:
         break;
     }
     WEIR_UNREACHABLE();
+}
+
+/* Reads a field that a frame may stop short of, which is then 0. */
+static uint64_t get_optional(weir_wire *in)
+{
+    return in->offset < in->size ? weir_wire_get_unsigned(in, UINT64_MAX) : 0;
 }
 
 static void get_greeting(weir_wire *in, weir_arena *arena, weir_greeting *out)
@@ -76,6 +92,8 @@ static void get_greeting(weir_wire *in, weir_arena *arena, weir_greeting *out)
         out->schema = weir_wire_get_schema(in, arena);
     out->address = weir_wire_get_string(in, arena);
     out->text = weir_wire_get_string(in, arena);
+    out->name = in->offset < in->size ? weir_wire_get_string(in, arena) : "";
+    out->rank = get_optional(in);
 }
 
 static void get_frame(weir_wire *in, weir_arena *arena, weir_frame *out)
@@ -97,6 +115,7 @@ static void get_frame(weir_wire *in, weir_arena *arena, weir_frame *out)
     case WEIR_FRAME_CREDIT:
         out->credit.bytes = weir_wire_get_unsigned(in, MOST_CREDIT);
         out->credit.acknowledged = weir_wire_get_signed(in);
+        out->credit.rank = get_optional(in);
         return;
     case WEIR_FRAME_DEED:
         out->deed.kind = (weir_deed)weir_wire_get_unsigned(in, WEIR_DEED_COUNT - 1);
@@ -105,6 +124,10 @@ static void get_frame(weir_wire *in, weir_arena *arena, weir_frame *out)
         out->deed.batch = weir_wire_get_batch(in);
         if ((out->deed.kind == WEIR_DEED_RECORDS) != (out->deed.batch != NULL))
             weir_wire_fail(in, "its rows do not fit its deed");
+        return;
+    case WEIR_FRAME_SIGNAL:
+        out->signal.kind = (weir_signal)weir_wire_get_unsigned(in, WEIR_SIGNAL_COUNT - 1);
+        out->signal.number = weir_wire_get_unsigned(in, UINT64_MAX);
         return;
     case WEIR_FRAME_KIND_COUNT:
         break;
@@ -139,6 +162,7 @@ weir_greeting weir_greeting_copy(weir_arena *arena, const weir_greeting *greetin
     copy.stream = copy_string(arena, greeting->stream);
     copy.address = copy_string(arena, greeting->address);
     copy.text = copy_string(arena, greeting->text);
+    copy.name = copy_string(arena, greeting->name);
     weir_field *fields = WEIR_NEW(arena, weir_field, greeting->schema.count);
     for (size_t c = 0; c < greeting->schema.count; c++) {
         fields[c] = greeting->schema.fields[c];

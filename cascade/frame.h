@@ -38,6 +38,9 @@ typedef struct {
      * dialler, where the broker is to relay it; the transport fills that. */
     const char *address;
     const char *text;
+    /* From here on, fields are sent only if one is set, so that older peers can read the rest. */
+    const char *name; /* by which a log remembers this reader or publisher; empty for none */
+    uint64_t rank;    /* how many rows of the instant that follows `after` a reader also has */
 } weir_greeting;
 
 /* What a publisher does. The numbers are on the wire and in logs. */
@@ -46,9 +49,17 @@ typedef enum {
     WEIR_DEED_HEARTBEAT,
     WEIR_DEED_JOIN,
     WEIR_DEED_LEAVE,
-    WEIR_DEED_END, /* of the whole stream */
+    WEIR_DEED_END,    /* of the whole stream */
+    WEIR_DEED_COMMIT, /* asks whoever reads the stream for a checkpoint */
     WEIR_DEED_COUNT,
 } weir_deed;
+
+/* What a sender tells its receiver, in order with the data. The numbers are on the wire. */
+typedef enum {
+    WEIR_SIGNAL_HALT, /* nothing follows for now, because of the cut with this number */
+    WEIR_SIGNAL_URGE, /* an acknowledgement would be welcome */
+    WEIR_SIGNAL_COUNT,
+} weir_signal;
 
 typedef enum {
     WEIR_FRAME_GREETING,
@@ -56,6 +67,7 @@ typedef enum {
     WEIR_FRAME_DATA,
     WEIR_FRAME_CREDIT,
     WEIR_FRAME_DEED,
+    WEIR_FRAME_SIGNAL,
     WEIR_FRAME_KIND_COUNT,
 } weir_frame_kind;
 
@@ -76,6 +88,7 @@ typedef struct {
             uint64_t bytes;
             /* The time through which the sender may forget, or a publisher's last durable deed. */
             int64_t acknowledged;
+            uint64_t rank; /* as in a greeting */
         } credit;
         struct {
             weir_deed kind;
@@ -83,6 +96,10 @@ typedef struct {
             weir_time time; /* of a heartbeat */
             weir_batch *batch;
         } deed;
+        struct {
+            weir_signal kind;
+            uint64_t number;
+        } signal;
     };
 } weir_frame;
 

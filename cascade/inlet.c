@@ -13,13 +13,15 @@ struct weir_inlet {
     int64_t window_bytes, ready_bytes;
     weir_time end, acknowledged;
     weir_parcels ready;
+    bool urged;
+    size_t before_urge;  /* how many of `ready` */
     weir_parcels pieces; /* of the instant at session.last_row, until that closes */
 
     struct session {
         bool dialled, greeting_due, open;
         int64_t credit_bytes; /* granted and not yet used */
         weir_time through, last_row, acknowledged;
-        weir_time kept_through; /* the sender may be keeping rows up to here */
+        uint64_t halt;
         bool rows_unanswered;
     } session;
 };
@@ -61,6 +63,7 @@ bool weir_inlet_take(weir_inlet *self, weir_batch **batch_p, weir_progress *prog
         return false;
     weir_parcel parcel = weir_parcels_pop(&self->ready);
     self->ready_bytes -= (int64_t)parcel.cost;
+    self->before_urge -= self->before_urge > 0;
     *batch_p = parcel.batch;
     *progress = parcel.progress;
     return true;
@@ -72,13 +75,23 @@ void weir_inlet_acknowledge(weir_inlet *self, weir_time through)
     self->acknowledged = WEIR_MAX(self->acknowledged, through);
 }
 
+uint64_t weir_inlet_halted(const weir_inlet *self)
+{
+    return self->ready.count == 0 ? self->session.halt : 0;
+}
+
+bool weir_inlet_take_urge(weir_inlet *self)
+{
+    bool due = self->urged && self->before_urge == 0;
+    self->urged &= !due;
+    return due;
+}
+
 void weir_inlet_disconnect(weir_inlet *self)
 {
     weir_parcels_clear(&self->pieces);
-    self->session = (struct session){.through = WEIR_TIME_MIN,
-                                     .last_row = WEIR_TIME_MIN,
-                                     .acknowledged = WEIR_TIME_MIN,
-                                     .kept_through = self->greeting.after};
+    self->session = (struct session){
+        .through = WEIR_TIME_MIN, .last_row = WEIR_TIME_MIN, .acknowledged = WEIR_TIME_MIN};
 }
 
 void weir_inlet_connect(weir_inlet *self)
@@ -174,35 +187,47 @@ static bool receive_data(weir_inlet *self, weir_batch *batch, weir_progress prog
         weir_parcels_push(&self->pieces, (weir_parcel){weir_batch_retain(batch), progress, cost});
     self->session.credit_bytes -= (int64_t)cost;
     self->session.through = progress.through;
+    self->session.halt = 0;
     if (batch) {
         self->session.last_row = batch->times[batch->count - 1];
-        self->session.kept_through = WEIR_MAX(self->session.kept_through, self->session.last_row);
         self->session.rows_unanswered = true;
     }
     return true;
+}
+
+static void receive_signal(weir_inlet *self, weir_signal kind, uint64_t number)
+{
+    if (kind == WEIR_SIGNAL_HALT) {
+        self->session.halt = number;
+    } else if (!self->urged) {
+        self->urged = true;
+        self->before_urge = self->ready.count;
+    }
 }
 
 bool weir_inlet_receive(weir_inlet *self, const weir_frame *frame, weir_error *err)
 {
     if (frame->kind == WEIR_FRAME_GREETING)
         return receive_greeting(self, &frame->greeting, err);
+    if (frame->kind == WEIR_FRAME_SIGNAL && self->session.open) {
+        receive_signal(self, frame->signal.kind, frame->signal.number);
+        return true;
+    }
     if (frame->kind != WEIR_FRAME_DATA || !self->session.open)
         return weir_fail(err, "the sender of \"%s\" broke the protocol", self->greeting.stream);
     return receive_data(self, frame->data.batch, frame->data.progress, err);
 }
 
 /* To save messages, credit goes back in large steps while there is a backlog, and while only
- * heartbeats come. A sender that could be short of it never has to wait for a step. */
+ * heartbeats come. A sender that could be short of it never has to wait for a step. Nor does an
+ * acknowledgement, since the sender's checkpoint waits for that. */
 static bool credit_is_due(const weir_inlet *self, int64_t owed)
 {
     const struct session *session = &self->session;
-    bool frees_rows =
-        session->acknowledged < self->acknowledged &&
-        (session->acknowledged < session->kept_through || self->acknowledged == WEIR_TIME_MAX);
-    if (owed == 0)
-        return frees_rows;
-    return owed >= self->window_bytes / 4 ||
-           (self->ready.count == 0 && (session->rows_unanswered || frees_rows));
+    if (session->acknowledged < self->acknowledged)
+        return true;
+    return owed > 0 &&
+           (owed >= self->window_bytes / 4 || (self->ready.count == 0 && session->rows_unanswered));
 }
 
 bool weir_inlet_next(weir_inlet *self, weir_frame *out)

@@ -20,6 +20,11 @@ const weir_greeting *weir_inlet_greeting(const weir_inlet *self);
 bool weir_inlet_take(weir_inlet *self, weir_batch **batch_p, weir_progress *progress);
 /* Lets the sender forget everything through a time that has been taken. */
 void weir_inlet_acknowledge(weir_inlet *self, weir_time through);
+/* The number of the sender's halt, once every whole instant before it has been taken, and until
+ * more comes or the connection ends. Otherwise 0. */
+uint64_t weir_inlet_halted(const weir_inlet *self);
+/* Returns true once for the sender's urges, when what it sent before them has been taken. */
+bool weir_inlet_take_urge(weir_inlet *self);
 
 /* A connection has begun or ended. */
 void weir_inlet_connect(weir_inlet *self);

@@ -17,6 +17,7 @@ struct weir_publisher {
     const weir_schema *schema;
     weir_heading heading;
     weir_dispatcher *dispatcher; /* NULL for a single stream */
+    bool uncommitted;            /* it has sent something since it last asked for a checkpoint */
 };
 
 struct weir_subscriber {
@@ -169,6 +170,7 @@ bool weir_publisher_send(weir_publisher *publisher, const weir_datum *values, si
               (publisher->dispatcher
                    ? dispatch(publisher, batch, &err)
                    : weir_publication_add_records(publisher->streams.items[0], batch, &err));
+    publisher->uncommitted |= ok;
     weir_batch_release(&batch);
     return report(ok, &err, failure);
 }
@@ -180,19 +182,28 @@ bool weir_publisher_heartbeat(weir_publisher *publisher, int64_t time, weir_fail
               wait_until(publisher, weir_publication_has_room, &err);
     if (ok)
         tell_all(publisher, WEIR_DEED_HEARTBEAT, time);
+    publisher->uncommitted |= ok;
     return report(ok, &err, failure);
+}
+
+static bool settle(weir_publisher *self, weir_failure *failure)
+{
+    weir_error err;
+    self->uncommitted = false;
+    return report(wait_until(self, weir_publication_settled, &err), &err, failure);
 }
 
 bool weir_publisher_commit(weir_publisher *publisher, weir_failure *failure)
 {
-    weir_error err;
-    return report(wait_until(publisher, weir_publication_settled, &err), &err, failure);
+    if (publisher->uncommitted)
+        tell_all(publisher, WEIR_DEED_COMMIT, 0);
+    return settle(publisher, failure);
 }
 
 bool weir_publisher_end(weir_publisher *publisher, weir_failure *failure)
 {
     tell_all(publisher, WEIR_DEED_END, 0);
-    return weir_publisher_commit(publisher, failure);
+    return settle(publisher, failure);
 }
 
 bool weir_publisher_close(weir_publisher **publisher, weir_failure *failure)
@@ -200,7 +211,7 @@ bool weir_publisher_close(weir_publisher **publisher, weir_failure *failure)
     if (!*publisher)
         return true;
     tell_all(*publisher, WEIR_DEED_LEAVE, 0);
-    bool ok = weir_publisher_commit(*publisher, failure);
+    bool ok = settle(*publisher, failure);
     free_publisher(publisher);
     return ok;
 }

@@ -14,11 +14,14 @@ struct weir_outlet {
     weir_arena *arena;
     weir_greeting greeting; /* its `after` follows what is acknowledged */
     uint64_t peer_epoch;
+    weir_time start; /* the `after` that it was made with */
+    uint64_t halt;
 
     weir_batch *gathering;
     size_t gathering_bytes;
     weir_progress pushed, sealed; /* with and without what is gathering */
     weir_parcels kept;
+    size_t kept_bytes;
     bool pushed_lately;
     int64_t flush_at_ns;
 
@@ -30,6 +33,9 @@ struct weir_outlet {
         size_t unsent_bytes;
         weir_progress sent;
         weir_time last_row;
+        uint64_t halt; /* as the receiver sees it */
+        bool urge_due;
+        weir_time urge_at; /* it follows the frame that closes this */
     } session;
 };
 
@@ -39,6 +45,7 @@ weir_outlet *weir_outlet_new(const weir_greeting *greeting)
     self->arena = weir_arena_new();
     self->greeting = weir_greeting_copy(self->arena, greeting);
     self->greeting.role = WEIR_ROLE_SEND;
+    self->start = greeting->after;
     self->pushed = self->sealed = WEIR_PROGRESS_START;
     weir_outlet_disconnect(self);
     return self;
@@ -74,6 +81,7 @@ static void forget_acknowledged(weir_outlet *self)
             pass_parcel(self);
         self->session.next--;
         weir_parcel gone = weir_parcels_pop(&self->kept);
+        self->kept_bytes -= gone.cost;
         weir_batch_release(&gone.batch);
     }
 }
@@ -88,6 +96,7 @@ static void keep(weir_outlet *self, weir_batch *batch, size_t from, size_t count
         count == batch->count ? weir_batch_retain(batch) : weir_batch_slice(batch, from, count);
     parcel.cost = weir_frame_cost(parcel.batch);
     weir_parcels_push(&self->kept, parcel);
+    self->kept_bytes += parcel.cost;
     self->session.unsent_bytes += parcel.cost;
 }
 
@@ -178,11 +187,36 @@ weir_time weir_outlet_acknowledged(const weir_outlet *self)
     return self->greeting.after;
 }
 
+size_t weir_outlet_kept(const weir_outlet *self)
+{
+    return self->kept_bytes + self->gathering_bytes;
+}
+
+bool weir_outlet_is_level(const weir_outlet *self)
+{
+    return self->session.open &&
+           self->session.asked_after <= WEIR_MAX(self->pushed.through, self->start);
+}
+
+void weir_outlet_halt(weir_outlet *self, uint64_t number)
+{
+    if (number)
+        weir_outlet_flush(self);
+    self->halt = number;
+}
+
+void weir_outlet_urge(weir_outlet *self)
+{
+    weir_outlet_flush(self);
+    if (!self->session.urge_due)
+        self->session.urge_at = self->sealed.through;
+    self->session.urge_due = true;
+}
+
 void weir_outlet_disconnect(weir_outlet *self)
 {
     self->session = (struct session){.sent = WEIR_PROGRESS_START, .last_row = WEIR_TIME_MIN};
-    for (size_t i = 0; i < self->kept.count; i++)
-        self->session.unsent_bytes += weir_parcels_at(&self->kept, i)->cost;
+    self->session.unsent_bytes = self->kept_bytes;
 }
 
 void weir_outlet_connect(weir_outlet *self)
@@ -223,8 +257,26 @@ static bool send_data(weir_outlet *self, weir_parcel parcel, weir_frame *out)
 {
     self->session.credit_bytes -= (int64_t)parcel.cost;
     self->session.sent = parcel.progress;
+    self->session.halt = 0;
     *out = (weir_frame){WEIR_FRAME_DATA, .data = {parcel.batch, parcel.progress}};
     return true;
+}
+
+static bool send_signal(weir_signal kind, uint64_t number, weir_frame *out)
+{
+    *out = (weir_frame){WEIR_FRAME_SIGNAL, .signal = {kind, number}};
+    return true;
+}
+
+/* For when every frame has gone. */
+static bool send_halt(weir_outlet *self, weir_frame *out)
+{
+    bool flushed = !self->gathering && self->pushed.through == self->sealed.through;
+    uint64_t halt = flushed ? self->halt : 0;
+    if (self->session.halt == halt)
+        return false;
+    self->session.halt = halt;
+    return send_signal(WEIR_SIGNAL_HALT, halt, out);
 }
 
 bool weir_outlet_next(weir_outlet *self, weir_frame *out)
@@ -237,6 +289,10 @@ bool weir_outlet_next(weir_outlet *self, weir_frame *out)
     }
     if (!session->open)
         return false;
+    if (session->urge_due && session->sent.through >= session->urge_at) {
+        session->urge_due = false;
+        return send_signal(WEIR_SIGNAL_URGE, 0, out);
+    }
     for (; session->next < self->kept.count; pass_parcel(self)) {
         weir_parcel parcel = *weir_parcels_at(&self->kept, session->next);
         if (last_time(parcel.batch) <= session->asked_after)
@@ -248,6 +304,6 @@ bool weir_outlet_next(weir_outlet *self, weir_frame *out)
         return send_data(self, parcel, out);
     }
     if (session->sent.through == self->sealed.through && session->sent.end == self->sealed.end)
-        return false;
+        return send_halt(self, out);
     return send_data(self, (weir_parcel){NULL, self->sealed, weir_frame_cost(NULL)}, out);
 }

@@ -25,6 +25,16 @@ void weir_outlet_flush(weir_outlet *self);
 void weir_outlet_pace(weir_outlet *self, int64_t now_ns);
 /* The time through which the receiver needs nothing again. */
 weir_time weir_outlet_acknowledged(const weir_outlet *self);
+/* The bytes that it keeps for the receiver, in memory and on disk. */
+size_t weir_outlet_kept(const weir_outlet *self);
+/* Whether it is connected, and the receiver has nothing past what was pushed. */
+bool weir_outlet_is_level(const weir_outlet *self);
+
+/* Flushes, and tells the receiver that nothing follows for now. That is said whenever all that was
+ * pushed has been sent, on every connection, until the number 0 withdraws it. */
+void weir_outlet_halt(weir_outlet *self, uint64_t number);
+/* Flushes, and asks the receiver to acknowledge soon what has been pushed. It may be lost. */
+void weir_outlet_urge(weir_outlet *self);
 
 /* A connection has begun or ended. */
 void weir_outlet_connect(weir_outlet *self);

@@ -54,7 +54,7 @@ typedef struct {
 } note_box;
 
 struct weir_transport {
-    weir_sockets *sockets;
+    weir_sockets *sockets; /* NULL if it is local */
     char *cluster;
     weir_acceptor *acceptor;
     void *acceptor_context;
@@ -82,8 +82,9 @@ static void free_peer(peer *gone)
 
 weir_transport *weir_transport_new(const weir_transport_options *options, weir_error *err)
 {
-    weir_sockets *sockets = weir_sockets_new(options->listen, options->keys_folder, err);
-    if (!sockets)
+    weir_sockets *sockets =
+        options->local ? NULL : weir_sockets_new(options->listen, options->keys_folder, err);
+    if (!sockets && !options->local)
         return NULL;
     weir_transport *self = weir_alloc(sizeof *self);
     self->sockets = sockets;
@@ -91,9 +92,9 @@ weir_transport *weir_transport_new(const weir_transport_options *options, weir_e
     self->posted.arena = weir_arena_new();
     self->delivering.arena = weir_arena_new();
     self->scratch = weir_arena_new();
-    if (options->listen) {
+    if (options->listen || options->local) {
         peer *near = add_peer(self, true), *far = add_peer(self, false);
-        near->address = weir_strdup(weir_sockets_address(sockets));
+        near->address = weir_strdup(weir_transport_address(self));
         near->twin = far;
         far->twin = near;
         near->up = far->up = true;
@@ -148,7 +149,7 @@ void weir_transport_destroy(weir_transport **self_p)
 
 const char *weir_transport_address(const weir_transport *self)
 {
-    return weir_sockets_address(self->sockets);
+    return self->sockets ? weir_sockets_address(self->sockets) : "local:0";
 }
 
 void weir_transport_accept(weir_transport *self, weir_acceptor *acceptor, void *context)
@@ -206,6 +207,10 @@ static peer *dialled_peer(weir_transport *self, const char *address, weir_error 
     for (peer *known = self->peers; known; known = known->next)
         if (known->dialled && strcmp(known->address, address) == 0)
             return known;
+    if (!self->sockets) {
+        weir_fail(err, "%s cannot be reached from a process that has no sockets", address);
+        return NULL;
+    }
     peer *added = add_peer(self, true);
     added->address = weir_strdup(address);
     added->dealer = weir_dealer_new(self->sockets, address, added, err);
@@ -515,18 +520,24 @@ static void deliver_notes(weir_transport *self)
     self->delivering = box;
 }
 
+static bool handle_arrivals(weir_transport *self)
+{
+    weir_sockets_gather(self->sockets);
+    weir_arrival arrival;
+    int count = 0;
+    for (; count < MESSAGES_A_POLL && weir_sockets_next(self->sockets, &arrival); count++)
+        handle_arrival(self, &arrival);
+    return count > 0;
+}
+
 bool weir_transport_poll(weir_transport *self, int64_t now_ns)
 {
     self->now_ns = now_ns;
     bool worked = self->posted.notes.count > 0;
     if (worked)
         deliver_notes(self);
-    weir_sockets_gather(self->sockets);
-    weir_arrival arrival;
-    for (int i = 0; i < MESSAGES_A_POLL && weir_sockets_next(self->sockets, &arrival); i++) {
-        handle_arrival(self, &arrival);
-        worked = true;
-    }
+    if (self->sockets)
+        worked |= handle_arrivals(self);
     if (now_ns < self->chores_at_ns)
         return worked;
     do_chores(self);
@@ -535,11 +546,12 @@ bool weir_transport_poll(weir_transport *self, int64_t now_ns)
 
 int weir_transport_fd(const weir_transport *self)
 {
-    return weir_sockets_fd(self->sockets);
+    return self->sockets ? weir_sockets_fd(self->sockets) : -1;
 }
 
 int64_t weir_transport_deadline_ns(const weir_transport *self)
 {
-    bool busy = self->posted.notes.count > 0 || weir_sockets_stirred(self->sockets);
+    bool busy =
+        self->posted.notes.count > 0 || (self->sockets && weir_sockets_stirred(self->sockets));
     return busy ? self->now_ns : self->chores_at_ns;
 }

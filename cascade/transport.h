@@ -30,12 +30,13 @@ typedef struct {
     const char *cluster;     /* its name; NULL in a client that takes whichever it reaches */
     const char *listen;      /* HOST:PORT, with port 0 for any free one; NULL only to dial */
     const char *keys_folder; /* see credentials.h; without it, only loopback may be listened on */
+    bool local; /* it has no sockets, ignores `listen`, and reaches only its own address */
 } weir_transport_options;
 
 weir_transport *weir_transport_new(const weir_transport_options *options, weir_error *err);
 /* Close every channel first. It waits briefly for last frames to leave. */
 void weir_transport_destroy(weir_transport **self_p);
-/* HOST:PORT as bound, or NULL. */
+/* HOST:PORT as bound, or NULL. That of a local transport means nothing to any other. */
 const char *weir_transport_address(const weir_transport *self);
 /* With no acceptor, peers are told to try again. */
 void weir_transport_accept(weir_transport *self, weir_acceptor *acceptor, void *context);
@@ -45,7 +46,7 @@ void weir_transport_accept(weir_transport *self, weir_acceptor *acceptor, void *
 bool weir_transport_poll(weir_transport *self, int64_t now_ns);
 /* To sleep, wait for this descriptor to be readable, but not past the deadline, which is on the
  * same clock and INT64_MAX for none. Ask for it last, after all sending: it is in the past while
- * there is work that the descriptor would not show. */
+ * there is work that the descriptor would not show. A local transport's descriptor is -1. */
 int weir_transport_fd(const weir_transport *self);
 int64_t weir_transport_deadline_ns(const weir_transport *self);
 

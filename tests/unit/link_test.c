@@ -133,6 +133,89 @@ static void half_an_instant_is_held_back_and_sent_again(void **state)
     part(link);
 }
 
+static void signals_follow_the_data(void **state)
+{
+    (void)state;
+    pair link = join(1);
+    weir_progress progress;
+    for (weir_time time = 1; time <= 2; time++) {
+        push_one(link, time, time);
+        weir_outlet_flush(link.outlet);
+    }
+    weir_outlet_urge(link.outlet);
+    weir_outlet_halt(link.outlet, 9);
+    for (int row = 0; row < 2; row++) {
+        settle(link);
+        assert_false(weir_inlet_halted(link.inlet) || weir_inlet_take_urge(link.inlet));
+        assert_int_equal(drain(link, &progress), 1);
+    }
+    assert_int_equal(weir_inlet_halted(link.inlet), 9);
+    assert_true(weir_inlet_take_urge(link.inlet));
+    assert_false(weir_inlet_take_urge(link.inlet));
+
+    weir_inlet_connect(link.inlet);
+    assert_int_equal(weir_inlet_halted(link.inlet), 0);
+    settle(link);
+    assert_int_equal(weir_inlet_halted(link.inlet), 9);
+    weir_outlet_halt(link.outlet, 0);
+    settle(link);
+    assert_int_equal(weir_inlet_halted(link.inlet), 0);
+    part(link);
+}
+
+/* Both ends start from checkpoints, and the receiver's is never the earlier. */
+static pair restore(weir_time sender_at, weir_time receiver_at)
+{
+    weir_greeting both = greeting(1000);
+    both.after = sender_at;
+    pair link = {.outlet = weir_outlet_new(&both)};
+    both.after = receiver_at;
+    link.inlet = weir_inlet_new(&both);
+    weir_inlet_acknowledge(link.inlet, receiver_at);
+    assert_false(weir_outlet_is_level(link.outlet));
+    weir_inlet_connect(link.inlet);
+    settle(link);
+    assert_true(weir_outlet_acknowledged(link.outlet) == receiver_at);
+    assert_int_equal(weir_outlet_is_level(link.outlet), sender_at == receiver_at);
+    return link;
+}
+
+static void restored_ends_carry_on(void **state)
+{
+    (void)state;
+    part(restore(WEIR_TIME_MAX, WEIR_TIME_MAX));
+    part(restore(5, WEIR_TIME_MAX));
+    pair link = restore(5, 7);
+    for (weir_time time = 6; time <= 8; time++) {
+        push_one(link, time, time);
+        assert_int_equal(weir_outlet_is_level(link.outlet), time >= 7);
+    }
+    weir_outlet_flush(link.outlet);
+    settle(link);
+    assert_int_equal(drain(link, &(weir_progress){0}), 1);
+    part(link);
+}
+
+static void heartbeats_are_acknowledged_at_once(void **state)
+{
+    (void)state;
+    pair link = join(WEIR_LINK_CREDIT_BYTES);
+    for (weir_time time = 1; time <= 3; time++) {
+        assert_true(weir_outlet_push(link.outlet, NULL, through(time), &err));
+        weir_outlet_flush(link.outlet);
+        settle(link);
+        drain(link, &(weir_progress){0});
+        weir_inlet_acknowledge(link.inlet, time);
+        if (time == 3) {
+            assert_true(weir_inlet_next(link.inlet, &(weir_frame){0})); /* and it is lost */
+            weir_inlet_connect(link.inlet);
+        }
+        settle(link);
+        assert_int_equal(weir_outlet_acknowledged(link.outlet), time);
+    }
+    part(link);
+}
+
 static void refuses(pair link, weir_greeting peer, const char *why)
 {
     peer.role = WEIR_ROLE_RECEIVE;
@@ -434,6 +517,9 @@ int main(void)
         cmocka_unit_test(small_batches_and_heartbeats_share_a_frame),
         cmocka_unit_test(heartbeats_need_no_credit),
         cmocka_unit_test(half_an_instant_is_held_back_and_sent_again),
+        cmocka_unit_test(signals_follow_the_data),
+        cmocka_unit_test(restored_ends_carry_on),
+        cmocka_unit_test(heartbeats_are_acknowledged_at_once),
         cmocka_unit_test(stale_and_mismatched_receivers_are_refused),
         cmocka_unit_test(a_sender_that_breaks_the_rules_is_refused),
         cmocka_unit_test(a_diamond_delivers_everything_once_through_faults),

@@ -94,11 +94,14 @@ static void flow(link_rig *self)
 static void a_link_to_its_own_address_flows(void **state)
 {
     (void)state;
-    link_rig link = {0};
-    listen_at(&link, (weir_transport_options){.listen = "localhost:0"});
-    start(&link, link.far, weir_transport_address(link.far));
-    flow(&link);
-    stop(&link);
+    for (int local = 0; local < 2; local++) {
+        link_rig link = {0};
+        listen_at(&link, (weir_transport_options){.listen = "localhost:0", .local = local});
+        start(&link, link.far, weir_transport_address(link.far));
+        flow(&link);
+        assert_int_equal(weir_transport_fd(link.far) < 0, local);
+        stop(&link);
+    }
 }
 
 static void a_link_outlives_its_listener_and_follows_a_move(void **state)
