@@ -17,6 +17,11 @@ typedef struct {
     void *connection; /* NULL once the bytes have ended */
     weir_reader *reader;
     size_t read_bytes;
+    int64_t offset;      /* of the next byte to read, which is behind `bytes_read` as it resumes */
+    int64_t last_offset; /* where a file that has resumed ends, or -1 */
+    const char *path;
+    weir_file *file;       /* to seek in, once it has resumed */
+    weir_buffer last_mark; /* the reader's, once it has ended */
 } weir_partition;
 
 /* The setup's name and options are taken from the endpoint, which must outlive the partition. It
@@ -29,6 +34,14 @@ void weir_partition_destroy(weir_partition **self_p);
 bool weir_partition_read(weir_partition *self, weir_records *out, bool *moved, weir_error *err);
 /* What to wait for while it is quiet. */
 int weir_partition_descriptor(const weir_partition *self);
+
+/* Appends a few dozen bytes that say where it stands: just after the records that it has given. */
+void weir_partition_mark(const weir_partition *self, weir_buffer *out);
+/* Makes a regular file that has just been opened go on from a mark, for any columns. It fails if
+ * the file has changed, other than by growing. A file that is compressed or not UTF-8 is read again
+ * up to the mark, by calls of weir_partition_read that give nothing, and one of those may fail so.
+ */
+bool weir_partition_resume(weir_partition *self, weir_text mark, weir_error *err);
 
 /* Reads the start of a regular file, to see whether it can be what was declared. */
 bool weir_partition_probe(const weir_endpoint *endpoint, const weir_input *input, weir_error *err);

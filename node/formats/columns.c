@@ -3,11 +3,13 @@
 #include "core/text.h"
 #include "node/formats/convert.h"
 #include "node/formats/encoding.h"
+#include "node/formats/trail.h"
 
 typedef struct {
     weir_converter converter;
     WEIR_LIST(size_t) fields; /* joined by a space, if there are several */
     bool kept;                /* the batch has it, or its times do */
+    uint32_t name_sum;        /* which finds it in a mark */
 } column;
 
 struct weir_columns {
@@ -17,7 +19,8 @@ struct weir_columns {
     const char *null;
     weir_names names;
     column *columns;
-    size_t op_field; /* of a table */
+    size_t op_field;    /* of a table */
+    uint64_t last_rank; /* in the order of records, where they may share lines */
 };
 
 /* One batch in the making. */
@@ -36,12 +39,24 @@ static column declare(weir_columns *self, weir_arena *arena, size_t number, cons
     weir_field field = self->input->schema.fields[number];
     const weir_ast_column *declared = &self->input->columns[number];
     weir_spelling spelling = {.time_format = declared->format.text, .zone = zone};
-    column out = {.converter = weir_converter_for(field, spelling, mark)};
+    column out = {.converter = weir_converter_for(field, spelling, mark),
+                  .name_sum = weir_trail_sum(weir_text_of(field.name))};
     for (size_t i = 0; i < WEIR_MAX(declared->fields.count, 1U); i++) {
         const char *name = declared->fields.count ? declared->fields.items[i].text : field.name;
         WEIR_PUSH(arena, out.fields, weir_names_add(&self->names, arena, name, field.name));
     }
     return out;
+}
+
+bool weir_columns_options(const weir_reader_setup *setup, weir_read_options *out, weir_error *err)
+{
+    for (size_t i = 0; i < setup->input->read_option_count; i++) {
+        const weir_ast_option *option = &setup->input->read_options[i];
+        if (!weir_read_options_set(out, option->name.text, option->value.text, err))
+            return false;
+    }
+    weir_read_options_override(out, &setup->options);
+    return true;
 }
 
 weir_columns *weir_columns_new(weir_arena *arena, const weir_reader_setup *setup,
@@ -73,6 +88,32 @@ weir_columns *weir_columns_new(weir_arena *arena, const weir_reader_setup *setup
 const weir_names *weir_columns_names(const weir_columns *self)
 {
     return &self->names;
+}
+
+void weir_columns_mark(const weir_columns *self, weir_buffer *out)
+{
+    weir_mark_put(out, self->last_rank);
+    for (size_t c = 0; c < self->input->schema.count; c++) {
+        const column *it = &self->columns[c];
+        if (it->converter.numeric && it->converter.style.mark) {
+            weir_mark_put(out, (uint8_t)it->converter.style.mark);
+            weir_mark_put(out, it->name_sum);
+        }
+    }
+    weir_mark_put(out, 0);
+}
+
+void weir_columns_resume(weir_columns *self, weir_cursor *mark)
+{
+    self->last_rank = weir_mark_take(mark);
+    for (uint64_t decimal; (decimal = weir_mark_take(mark));) {
+        uint64_t name_sum = weir_mark_take(mark);
+        for (size_t c = 0; c < self->input->schema.count; c++) {
+            weir_numeral_style *style = &self->columns[c].converter.style;
+            if (self->columns[c].name_sum == name_sum && !style->mark && !style->whole)
+                style->mark = (char)decimal;
+        }
+    }
 }
 
 static bool is_text(const column *self)
@@ -221,16 +262,27 @@ static weir_column take_ops(build *self)
     return ops;
 }
 
-static weir_column take_order(const build *self, const uint64_t *lines)
+static weir_column take_order(const build *self, const uint64_t *ranks)
 {
     weir_column order = weir_column_new(self->arena, WEIR_STORE_INT, self->rows);
     uint64_t partition = (uint64_t)self->owner->partition << WEIR_ORDER_LINE_BITS;
     for (size_t row = 0; row < self->rows; row++)
-        order.ints[row] = (int64_t)(partition + lines[row]);
+        order.ints[row] = (int64_t)(partition + ranks[row]);
     return order;
 }
 
-static void fill(build *self, weir_batch *batch, const uint64_t *lines, weir_text *texts)
+/* Numbers that go up from row to row, which lines do unless they are shared. */
+static const uint64_t *rank(weir_columns *self, const build *making, const uint64_t *lines)
+{
+    if (!making->found->split->shares_lines)
+        return lines;
+    uint64_t *ranks = WEIR_TAKE(making->scratch, uint64_t, making->rows);
+    for (size_t row = 0; row < making->rows; row++)
+        ranks[row] = self->last_rank = WEIR_MAX(self->last_rank + 1, lines[row]);
+    return ranks;
+}
+
+static void fill(build *self, weir_batch *batch, const uint64_t *ranks, weir_text *texts)
 {
     const weir_input *input = self->owner->input;
     size_t count = input->schema.count;
@@ -248,7 +300,7 @@ static void fill(build *self, weir_batch *batch, const uint64_t *lines, weir_tex
     for (size_t i = 0; i < batch->column_count; i++) {
         size_t field = self->owner->wanted[i];
         batch->columns[i] =
-            field == count + WEIR_EXTRA_ORDER ? take_order(self, lines) : made[field];
+            field == count + WEIR_EXTRA_ORDER ? take_order(self, ranks) : made[field];
         WEIR_ASSERT(batch->columns[i].values);
     }
 }
@@ -320,7 +372,7 @@ weir_records weir_columns_build(weir_columns *self, const weir_found *found, wei
         lines[row] = places[row].line;
         texts[row] = (weir_text){bytes + places[row].start, places[row].size};
     }
-    fill(&making, batch, lines, texts);
+    fill(&making, batch, rank(self, &making, lines), texts);
     weir_records records = {.batch = batch, .lines = lines, .texts = texts};
     if (making.verdicts.reasons || found->split->malformed.count)
         set_aside(&making, &records);

@@ -5,10 +5,15 @@
 #include "node/formats/decoder.h"
 #include "node/formats/names.h"
 
+/* The input's own options, and over them the URI's. */
+bool weir_columns_options(const weir_reader_setup *setup, weir_read_options *out, weir_error *err);
 weir_columns *weir_columns_new(weir_arena *arena, const weir_reader_setup *setup,
                                const weir_read_options *options, weir_error *err);
 /* The fields that the columns are made of, which decoders know by these numbers. */
 const weir_names *weir_columns_names(const weir_columns *self);
+/* What it has learned from the records so far. The declared columns may differ when it resumes. */
+void weir_columns_mark(const weir_columns *self, weir_buffer *out);
+void weir_columns_resume(weir_columns *self, weir_cursor *mark);
 
 /* How the columns that are not text take to one record. A NULL is neither good nor bad. */
 typedef struct {

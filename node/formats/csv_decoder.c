@@ -384,4 +384,23 @@ static void cells(void *state, const char *bytes, size_t field, weir_arena *aren
         cut_cells(self, bytes, place, NO_QUOTES, arena, out);
 }
 
-const weir_decoder weir_csv_decoder = {open_decoder, close_decoder, split, cells};
+static void mark(const void *state, weir_buffer *out)
+{
+    const decoder *self = state;
+    weir_mark_put(out, self->next.line - 1);
+    weir_mark_put(out, self->next.after_cr);
+    weir_mark_put(out, self->hopeless);
+    weir_mark_put(out, self->skipping);
+}
+
+static void resume(void *state, weir_cursor *from)
+{
+    decoder *self = state;
+    self->walk = (weir_csv_walk){0};
+    self->next = (position){.line = weir_mark_take(from) + 1};
+    self->next.after_cr = weir_mark_take(from);
+    self->hopeless = weir_mark_take(from);
+    self->skipping = weir_mark_take(from);
+}
+
+const weir_decoder weir_csv_decoder = {open_decoder, close_decoder, split, cells, mark, resume};

@@ -1,6 +1,7 @@
 /* node/formats/decoder.h: what a format gives the reader. A decoder finds records and their fields;
  * buffers, encodings, types and rejects are the same for every format, and are not its job. */
 #pragma once
+#include "node/formats/mark.h"
 #include "node/formats/reader.h"
 
 /* This many bytes past the end of a decoder's input may be read, whatever they hold. */
@@ -32,8 +33,9 @@ typedef struct {
     const weir_record_place *records;
     size_t count;
     WEIR_LIST(weir_malformed) malformed;
-    bool ascii;     /* true only if the records are known to be */
-    char delimiter; /* which hints at the decimal mark; or NUL */
+    bool ascii;        /* true only if the records are known to be */
+    bool shares_lines; /* records may have the same line */
+    char delimiter;    /* which hints at the decimal mark; or NUL */
 } weir_split;
 
 typedef struct {
@@ -47,6 +49,10 @@ typedef struct {
     /* Gives one wanted field of every record in the last split, with no `bytes` where it is NULL.
      * The input may have moved to `bytes` since. Text that must be rewritten goes in `arena`. */
     void (*cells)(void *state, const char *bytes, size_t field, weir_arena *arena, weir_text *out);
+    /* Where it stands after a split. What it has detected need not be there: before it resumes, it
+     * is given the start of the input until it uses some. An empty mark is line 1. */
+    void (*mark)(const void *state, weir_buffer *out);
+    void (*resume)(void *state, weir_cursor *mark);
 } weir_decoder;
 
 extern const weir_decoder weir_csv_decoder;

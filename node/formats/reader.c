@@ -6,9 +6,10 @@
 #include "node/formats/codec.h"
 #include "node/formats/columns.h"
 #include "node/formats/encoding.h"
+#include "node/formats/trail.h"
 
 /* A block and the columns made from it stay in the second-level cache. */
-enum { BLOCK_SIZE = 64 * 1024, LONGEST_FIRST_LOOK = 256 };
+enum { BLOCK_SIZE = 64 * 1024, LONGEST_FIRST_LOOK = 256, MARK_VERSION = 1 };
 
 /* Bytes that are not yet decoded, in the arena of the batch that their records will become. */
 typedef struct {
@@ -16,6 +17,13 @@ typedef struct {
     char *bytes;
     size_t start, end, capacity;
 } block;
+
+/* The way to a mark. The start of the input is read again, so that all is detected as it was. */
+typedef struct {
+    enum { ARRIVED, DETECTING, SKIPPING } stage;
+    uint64_t size, head_sum, tail_sum; /* of the trail there */
+    weir_cursor decoder_mark;
+} journey;
 
 struct weir_reader {
     weir_arena *arena, *scratch;
@@ -29,6 +37,8 @@ struct weir_reader {
     bool started; /* the encoding is known */
     bool starved; /* the decoder has seen all that there is */
     bool ended;
+    weir_trail trail; /* of the bytes that the decoder has used */
+    journey resuming;
 
     /* Input that is not UTF-8 is read into `raw`, and reaches the block through `converted`. */
     const char *encoding;
@@ -36,21 +46,10 @@ struct weir_reader {
     weir_buffer raw, converted;
 };
 
-static bool gather_options(const weir_reader_setup *setup, weir_read_options *out, weir_error *err)
-{
-    for (size_t i = 0; i < setup->input->read_option_count; i++) {
-        const weir_ast_option *option = &setup->input->read_options[i];
-        if (!weir_read_options_set(out, option->name.text, option->value.text, err))
-            return false;
-    }
-    weir_read_options_override(out, &setup->options);
-    return true;
-}
-
 static bool open_decoder(weir_reader *self, const weir_reader_setup *setup, weir_error *err)
 {
     weir_read_options *options = &self->setup.options;
-    if (!gather_options(setup, options, err))
+    if (!weir_columns_options(setup, options, err))
         return false;
     const weir_codec *codec = weir_codec_for_reading(options->format, setup->name, err);
     self->columns = codec ? weir_columns_new(self->arena, setup, options, err) : NULL;
@@ -98,6 +97,12 @@ void weir_reader_destroy(weir_reader **self_p)
 static weir_text waiting(const block *self)
 {
     return (weir_text){self->batch ? self->bytes + self->start : "", self->end - self->start};
+}
+
+static void use(weir_reader *self, size_t size)
+{
+    weir_trail_add(&self->trail, (weir_text){waiting(&self->input).bytes, size});
+    self->input.start += size;
 }
 
 static block new_block(const weir_reader *self, weir_text first, size_t capacity)
@@ -207,7 +212,7 @@ static void transcode(weir_reader *self)
 static weir_batch *claim(weir_reader *self, size_t size, const char **bytes)
 {
     *bytes = waiting(&self->input).bytes;
-    self->input.start += size;
+    use(self, size);
     if (size >= self->input.capacity / 2)
         return change_block(self, 0);
     block copy = new_block(self, (weir_text){*bytes, size}, size);
@@ -215,19 +220,78 @@ static weir_batch *claim(weir_reader *self, size_t size, const char **bytes)
     return copy.batch;
 }
 
-bool weir_reader_next(weir_reader *self, weir_records *out, weir_error *err)
+static bool split_waiting(weir_reader *self, weir_split *out, weir_error *err)
 {
-    *out = (weir_records){0};
+    *out = (weir_split){0};
+    weir_arena_reset(self->scratch);
+    return self->decoder->split(self->state, waiting(&self->input), self->ended, self->scratch, out,
+                                err);
+}
+
+static bool has_changed(const weir_reader *self, const char *how, weir_error *err)
+{
+    weir_fail(err, "%s: this is not the input that was being read: %s", self->setup.name, how);
+    return weir_error_hint(err, WEIR_CHANGED_INPUT_HINT);
+}
+
+static bool detect_again(weir_reader *self, weir_error *err)
+{
+    journey *way = &self->resuming;
+    weir_text head = {waiting(&self->input).bytes, WEIR_MIN(way->size, (size_t)WEIR_TRAIL_HEAD)};
+    if (waiting(&self->input).size < head.size)
+        return true;
+    if (weir_trail_sum(head) != way->head_sum)
+        return has_changed(self, "it starts differently", err);
+    weir_split split;
+    if (!split_waiting(self, &split, err))
+        return false;
+    if (split.used) {
+        self->decoder->resume(self->state, &way->decoder_mark);
+        way->stage = SKIPPING;
+        use(self, head.size);
+    }
+    return true;
+}
+
+static bool approach_mark(weir_reader *self, weir_error *err)
+{
+    journey *way = &self->resuming;
+    if (way->stage == DETECTING && !detect_again(self, err))
+        return false;
+    if (way->stage == SKIPPING)
+        use(self, WEIR_MIN(waiting(&self->input).size, way->size - self->trail.size));
+    if (self->trail.size < way->size) {
+        self->starved = true;
+        return !self->ended || has_changed(self, "it is shorter", err);
+    }
+    way->stage = ARRIVED;
+    return weir_trail_tail_sum(&self->trail) == way->tail_sum ||
+           has_changed(self, "the last records that were read are different", err);
+}
+
+bool weir_reader_approach(weir_reader *self, weir_error *err)
+{
     if (!self->started && !start(self, err))
         return weir_error_prefix(err, "%s", self->setup.name);
     self->starved |= !self->started;
     if (self->transcoder && !self->starved)
         transcode(self);
+    return self->starved || !weir_reader_is_resuming(self) || approach_mark(self, err);
+}
+
+bool weir_reader_is_starved(const weir_reader *self)
+{
+    return self->starved;
+}
+
+bool weir_reader_next(weir_reader *self, weir_records *out, weir_error *err)
+{
+    *out = (weir_records){0};
+    if (!weir_reader_approach(self, err))
+        return false;
     while (!self->starved) {
-        weir_split split = {0};
-        weir_text bytes = waiting(&self->input);
-        weir_arena_reset(self->scratch);
-        if (!self->decoder->split(self->state, bytes, self->ended, self->scratch, &split, err))
+        weir_split split;
+        if (!split_waiting(self, &split, err))
             return false;
         self->starved = !split.used;
         if (split.count || split.malformed.count) {
@@ -239,7 +303,57 @@ bool weir_reader_next(weir_reader *self, weir_records *out, weir_error *err)
             *out = weir_columns_build(self->columns, &found, batch, self->scratch);
             return true;
         }
-        self->input.start += split.used;
+        use(self, split.used);
     }
     return true;
+}
+
+void weir_reader_mark(const weir_reader *self, weir_buffer *out)
+{
+    const journey *way = &self->resuming;
+    bool on_way = weir_reader_is_resuming(self);
+    weir_mark_put(out, MARK_VERSION);
+    weir_mark_put(out, on_way ? way->size : self->trail.size);
+    weir_mark_put(out, on_way ? way->head_sum : self->trail.head_sum);
+    weir_mark_put(out, on_way ? way->tail_sum : weir_trail_tail_sum(&self->trail));
+    weir_columns_mark(self->columns, out);
+    if (way->stage == DETECTING)
+        weir_buffer_append(out, way->decoder_mark.at,
+                           (size_t)(way->decoder_mark.end - way->decoder_mark.at));
+    else if (self->trail.size)
+        self->decoder->mark(self->state, out);
+}
+
+bool weir_reader_resume(weir_reader *self, weir_text mark, weir_error *err)
+{
+    WEIR_ASSERT(!self->input.batch);
+    weir_cursor from = weir_cursor_on(mark);
+    if (weir_mark_take(&from) != MARK_VERSION)
+        return weir_fail(err, "%s: the place to go on from was stored by another version of weir",
+                         self->setup.name);
+    journey *way = &self->resuming;
+    way->size = weir_mark_take(&from);
+    way->head_sum = weir_mark_take(&from);
+    way->tail_sum = weir_mark_take(&from);
+    way->stage = way->size ? DETECTING : ARRIVED;
+    weir_columns_resume(self->columns, &from);
+    size_t size = (size_t)(from.end - from.at);
+    way->decoder_mark =
+        weir_cursor_on((weir_text){weir_arena_text(self->arena, from.at, size), size});
+    return true;
+}
+
+bool weir_reader_is_resuming(const weir_reader *self)
+{
+    return self->resuming.stage != ARRIVED;
+}
+
+uint64_t weir_reader_leap(weir_reader *self)
+{
+    if (self->resuming.stage != SKIPPING || self->transcoder)
+        return 0;
+    uint64_t left = self->resuming.size - self->trail.size;
+    uint64_t leap = left - WEIR_MIN(left, (uint64_t)WEIR_TRAIL_TAIL);
+    self->trail.size += leap;
+    return leap;
 }

@@ -12,10 +12,13 @@
  */
 #pragma once
 #include "core/batch.h"
+#include "core/buffer.h"
 #include "node/cql/input.h"
 #include "node/formats/options.h"
 
 enum { WEIR_LONGEST_RECORD = 16 << 20 };
+
+#define WEIR_CHANGED_INPUT_HINT "put the old one back, or start again with no state"
 
 typedef struct weir_reader weir_reader;
 
@@ -38,12 +41,19 @@ typedef struct {
     weir_text record;   /* with no line end; it may be any bytes, and is cut if it was too long */
 } weir_reject;
 
+/* The source transaction that a change belongs to. Neighbours with equal ids are in the same one.
+ */
+typedef struct {
+    uint64_t id;
+    weir_time time; /* of the commit, or WEIR_TIME_MIN if the record does not say */
+} weir_transaction_tag;
+
 /* What some bytes held. All of it lies in `batch`, which shares nothing with any other. */
 typedef struct {
     /* The good records, in the input's order; there may be none. Their `times` come from the time
      * column, or are WEIR_TIME_STATIC for a static table, or are 0 for the caller to stamp. */
     weir_batch *batch;
-    const uint64_t *lines;      /* for each row */
+    const uint64_t *lines;      /* for each row; they never go down, but may repeat */
     const weir_text *texts;     /* for each row, its record */
     const weir_reject *rejects; /* in order of line */
     size_t reject_count;
@@ -64,3 +74,18 @@ void weir_reader_end(weir_reader *self);
 /* Gives complete records. If `out->batch` is NULL there are none left: it needs more bytes, or has
  * ended. Fails if the input cannot be what was declared, and can then only be destroyed. */
 bool weir_reader_next(weir_reader *self, weir_records *out, weir_error *err);
+
+/* Appends a few dozen bytes that say where it stands: just after the records that it has given. */
+void weir_reader_mark(const weir_reader *self, weir_buffer *out);
+/* Makes a new reader go on from a mark, for any columns. Give it the input from its first byte, as
+ * ever: it gives no record before the mark, and weir_reader_next fails if the bytes at the start or
+ * just before the mark are not what they were. */
+bool weir_reader_resume(weir_reader *self, weir_text mark, weir_error *err);
+/* Whether it has yet to reach the mark. */
+bool weir_reader_is_resuming(const weir_reader *self);
+/* Like weir_reader_next, but stops at the mark. It then needs bytes if weir_reader_is_starved. */
+bool weir_reader_approach(weir_reader *self, weir_error *err);
+bool weir_reader_is_starved(const weir_reader *self);
+/* A caller that can seek calls this before each weir_reader_space, and must then leave out that
+ * many bytes. It is 0 but once, on the way to a mark in plain UTF-8. */
+uint64_t weir_reader_leap(weir_reader *self);

@@ -107,6 +107,11 @@ static void put_records(void *context, const weir_records *records)
         put_reject(self, &records->rejects[next++]);
 }
 
+void records_print(weir_schema schema, const weir_records *records, weir_buffer *out)
+{
+    put_records(&(transcript){schema, out}, records);
+}
+
 void records_transcribe(const weir_reader_setup *setup, weir_text bytes, size_t chunk,
                         weir_buffer *out)
 {

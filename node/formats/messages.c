@@ -1,0 +1,210 @@
+/* Each message is split as an input of its own. The cells of all of them are gathered, and then
+ * converted together, which is where a batch pays. */
+#include "node/formats/messages.h"
+
+#include <stdlib.h>
+
+#include "node/formats/codec.h"
+#include "node/formats/columns.h"
+#include "node/formats/encoding.h"
+
+typedef struct {
+    const weir_codec *codec;
+    weir_decoder_setup setup;
+    void *state;
+} open_format;
+
+struct weir_message_reader {
+    weir_arena *arena, *scratch;
+    weir_schema schema;
+    weir_decoder_setup setup;
+    weir_columns *columns;
+    const weir_codec *codec; /* NULL to go by content */
+    WEIR_LIST(open_format *) formats;
+    weir_transcoder *transcoder;
+    weir_buffer raw, converted;
+
+    /* The batch in the making. */
+    weir_split split;
+    weir_buffer places; /* weir_record_place */
+    weir_buffer *cells; /* for each field, weir_text */
+    size_t field_count;
+};
+
+static const open_format *format_of(weir_message_reader *self, const weir_codec *codec,
+                                    weir_error *err)
+{
+    for (size_t i = 0; i < self->formats.count; i++)
+        if (self->formats.items[i]->codec == codec)
+            return self->formats.items[i];
+    open_format *format = WEIR_NEW(self->arena, open_format, 1);
+    *format = (open_format){codec, self->setup, NULL};
+    format->setup.usual_delimiter = codec->delimiter;
+    format->state = codec->decoder->open(&format->setup, err);
+    if (!format->state)
+        return NULL;
+    WEIR_PUSH(self->arena, self->formats, format);
+    return format;
+}
+
+static bool prepare(weir_message_reader *self, const weir_reader_setup *setup, weir_error *err)
+{
+    weir_read_options *options = &self->setup.options;
+    if (!weir_columns_options(setup, options, err))
+        return false;
+    options->header = "false";
+    self->setup.columns = self->columns = weir_columns_new(self->arena, setup, options, err);
+    if (!self->columns)
+        return false;
+    self->field_count = weir_columns_names(self->columns)->fields.count;
+    self->cells = WEIR_NEW(self->arena, weir_buffer, self->field_count);
+    if (options->encoding && !weir_encoding_is_utf8(options->encoding)) {
+        self->transcoder = weir_transcoder_new(options->encoding, err);
+        if (!self->transcoder)
+            return false;
+    }
+    self->codec = weir_codec_for_reading(options->format, NULL, err);
+    return self->codec && format_of(self, self->codec, err);
+}
+
+weir_message_reader *weir_message_reader_new(const weir_reader_setup *setup, weir_error *err)
+{
+    weir_message_reader *self = weir_alloc(sizeof *self);
+    self->arena = weir_arena_new();
+    self->scratch = weir_arena_new();
+    self->schema = setup->schema;
+    self->setup.name = setup->name;
+    if (!prepare(self, setup, err)) {
+        weir_error_prefix(err, "%s", setup->name);
+        weir_message_reader_destroy(&self);
+    }
+    return self;
+}
+
+void weir_message_reader_destroy(weir_message_reader **self_p)
+{
+    weir_message_reader *self = *self_p;
+    *self_p = NULL;
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->formats.count; i++)
+        self->formats.items[i]->codec->decoder->close(self->formats.items[i]->state);
+    for (size_t f = 0; f < self->field_count; f++)
+        weir_buffer_free(&self->cells[f]);
+    weir_transcoder_destroy(&self->transcoder);
+    weir_buffer_free(&self->raw);
+    weir_buffer_free(&self->converted);
+    weir_buffer_free(&self->places);
+    weir_arena_destroy(&self->scratch);
+    weir_arena_destroy(&self->arena);
+    free(self);
+}
+
+static void refuse(weir_message_reader *self, weir_record_place place, const char *reason)
+{
+    WEIR_PUSH(self->scratch, self->split.malformed, (weir_malformed){place, reason});
+}
+
+static weir_record_place within(weir_record_place rest, weir_record_place place)
+{
+    return (weir_record_place){rest.line, rest.start + place.start, place.size};
+}
+
+/* Adds what a decoder found in `rest`, which is what was left of a message. */
+static void gather(weir_message_reader *self, const open_format *format, const weir_split *split,
+                   const char *bytes, weir_record_place rest, weir_arena *arena)
+{
+    for (size_t i = 0; i < split->count; i++) {
+        weir_record_place place = within(rest, split->records[i]);
+        weir_buffer_append(&self->places, &place, sizeof place);
+    }
+    size_t size = split->count * sizeof(weir_text);
+    for (size_t f = 0; size && f < self->field_count; f++) {
+        void *cells = weir_buffer_reserve(&self->cells[f], size);
+        format->codec->decoder->cells(format->state, bytes + rest.start, f, arena, cells);
+        self->cells[f].size += size;
+    }
+    for (size_t i = 0; i < split->malformed.count; i++)
+        refuse(self, within(rest, split->malformed.items[i].place),
+               split->malformed.items[i].reason);
+    self->split.count += split->count;
+    self->split.ascii &= split->ascii;
+    self->split.delimiter = split->delimiter;
+}
+
+static void take_message(weir_message_reader *self, const char *bytes, weir_record_place rest,
+                         weir_arena *arena)
+{
+    weir_error err;
+    const open_format *format = format_of(self, self->codec, &err);
+    weir_cursor from_start = weir_cursor_on((weir_text){0});
+    if (format)
+        format->codec->decoder->resume(format->state, &from_start);
+    while (rest.size) {
+        weir_split split = {0};
+        weir_text text = {bytes + rest.start, rest.size};
+        if (!format || !format->codec->decoder->split(format->state, text, true, self->scratch,
+                                                      &split, &err)) {
+            refuse(self, rest, weir_arena_format(self->scratch, "%s", err.message));
+            return;
+        }
+        WEIR_ASSERT(split.used);
+        gather(self, format, &split, bytes, rest, arena);
+        rest.start += (uint32_t)split.used;
+        rest.size -= (uint32_t)split.used;
+    }
+}
+
+/* Appends a message to `converted`, as UTF-8. */
+static void copy_message(weir_message_reader *self, weir_text bytes)
+{
+    size_t mark_size;
+    const char *marked = weir_encoding_by_mark(bytes, &mark_size);
+    if (marked && weir_encoding_is_utf8(marked))
+        bytes = (weir_text){bytes.bytes + mark_size, bytes.size - mark_size};
+    weir_buffer_append(self->transcoder ? &self->raw : &self->converted, bytes.bytes, bytes.size);
+    if (self->transcoder)
+        weir_transcoder_run(self->transcoder, &self->raw, true, &self->converted);
+}
+
+static void gathered_cells(void *state, const char *bytes, size_t field, weir_arena *arena,
+                           weir_text *out)
+{
+    (void)bytes, (void)arena;
+    weir_buffer *cells = &((weir_message_reader *)state)->cells[field];
+    if (cells->size)
+        memcpy(out, cells->bytes, cells->size);
+}
+
+weir_records weir_message_reader_read(weir_message_reader *self, const weir_message *messages,
+                                      size_t count)
+{
+    static const weir_decoder gathered = {.cells = gathered_cells};
+    weir_arena_reset(self->scratch);
+    self->converted.size = self->places.size = 0;
+    for (size_t f = 0; f < self->field_count; f++)
+        self->cells[f].size = 0;
+    weir_record_place *places = WEIR_TAKE(self->scratch, weir_record_place, count);
+    for (size_t i = 0; i < count; i++) {
+        size_t start = self->converted.size;
+        if (messages[i].bytes.size)
+            copy_message(self, messages[i].bytes);
+        places[i] = (weir_record_place){messages[i].number, (uint32_t)start,
+                                        (uint32_t)(self->converted.size - start)};
+        /* So that a broken character cannot be completed by the next message. */
+        weir_buffer_append(&self->converted, "\n", 1);
+    }
+    weir_batch *batch = weir_batch_new(&self->schema, 0);
+    size_t size = self->converted.size;
+    char *bytes = weir_arena_take(batch->arena, size + WEIR_DECODER_SLACK);
+    memcpy(bytes, weir_buffer_string(&self->converted), size);
+
+    self->split = (weir_split){.used = size, .ascii = true, .shares_lines = true};
+    for (size_t i = 0; i < count; i++)
+        if (places[i].size)
+            take_message(self, bytes, places[i], batch->arena);
+    self->split.records = (const void *)self->places.bytes;
+    weir_found found = {&self->split, bytes, &gathered, self,
+                        self->transcoder ? self->setup.options.encoding : NULL};
+    return weir_columns_build(self->columns, &found, batch, self->scratch);
+}

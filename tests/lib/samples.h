@@ -1,0 +1,7 @@
+/* tests/lib/samples.h: made-up inputs of every kind that can be read, with some bad records. */
+#pragma once
+#include "core/buffer.h"
+
+size_t samples_count(void);
+/* Appends an input of one kind, and returns the statement that declares it. */
+const char *samples_make(size_t kind, uint64_t *seed, size_t rows, weir_buffer *out);
