@@ -2,6 +2,7 @@
  * run any of that plan's instances. Relative paths start from the working directory, and `-` is the
  * standard input or output of whichever process runs that input or output. */
 #pragma once
+#include "coordination/config.h"
 #include "core/buffer.h"
 #include "core/options.h"
 #include "core/types.h"
@@ -19,9 +20,6 @@ typedef struct {
     const char *query, *uri;
     bool apart; /* as in weir_job_output */
 } weir_spec_output;
-
-/* The numbers are stored. */
-typedef enum { WEIR_EXACTLY_ONCE, WEIR_AT_LEAST_ONCE, WEIR_AT_MOST_ONCE } weir_delivery;
 
 typedef struct {
     weir_source_text cql;       /* with a NUL after the text */
