@@ -115,7 +115,11 @@ static weir_records sift(const weir_log_layout *layout, const weir_batch *rows, 
     }
     weir_batch_hold(kept, batch);
     weir_batch_release(&batch);
-    return (weir_records){kept, lines, texts, rejects.items, rejects.count};
+    return (weir_records){.batch = kept,
+                          .lines = lines,
+                          .texts = texts,
+                          .rejects = rejects.items,
+                          .reject_count = rejects.count};
 }
 
 weir_records weir_log_records(const weir_log_layout *layout, weir_batch *rows, size_t partition,
