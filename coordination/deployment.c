@@ -1,7 +1,10 @@
 #include "coordination/deployment.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "core/text.h"
 
 weir_deployment weir_deployment_find(const weir_registry *registry, const char *name)
 {
@@ -10,6 +13,9 @@ weir_deployment weir_deployment_find(const weir_registry *registry, const char *
         .wanted = weir_registry_find(registry, WEIR_KEY_GROUPS, name),
         .placement = weir_registry_find(registry, WEIR_KEY_PLACEMENTS, name),
         .outcome = weir_registry_find(registry, WEIR_KEY_OUTCOMES, name),
+        .change = weir_registry_find(registry, WEIR_KEY_CHANGES, name),
+        .cut = weir_registry_find(registry, WEIR_KEY_CUTS, name),
+        .ancestor = weir_registry_find(registry, WEIR_KEY_ANCESTORS, name),
         .stopped = weir_registry_find(registry, WEIR_KEY_STOPS, name).value != NULL,
     };
     if (self.wanted.value && !self.outcome.value &&
@@ -49,6 +55,49 @@ static int64_t last_epoch(const weir_deployment *self)
 {
     int64_t halted = weir_json_number(self->placement.value, "epoch");
     return halted ? halted : self->placement.revision;
+}
+
+/* A placement cannot know its own revision, so it writes that as 0. */
+int64_t weir_deployment_instance_epoch(const weir_deployment *self, size_t stage, size_t index)
+{
+    const json_t *epochs = json_array_get(json_object_get(self->placement.value, "epochs"), stage);
+    int64_t epoch = json_integer_value(json_array_get(epochs, index));
+    return epoch ? epoch : last_epoch(self);
+}
+
+int64_t weir_deployment_life(const weir_deployment *self)
+{
+    int64_t life = weir_json_number(self->wanted.value, "life");
+    return life ? life : self->wanted.revision;
+}
+
+int64_t weir_deployment_generation(const weir_deployment *self)
+{
+    return weir_json_number(self->wanted.value, "generation");
+}
+
+const char *weir_checkpoint_diary_name(weir_arena *arena, const char *group, int64_t generation,
+                                       size_t stage, size_t index)
+{
+    return weir_arena_format(arena, "%s.#%" PRId64 ".%zu.%zu", group, generation, stage + 1,
+                             index + 1);
+}
+
+const char *weir_input_diary_name(weir_arena *arena, const char *group, const char *input,
+                                  size_t partition)
+{
+    return weir_arena_format(arena, "%s.#input.%s.%zu", group, input, partition + 1);
+}
+
+bool weir_deployment_keeps_diary(const weir_deployment *self, const char *name,
+                                 uint64_t incarnation)
+{
+    uint64_t life = (uint64_t)weir_deployment_life(self);
+    const char *own = strchr(name, '#');
+    if (!self->wanted.value || incarnation != life || !own)
+        return self->wanted.value && incarnation > life;
+    return !weir_is_digit(own[1]) ||
+           strtoll(own + 1, NULL, 10) >= weir_deployment_generation(self) - !!self->ancestor.value;
 }
 
 const json_t *weir_deployment_news(const weir_deployment *self, const weir_registry *registry,

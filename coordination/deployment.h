@@ -7,6 +7,7 @@
 typedef struct {
     const char *name;
     weir_record wanted, placement, outcome;
+    weir_record change, cut, ancestor; /* see handover.h */
     bool stopped;
     /* The revision of a placement of what is wanted now, or 0 if its instances should not run. */
     int64_t epoch;
@@ -20,9 +21,24 @@ bool weir_deployment_search(const weir_registry *registry, const char *name, wei
 
 /* The worker that an instance was last placed on, or "". */
 const char *weir_deployment_worker(const weir_deployment *self, size_t stage, size_t index);
+/* The revision of the placement that started the instance where it is. */
+int64_t weir_deployment_instance_epoch(const weir_deployment *self, size_t stage, size_t index);
 /* What that worker has written under a prefix for this placement, or NULL. */
 const json_t *weir_deployment_news(const weir_deployment *self, const weir_registry *registry,
                                    const char *prefix, const char *worker);
+
+/* A group's **life** starts when it is first deployed or starts from nothing, and is the
+ * incarnation of its diaries. Each change of plan within a life starts a **generation**. */
+int64_t weir_deployment_life(const weir_deployment *self);
+int64_t weir_deployment_generation(const weir_deployment *self);
+/* The names of the diaries of an instance's checkpoints, and of an input's events. */
+const char *weir_checkpoint_diary_name(weir_arena *arena, const char *group, int64_t generation,
+                                       size_t stage, size_t index);
+const char *weir_input_diary_name(weir_arena *arena, const char *group, const char *input,
+                                  size_t partition);
+/* Whether a diary of the group may still be needed. One that is newer than the registry may. */
+bool weir_deployment_keeps_diary(const weir_deployment *self, const char *name,
+                                 uint64_t incarnation);
 
 /* Its placement, changed to say that nothing should run. */
 json_t *weir_deployment_halted(const weir_deployment *self);

@@ -15,6 +15,9 @@
 #define WEIR_KEY_OUTCOMES WEIR_KEY_WORK "outcomes/"
 #define WEIR_KEY_STREAMS WEIR_KEY_WORK "streams/"
 #define WEIR_KEY_LOGS WEIR_KEY_WORK "logs/"
+#define WEIR_KEY_CHANGES WEIR_KEY_WORK "changes/"
+#define WEIR_KEY_CUTS WEIR_KEY_WORK "cuts/"
+#define WEIR_KEY_ANCESTORS WEIR_KEY_WORK "ancestors/"
 
 #define WEIR_KEY_LEADER "leader"
 #define WEIR_KEY_HOSTS "hosts/"

@@ -27,3 +27,5 @@ weir_text weir_checkpointer_join(weir_checkpointer *self, const char *name,
                                  const weir_member_type *type, void *context);
 /* Asks for a checkpoint soon, whatever the interval. */
 void weir_checkpointer_urge(weir_checkpointer *self);
+/* Inside `save`: whether someone is waiting for this checkpoint to count. */
+bool weir_checkpointer_is_urgent(const weir_checkpointer *self);
