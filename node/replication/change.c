@@ -50,6 +50,14 @@ weir_text weir_row_next(weir_text *rest)
     return field;
 }
 
+bool weir_row_is_whole(weir_text row)
+{
+    while (row.bytes)
+        if (weir_field_is_unchanged(weir_row_next(&row)))
+            return false;
+    return true;
+}
+
 /* The controls from \b to \r, in the order of their codes. */
 static const char letters[] = "btnvfr";
 

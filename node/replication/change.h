@@ -48,6 +48,8 @@ static inline bool weir_field_is_unchanged(weir_text field)
 {
     return field.size == 2 && field.bytes[0] == '\\' && field.bytes[1] == 'U';
 }
+/* Whether it has no field that is unchanged. */
+bool weir_row_is_whole(weir_text row);
 /* Writes a field's value, which is no longer than the field, and returns its size. */
 size_t weir_field_unescape(weir_text field, char *out);
 /* Appends a value as a field. */
