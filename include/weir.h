@@ -451,32 +451,35 @@ struct weir_feed {
     /* The partition has nothing more at or before `time`. */
     void (*heartbeat)(weir_feed *feed, uint32_t partition, int64_t time);
 
-    /* The records between these are one instant. They may be any number, over many calls. Weir
-     * forgets a transaction that is open at `close`. */
-    void (*begin)(weir_feed *feed, uint32_t partition);
-    void (*commit)(weir_feed *feed, uint32_t partition, int64_t time);
+    /* The records between these are one instant, at `time` or as soon after as is open. They may be
+     * any number, over many calls. `begin` does nothing in a transaction that was resumed. */
+    void (*begin)(weir_feed *feed, uint32_t partition, int64_t time);
+    void (*commit)(weir_feed *feed, uint32_t partition);
 
-    /* Sets the position that resumes just after all that has been given. Never in a transaction.
-     * An adapter that marks does so before each return, failed or not, if it has given records. */
+    /* Sets the position that resumes just after all that has been given, which then goes on. It may
+     * wait while Weir is behind. An adapter that marks does so before each `read` that gave records
+     * returns true, and a failure forgets what followed the last mark. A transaction stays in
+     * memory until a mark, so mark inside those that may be large. */
     void (*mark)(weir_feed *feed, const void *position, size_t size);
     /* Every partition leaves, and only `release` and `close` follow. */
     void (*end)(weir_feed *feed);
 };
 
-/* `check`, `split` and `release` may be NULL. */
+/* Only `open`, `read` and `close` are needed. */
 typedef struct {
     uint32_t abi_version; /* WEIR_ABI_VERSION */
     weir_adapter_facts facts;
-    bool transactions; /* its records come between `begin` and `commit` */
 
     /* Refuses what can be refused without reaching the peer. Nothing follows it. */
     bool (*check)(weir_adapter_call *call);
+    /* Whether its records come between `begin` and `commit`. */
+    bool (*has_transactions)(const void *settings);
     /* When a group is planned: lowers *count to how many copies can share the source with none left
      * empty. Without it there is one. Nothing follows it. */
     bool (*split)(weir_adapter_call *call, uint32_t *count);
     bool (*open)(weir_adapter_call *call, weir_feed *feed);
-    /* Waits for something, gives a few thousand records at most, and returns; only then do they go
-     * on. It may give nothing. It is not called while Weir is behind. */
+    /* Waits for something, gives a few thousand records at most, and returns. It may give nothing.
+     * It is not called while Weir is behind. */
     bool (*read)(weir_adapter_call *call, weir_feed *feed);
     /* Between reads: all before a marked position is durable, so the source may forget it. */
     bool (*release)(weir_adapter_call *call, weir_string position);

@@ -80,7 +80,7 @@ mistake "rejects in an output" 'rejects file' q.cql in.csv --rejects kept.csv
 mistake "an output in a missing folder" 'could not write "no/x' q.cql in.csv -o large=no/x.csv
 mistake "an unknown URI option" 'try "delimiter"' q.cql 'in.csv?delimeter=;'
 mistake "a URI option with no value" '"spreadsheet" has no value' q.cql in.csv -o 'x.csv?spreadsheet'
-mistake "an adapter to come" '"kafka:" input is not built yet' q.cql kafka://brokers/topic
+mistake "no such adapter" 'there is no "amqp:" input' q.cql amqp://brokers/topic
 mistake "follow" '"follow" is not built yet' q.cql 'file:in.csv?follow=true'
 mistake "rotate" '"rotate" is not built yet' q.cql in.csv -o 'large=x.csv?rotate=1h'
 mistake "--state" '--state is not built yet' q.cql in.csv --state folder

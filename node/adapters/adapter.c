@@ -2,115 +2,259 @@
 
 #include <string.h>
 
-/* What differs between inputs and outputs. */
+#include "node/adapters/call.h"
+#include "node/adapters/module.h"
+
+enum { MOST_SHARES = 1024 };
+
+static const weir_option share_options[] = {
+    {.name = "shares",
+     .type = WEIR_OPTION_INTEGER,
+     .offset = offsetof(struct weir_common_settings, shares),
+     .least = 1,
+     .most = MOST_SHARES,
+     .help = "into how many parts it is cut, for instances to read; by default one for each"},
+    {.name = "share",
+     .type = WEIR_OPTION_INTEGER,
+     .offset = offsetof(struct weir_common_settings, share),
+     .least = 1,
+     .most = MOST_SHARES,
+     .help = "read only this one of the shares"},
+};
+
+static const weir_option key_options[] = {
+    {.name = "key",
+     .type = WEIR_OPTION_TEXT,
+     .offset = offsetof(struct weir_common_settings, key),
+     .help = "the columns of the key, with commas between"},
+};
+
+const weir_options weir_share_option_table = WEIR_OPTIONS(share_options);
+const weir_options weir_key_option_table = WEIR_OPTIONS(key_options);
+
+/* A URI that is being resolved. */
 typedef struct {
-    const char *noun, *standard_name;
-    const weir_adapter *const *adapters; /* ends with NULL */
-    const char *const *unbuilt;          /* schemes that are kept for adapters to come */
-    bool (*has_format_option)(const char *name);
-    bool (*set_format_option)(weir_endpoint *endpoint, weir_uri_option option, weir_error *err);
-} direction;
+    weir_arena *arena;
+    weir_endpoint *endpoint;
+    bool input;
+    weir_options common;
+    weir_error *err;
+} resolver;
 
-static bool set_read_option(weir_endpoint *endpoint, weir_uri_option option, weir_error *err)
+weir_options weir_adapter_options(weir_arena *arena, const weir_adapter_facts *facts)
 {
-    return weir_read_options_set(&endpoint->read, option.name, option.value, err);
+    static const weir_option_type types[] = {
+        [WEIR_SETTING_FLAG] = WEIR_OPTION_FLAG,
+        [WEIR_SETTING_INTEGER] = WEIR_OPTION_INTEGER,
+        [WEIR_SETTING_DURATION] = WEIR_OPTION_DURATION,
+        [WEIR_SETTING_SIZE] = WEIR_OPTION_SIZE,
+        [WEIR_SETTING_CHOICE] = WEIR_OPTION_CHOICE,
+        [WEIR_SETTING_TEXT] = WEIR_OPTION_TEXT,
+    };
+    WEIR_LIST(weir_option) rows = {0};
+    for (const weir_setting *row = facts->settings; row && row->name; row++)
+        WEIR_PUSH(arena, rows,
+                  (weir_option){
+                      .name = row->name,
+                      .type = types[row->type],
+                      .offset = row->offset,
+                      .help = weir_arena_format(arena, "%s%s%s", row->help ? row->help : "",
+                                                row->required ? "; required" : "",
+                                                row->secret ? "; a secret" : ""),
+                      .initial = row->initial,
+                      .least = row->least,
+                      .most = row->most,
+                      .choices = row->choices,
+                  });
+    return (weir_options){rows.items, rows.count};
 }
 
-static bool set_write_option(weir_endpoint *endpoint, weir_uri_option option, weir_error *err)
+static bool takes_formats(const weir_endpoint *endpoint)
 {
-    return weir_write_options_set(&endpoint->write, option.name, option.value, err);
+    return !endpoint->facts || endpoint->facts->format;
 }
 
-static const direction inward = {
-    "input",
-    "stdin",
-    (const weir_adapter *const[]){&weir_file_input, NULL},
-    (const char *const[]){"tcp", "pcap", "kafka", "postgresql", "sqlite", "generate", "plugin",
-                          NULL},
-    weir_read_option_exists,
-    set_read_option,
-};
-
-static const direction outward = {
-    "output",
-    "stdout",
-    (const weir_adapter *const[]){&weir_file_output, NULL},
-    (const char *const[]){"tcp", "kafka", "postgresql", "sqlite", "snmp", "smtp", "plugin", NULL},
-    weir_write_option_exists,
-    set_write_option,
-};
-
-/* The message names only the scheme, since the rest may hold a password. */
-static const weir_adapter *find_adapter(const direction *way, const char *scheme, weir_error *err)
+static bool is_format_option(const resolver *self, const char *name)
 {
-    for (size_t i = 0; way->adapters[i]; i++)
-        if (strcmp(way->adapters[i]->scheme, scheme) == 0)
-            return way->adapters[i];
-    weir_fail(err, "there is no \"%s:\" %s", scheme, way->noun);
-    for (size_t i = 0; way->unbuilt[i]; i++)
-        if (strcmp(way->unbuilt[i], scheme) == 0)
-            weir_fail(err, "the \"%s:\" %s is not built yet", scheme, way->noun);
-    weir_error_hint(err, "give a path, or \"-\" and a pipe");
-    if (strcmp(scheme, "link") == 0) {
-        weir_fail(err, "a \"link:\" is only for an input of a group in a cluster file");
-        weir_error_hint(err, "pipe \"weir sub GROUP.QUERY\" in, or run the group with \"weir up\"");
-    }
-    return NULL;
+    return takes_formats(self->endpoint) &&
+           (self->input ? weir_read_option_exists(name) : weir_write_option_exists(name));
 }
 
-static bool set_option(const direction *way, weir_endpoint *endpoint, weir_uri_option option,
-                       weir_error *err)
+static bool is_secret(const weir_endpoint *endpoint, const char *name)
 {
-    const weir_options *own = &endpoint->adapter->options;
-    if (weir_options_find(own, option.name))
-        return weir_options_set(own, endpoint->settings, option.name, option.value, err);
-    if (way->set_format_option(endpoint, option, err))
-        return true;
-    if (way->has_format_option(option.name))
+    if (!endpoint->facts)
         return false;
+    const weir_option *row = weir_options_find(&endpoint->options, name);
+    if (row)
+        return endpoint->facts->settings[row - endpoint->options.rows].secret;
+    return endpoint->facts->takes_properties && weir_secret_is_likely(name);
+}
+
+static bool set_format_option(const resolver *self, weir_uri_option option)
+{
+    weir_endpoint *endpoint = self->endpoint;
+    return self->input
+               ? weir_read_options_set(&endpoint->read, option.name, option.value, self->err)
+               : weir_write_options_set(&endpoint->write, option.name, option.value, self->err);
+}
+
+static bool fail_unknown(const resolver *self, weir_uri_option option)
+{
+    if (takes_formats(self->endpoint))
+        set_format_option(self, option);
+    else
+        weir_fail(self->err, "there is no option \"%s\"", option.name);
     weir_guess guess = {.typed = option.name};
-    weir_options_offer(own, &guess);
-    weir_error_suggest(err, &guess);
+    weir_options_offer(&self->endpoint->options, &guess);
+    weir_options_offer(&self->common, &guess);
+    weir_error_suggest(self->err, &guess);
     return false;
 }
 
-/* `out.csv?spreadsheet` is a valid path, but hardly the one that was meant. */
-static bool check_path(const direction *way, const weir_endpoint *endpoint, weir_error *err)
+static bool set_option(const resolver *self, weir_uri_option option)
 {
-    const char *mark = strrchr(endpoint->name, '?');
-    if (!mark || !(way->has_format_option(mark + 1) ||
-                   weir_options_find(&endpoint->adapter->options, mark + 1)))
+    weir_endpoint *endpoint = self->endpoint;
+    weir_secret secret = weir_secret_of(self->arena, option.name, option.value);
+    if (strcasecmp(option.name, "user") == 0)
+        endpoint->user = option.value;
+    if (is_secret(endpoint, secret.name)) {
+        WEIR_PUSH(self->arena, endpoint->secrets, secret);
         return true;
-    weir_fail(err, "the option \"%s\" has no value", mark + 1);
-    return weir_error_hint(err, "write options as ?name=value&name=value");
+    }
+    if (weir_options_find(&endpoint->options, option.name))
+        return weir_options_set(&endpoint->options, endpoint->settings, option.name, option.value,
+                                self->err);
+    if (weir_options_find(&self->common, option.name))
+        return weir_options_set(&self->common, &endpoint->common, option.name, option.value,
+                                self->err);
+    if (is_format_option(self, option.name))
+        return set_format_option(self, option);
+    if (!endpoint->facts || !endpoint->facts->takes_properties)
+        return fail_unknown(self, option);
+    WEIR_PUSH(self->arena, endpoint->properties, (weir_property){option.name, option.value});
+    return true;
 }
 
-static bool resolve(const direction *way, weir_arena *arena, const char *uri, weir_endpoint *out,
-                    weir_error *err)
+static bool set_options(const resolver *self, size_t settings_size)
 {
+    weir_endpoint *endpoint = self->endpoint;
+    endpoint->settings = weir_arena_alloc(self->arena, settings_size);
+    for (size_t i = 0; i < endpoint->options.count; i++) {
+        const weir_option *row = &endpoint->options.rows[i];
+        if (row->initial && !weir_options_set(&endpoint->options, endpoint->settings, row->name,
+                                              row->initial, self->err))
+            return false;
+    }
+    for (size_t i = 0; i < endpoint->uri.options.count; i++)
+        if (!set_option(self, endpoint->uri.options.items[i]))
+            return false;
+    return true;
+}
+
+/* `out.csv?spreadsheet` is a valid path, but hardly the one that was meant. */
+static bool check_path(const resolver *self)
+{
+    const char *mark = strrchr(self->endpoint->name, '?');
+    if (!mark || !(is_format_option(self, mark + 1) ||
+                   weir_options_find(&self->endpoint->options, mark + 1)))
+        return true;
+    weir_fail(self->err, "the option \"%s\" has no value", mark + 1);
+    return weir_error_hint(self->err, "write options as ?name=value&name=value");
+}
+
+static bool resolve_file(resolver *self)
+{
+    weir_endpoint *out = self->endpoint;
+    out->adapter = self->input ? &weir_file_input : &weir_file_output;
+    out->options = out->adapter->options;
+    out->file = out->uri.path;
+    out->name = out->file ? out->file : self->input ? "stdin" : "stdout";
+    if (!check_path(self) || !set_options(self, out->adapter->settings_size))
+        return false;
+    const weir_option *follow = weir_options_find(&out->options, "follow");
+    out->follow = follow && *(bool *)((char *)out->settings + follow->offset);
+    return out->adapter->check(out, self->err);
+}
+
+static bool is_given(const resolver *self, const weir_setting *row)
+{
+    const weir_uri *uri = &self->endpoint->uri;
+    for (size_t i = 0; i < uri->options.count; i++) {
+        const char *name = uri->options.items[i].name;
+        if (strcasecmp(row->secret ? weir_secret_of(self->arena, name, "").name : name,
+                       row->name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool check_required(const resolver *self)
+{
+    const weir_adapter_facts *facts = self->endpoint->facts;
+    for (const weir_setting *row = facts->settings; row && row->name; row++) {
+        if (!row->required || is_given(self, row))
+            continue;
+        weir_fail(self->err, "the option \"%s\" is missing", row->name);
+        return weir_error_hint(self->err, "add %s=: %s", row->name, row->help ? row->help : "");
+    }
+    const struct weir_common_settings *common = &self->endpoint->common;
+    return common->share <= common->shares ||
+           weir_fail(self->err, "\"share\" must be from 1 to \"shares\"");
+}
+
+static bool resolve_plugin(resolver *self)
+{
+    weir_endpoint *out = self->endpoint;
+    const weir_adapter_facts *facts = out->facts =
+        self->input ? &out->input_plugin->facts : &out->output_plugin->facts;
+    out->options = weir_adapter_options(self->arena, facts);
+    out->name = weir_arena_format(self->arena, "%s:%s%s", out->uri.scheme,
+                                  out->uri.slashes ? "//" : "", out->uri.path);
+    if (facts->path && (!out->uri.slashes || *out->uri.path == '/'))
+        out->file = out->uri.path;
+    if (!self->input)
+        self->common = weir_key_option_table;
+    else if (out->input_plugin->split)
+        self->common = weir_share_option_table;
+    if (!set_options(self, facts->settings_size) || !check_required(self))
+        return false;
+    if (!self->input && !out->write.format && facts->format && *facts->format)
+        out->write.format = facts->format;
+    return weir_call_check(out, self->input ? out->input_plugin->check : out->output_plugin->check,
+                           self->err);
+}
+
+static bool resolve(resolver *self, const char *uri)
+{
+    weir_endpoint *out = self->endpoint;
     *out = (weir_endpoint){0};
-    if (!weir_uri_parse(arena, uri, &out->uri, err))
+    if (!weir_uri_parse(self->arena, uri, &out->uri, self->err))
         return false;
-    out->adapter = find_adapter(way, out->uri.scheme, err);
-    if (!out->adapter)
+    bool file = strcmp(out->uri.scheme, "file") == 0;
+    if (!file && self->input && !(out->input_plugin = weir_module_find_input(&out->uri, self->err)))
         return false;
-    out->name = out->uri.path ? out->uri.path : way->standard_name;
-    out->settings = weir_arena_alloc(arena, out->adapter->settings_size);
-    weir_options_init(&out->adapter->options, out->settings);
-    bool valid = check_path(way, out, err);
-    for (size_t i = 0; valid && i < out->uri.options.count; i++)
-        valid = set_option(way, out, out->uri.options.items[i], err);
-    return (valid && out->adapter->check(out, err)) || weir_error_prefix(err, "%s", out->name);
+    if (!file && !self->input &&
+        !(out->output_plugin = weir_module_find_output(&out->uri, self->err)))
+        return false;
+    return (file ? resolve_file(self) : resolve_plugin(self)) ||
+           weir_error_prefix(self->err, "%s", out->name);
 }
 
 bool weir_endpoint_for_input(weir_arena *arena, const char *uri, weir_endpoint *out,
                              weir_error *err)
 {
-    return resolve(&inward, arena, uri, out, err);
+    return resolve(&(resolver){.arena = arena, .endpoint = out, .input = true, .err = err}, uri);
 }
 
 bool weir_endpoint_for_output(weir_arena *arena, const char *uri, weir_endpoint *out,
                               weir_error *err)
 {
-    return resolve(&outward, arena, uri, out, err);
+    return resolve(&(resolver){.arena = arena, .endpoint = out, .err = err}, uri);
+}
+
+weir_guarantee weir_endpoint_guarantee(const weir_endpoint *self)
+{
+    if (self->output_plugin && self->output_plugin->guarantee)
+        return self->output_plugin->guarantee(self->settings);
+    return self->facts ? self->facts->guarantee : WEIR_GUARANTEE_EXACTLY_ONCE;
 }

@@ -39,7 +39,7 @@ $(foreach name,$(MODULE_NAMES),$(eval $(call module_rules,$(name))))
 
 $(BUILD)/modules/exports.map:
 	$(call announce,GEN)
-	echo '{ global: weir_input_adapter_*; weir_output_adapter_*; local: *; };' >$@
+	echo '{ global: weir_input_adapter_*; weir_output_adapter_*; weir_module_*; local: *; };' >$@
 
 .PHONY: modules install-modules uninstall-modules
 all: modules

@@ -13,12 +13,11 @@ typedef enum {
     WEIR_TAP_RECORDS,   /* of a partition that has joined */
     WEIR_TAP_HEARTBEAT, /* the partition has nothing more at or before `time` */
     WEIR_TAP_LEAVE,
-    /* The records between these two are one instant, at the commit's `time` or as soon after as is
-     * open. They may be any number. A tap that resumes never does so between the two. */
+    /* The records between these two are one instant, at the BEGIN's `time` or as soon after as is
+     * open. They may be any number. A tap may resume between the two, and gives no BEGIN again. */
     WEIR_TAP_BEGIN,
     WEIR_TAP_COMMIT,
-    WEIR_TAP_ROLLBACK, /* the peer was lost: forget the open transaction, which will come again */
-    WEIR_TAP_END,      /* every partition leaves, and the URI has no more */
+    WEIR_TAP_END, /* every partition leaves, and the URI has no more */
 } weir_tap_event_kind;
 
 typedef struct {
@@ -59,8 +58,8 @@ weir_time weir_tap_deadline(const weir_tap *self);
 /* If its peer is out of reach, appends words to follow "waiting for" and returns true. */
 bool weir_tap_waiting_for(const weir_tap *self, weir_buffer *out);
 
-/* Whether a position can be taken now. If not, it is in a transaction, or its next event is ready
- * and belongs with those since the last position: a restart must find all of them or none. */
+/* Whether a position can be taken now. If not, its next event is ready, and belongs with those
+ * since the last position: a restart must find all of them or none. */
 bool weir_tap_has_position(const weir_tap *self);
 /* Appends what would resume it just after the events that it has given. */
 void weir_tap_position(const weir_tap *self, weir_buffer *out);

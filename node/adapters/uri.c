@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/buffer.h"
+
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 /* These need no `//`. Before any other colon is just part of a file's name. */
@@ -20,11 +22,12 @@ static size_t scheme_size(const char *text)
     return strncmp(text + size, "://", 3) == 0 ? size : 0;
 }
 
-static const char *find_query(const char *text)
+/* Only a file's path has a use for `?`. */
+static const char *find_query(const char *text, bool file)
 {
     for (;; text++) {
         text = strchrnul(text, '?');
-        if (!*text)
+        if (!*text || !file)
             return text;
         size_t size = strspn(text + 1, LETTERS "_");
         if (size && text[1 + size] == '=')
@@ -53,8 +56,13 @@ static bool parse_options(weir_arena *arena, weir_uri *uri, weir_error *err)
         const char *name = at + 1, *equals = strchrnul(name, '=');
         at = strchrnul(name, '&');
         if (equals >= at) {
-            weir_fail(err, "the option \"%.*s\" has no value", (int)(at - name), name);
-            return weir_error_hint(err, "write options as ?name=value&name=value");
+            /* It may be the rest of a password that has an `&` in it. */
+            if (strcmp(uri->scheme, "file") == 0)
+                weir_fail(err, "the option \"%.*s\" has no value", (int)(at - name), name);
+            else
+                weir_fail(err, "an option of a \"%s:\" URI has no value", uri->scheme);
+            return weir_error_hint(err, "write options as ?name=value&name=value, and any ? or & "
+                                        "in a value as %%3F or %%26");
         }
         WEIR_PUSH(
             arena, uri->options,
@@ -63,21 +71,42 @@ static bool parse_options(weir_arena *arena, weir_uri *uri, weir_error *err)
     return true;
 }
 
+/* Returns what follows `USER:PASSWORD@`. The password may hold an `@` or a `/`. */
+static const char *take_user(weir_arena *arena, weir_uri *uri, const char *from, const char *to)
+{
+    const char *at = memrchr(from, '@', (size_t)(to - from));
+    if (!at)
+        return from;
+    const char *colon = memchr(from, ':', (size_t)(at - from));
+    if (from < (colon ? colon : at))
+        WEIR_PUSH(arena, uri->options,
+                  (weir_uri_option){"user", unescape(arena, from, colon ? colon : at)});
+    if (colon)
+        WEIR_PUSH(arena, uri->options,
+                  (weir_uri_option){"password", unescape(arena, colon + 1, at)});
+    return at + 1;
+}
+
 bool weir_uri_parse(weir_arena *arena, const char *text, weir_uri *out, weir_error *err)
 {
     size_t size = scheme_size(text);
-    const char *path = size ? text + size + 1 : text, *query = find_query(path);
+    const char *scheme = size ? weir_arena_text(arena, text, size) : "file";
+    bool file = strcmp(scheme, "file") == 0;
+    const char *path = size ? text + size + 1 : text, *query = find_query(path, file);
     *out = (weir_uri){
-        .scheme = size ? weir_arena_text(arena, text, size) : "file",
+        .scheme = strcmp(scheme, "postgres") == 0 ? "postgresql" : scheme,
         .query = weir_arena_text(arena, query, strlen(query)),
+        .slashes = size && strncmp(path, "//", 2) == 0,
     };
-    if (size && strncmp(path, "//", 2) == 0)
+    if (out->slashes)
         path += 2;
+    if (out->slashes && !file && *path != '/')
+        path = take_user(arena, out, path, query);
     if (size)
         out->path = unescape(arena, path, query);
     else if (query != path + 1 || *path != '-')
         out->path = weir_arena_text(arena, path, (size_t)(query - path));
-    if (strcmp(out->scheme, "file") == 0 && out->path && !*out->path)
+    if (file && out->path && !*out->path)
         return weir_fail(err, "\"%s\" names no file", text);
     return parse_options(arena, out, err);
 }
@@ -92,6 +121,28 @@ const char *weir_uri_with_path(weir_arena *arena, const weir_uri *uri, const cha
         out += snprintf(out, 4, special ? "%%%02X" : "%c", *at);
     }
     return weir_arena_format(arena, "file:%s%s", escaped, uri->query);
+}
+
+static void escape(weir_buffer *out, const char *text, const char *special)
+{
+    for (; *text; text++)
+        weir_buffer_print(out, strchr(special, *text) ? "%%%02X" : "%c", *text);
+}
+
+const char *weir_uri_text(weir_arena *arena, const weir_uri *uri)
+{
+    weir_buffer out = {0};
+    weir_buffer_print(&out, "%s:%s", uri->scheme, uri->slashes ? "//" : "");
+    escape(&out, uri->path, "%?@");
+    for (size_t i = 0; i < uri->options.count; i++) {
+        weir_buffer_append(&out, i ? "&" : "?", 1);
+        escape(&out, uri->options.items[i].name, "%&=");
+        weir_buffer_append(&out, "=", 1);
+        escape(&out, uri->options.items[i].value, "%&");
+    }
+    const char *text = weir_arena_text(arena, out.bytes, out.size);
+    weir_buffer_free(&out);
+    return text;
 }
 
 const char *weir_uri_fill(weir_arena *arena, const char *text, const char *mark, const char *value)
