@@ -4,7 +4,10 @@
 
 #include "cascade/parcels.h"
 
-/* Only what is `ready` counts against the sender's credit. So a receiver that has drained always
+/* An instant is shelved from this size on, so that an ordinary one never waits for a disk. */
+enum { LARGE_INSTANT_BYTES = 1 << 20 };
+
+/* Only what is ready counts against the sender's credit. So a receiver that has drained always
  * grants more, however large the instant that is arriving, and links cannot wait in a ring. */
 struct weir_inlet {
     weir_arena *arena;
@@ -12,10 +15,11 @@ struct weir_inlet {
     uint64_t peer_epoch;
     int64_t window_bytes, ready_bytes;
     weir_time end, acknowledged;
-    weir_parcels ready;
+    /* After those that are ready come pieces of the instant at session.last_row. */
+    weir_parcels parcels;
+    size_t ready_count;
     bool urged;
-    size_t before_urge;  /* how many of `ready` */
-    weir_parcels pieces; /* of the instant at session.last_row, until that closes */
+    size_t before_urge; /* how many parcels */
 
     struct session {
         bool dialled, greeting_due, open;
@@ -45,8 +49,7 @@ void weir_inlet_destroy(weir_inlet **self_p)
     weir_inlet *self = *self_p;
     if (!self)
         return;
-    weir_parcels_clear(&self->ready);
-    weir_parcels_clear(&self->pieces);
+    weir_parcels_clear(&self->parcels);
     weir_arena_destroy(&self->arena);
     free(self);
     *self_p = NULL;
@@ -59,13 +62,15 @@ const weir_greeting *weir_inlet_greeting(const weir_inlet *self)
 
 bool weir_inlet_take(weir_inlet *self, weir_batch **batch_p, weir_progress *progress)
 {
-    if (self->ready.count == 0)
+    if (self->ready_count == 0)
         return false;
-    weir_parcel parcel = weir_parcels_pop(&self->ready);
-    self->ready_bytes -= (int64_t)parcel.cost;
+    const weir_parcel *parcel = weir_parcels_at(&self->parcels, 0);
+    *batch_p = weir_parcels_open(&self->parcels, 0);
+    *progress = parcel->progress;
+    self->ready_count--;
+    self->ready_bytes -= (int64_t)parcel->cost;
     self->before_urge -= self->before_urge > 0;
-    *batch_p = parcel.batch;
-    *progress = parcel.progress;
+    weir_parcels_drop_oldest(&self->parcels);
     return true;
 }
 
@@ -77,7 +82,7 @@ void weir_inlet_acknowledge(weir_inlet *self, weir_time through)
 
 uint64_t weir_inlet_halted(const weir_inlet *self)
 {
-    return self->ready.count == 0 ? self->session.halt : 0;
+    return self->ready_count == 0 ? self->session.halt : 0;
 }
 
 bool weir_inlet_take_urge(weir_inlet *self)
@@ -89,7 +94,7 @@ bool weir_inlet_take_urge(weir_inlet *self)
 
 void weir_inlet_disconnect(weir_inlet *self)
 {
-    weir_parcels_clear(&self->pieces);
+    weir_parcels_truncate(&self->parcels, self->ready_count);
     self->session = (struct session){
         .through = WEIR_TIME_MIN, .last_row = WEIR_TIME_MIN, .acknowledged = WEIR_TIME_MIN};
 }
@@ -144,22 +149,26 @@ static bool check_data(const weir_inlet *self, const weir_batch *batch, weir_pro
 
 static void make_ready(weir_inlet *self, weir_batch *batch, size_t cost)
 {
-    weir_parcels_push(&self->ready, (weir_parcel){batch, {self->greeting.after, self->end}, cost});
+    weir_parcels_push(&self->parcels, &batch, (weir_progress){self->greeting.after, self->end},
+                      cost);
+    self->ready_count++;
     self->ready_bytes += (int64_t)cost;
 }
 
 /* Moves on, with the last rows that this closes. The heartbeat rides on what is already waiting. */
 static void close_instants(weir_inlet *self, weir_batch *batch, size_t cost, weir_progress progress)
 {
-    while (self->pieces.count > 0 && self->session.last_row <= progress.through) {
-        weir_parcel piece = weir_parcels_pop(&self->pieces);
-        make_ready(self, piece.batch, piece.cost);
+    if (self->session.last_row <= progress.through) {
+        self->ready_count = self->parcels.count;
+        self->ready_bytes = (int64_t)self->parcels.cost;
     }
     weir_time closed = self->greeting.after;
     /* A sender that is working its way back to us may not know the end yet. */
     progress = (weir_progress){WEIR_MAX(progress.through, closed),
                                progress.end == WEIR_TIME_MAX ? self->end : progress.end};
-    if (progress.through == closed && progress.end == self->end)
+    /* Inside an instant, news of the end can wait for the frame that closes it. */
+    if ((progress.through == closed && progress.end == self->end) ||
+        self->ready_count < self->parcels.count)
         return;
     size_t known = batch ? weir_batch_after(batch, 0, closed) : 0;
     if (batch && known < batch->count)
@@ -167,9 +176,9 @@ static void close_instants(weir_inlet *self, weir_batch *batch, size_t cost, wei
                    known ? weir_batch_slice(batch, known, batch->count - known)
                          : weir_batch_retain(batch),
                    cost);
-    else if (self->ready.count == 0)
+    else if (self->ready_count == 0)
         make_ready(self, NULL, 0);
-    weir_parcels_at(&self->ready, self->ready.count - 1)->progress = progress;
+    weir_parcels_at(&self->parcels, self->ready_count - 1)->progress = progress;
     self->greeting.after = progress.through;
     self->end = progress.end;
 }
@@ -184,7 +193,8 @@ static bool receive_data(weir_inlet *self, weir_batch *batch, weir_progress prog
     bool is_piece = batch && batch->times[0] > progress.through;
     close_instants(self, is_piece ? NULL : batch, cost, progress);
     if (is_piece && batch->times[0] > self->greeting.after)
-        weir_parcels_push(&self->pieces, (weir_parcel){weir_batch_retain(batch), progress, cost});
+        weir_parcels_push(&self->parcels, &(weir_batch *){weir_batch_retain(batch)},
+                          (weir_progress){self->greeting.after, self->end}, cost);
     self->session.credit_bytes -= (int64_t)cost;
     self->session.through = progress.through;
     self->session.halt = 0;
@@ -201,7 +211,7 @@ static void receive_signal(weir_inlet *self, weir_signal kind, uint64_t number)
         self->session.halt = number;
     } else if (!self->urged) {
         self->urged = true;
-        self->before_urge = self->ready.count;
+        self->before_urge = self->ready_count;
     }
 }
 
@@ -227,13 +237,23 @@ static bool credit_is_due(const weir_inlet *self, int64_t owed)
     if (session->acknowledged < self->acknowledged)
         return true;
     return owed > 0 &&
-           (owed >= self->window_bytes / 4 || (self->ready.count == 0 && session->rows_unanswered));
+           (owed >= self->window_bytes / 4 || (self->ready_count == 0 && session->rows_unanswered));
+}
+
+/* A sender may finish an instant without credit, but it pushes no more of it, so withholding that
+ * holds it up while there is nowhere to put the pieces. */
+static int64_t credit_owed(weir_inlet *self)
+{
+    bool large = (int64_t)self->parcels.cost - self->ready_bytes >= LARGE_INSTANT_BYTES;
+    weir_parcels_shelve(&self->parcels, self->ready_count, large ? self->parcels.count : 0);
+    int64_t owed = self->window_bytes - self->ready_bytes - self->session.credit_bytes;
+    return self->parcels.stuck ? 0 : WEIR_MAX(owed, 0);
 }
 
 bool weir_inlet_next(weir_inlet *self, weir_frame *out)
 {
     struct session *session = &self->session;
-    int64_t owed = WEIR_MAX(self->window_bytes - self->ready_bytes - session->credit_bytes, 0);
+    int64_t owed = credit_owed(self);
     if (session->greeting_due) {
         session->greeting_due = false;
         *out = (weir_frame){WEIR_FRAME_GREETING, .greeting = self->greeting};

@@ -1,5 +1,6 @@
-/* cascade/inlet.h: the receiving end of a link, from one sender. It does no I/O and belongs to one
- * thread. It gives out each instant once, and only when it is whole, whatever is sent again. */
+/* cascade/inlet.h: the receiving end of a link, from one sender. It touches no socket, and belongs
+ * to one thread. It gives out each instant once, and only when it is whole, whatever is sent again.
+ */
 #pragma once
 #include "cascade/frame.h"
 

@@ -19,9 +19,10 @@ struct weir_outlet {
 
     weir_batch *gathering;
     size_t gathering_bytes;
+    size_t gathered_rows;         /* last time, which is the best guess for the next */
     weir_progress pushed, sealed; /* with and without what is gathering */
     weir_parcels kept;
-    size_t kept_bytes;
+    weir_batch *leaving; /* in the frame that was last given out */
     bool pushed_lately;
     int64_t flush_at_ns;
 
@@ -57,6 +58,7 @@ void weir_outlet_destroy(weir_outlet **self_p)
     if (!self)
         return;
     weir_batch_release(&self->gathering);
+    weir_batch_release(&self->leaving);
     weir_parcels_clear(&self->kept);
     weir_arena_destroy(&self->arena);
     free(self);
@@ -75,29 +77,25 @@ static void pass_parcel(weir_outlet *self)
 
 static void forget_acknowledged(weir_outlet *self)
 {
-    while (self->kept.count > 0 &&
-           last_time(weir_parcels_at(&self->kept, 0)->batch) <= self->greeting.after) {
+    while (self->kept.count > 0 && weir_parcels_at(&self->kept, 0)->last <= self->greeting.after) {
         if (self->session.next == 0)
             pass_parcel(self);
         self->session.next--;
-        weir_parcel gone = weir_parcels_pop(&self->kept);
-        self->kept_bytes -= gone.cost;
-        weir_batch_release(&gone.batch);
+        weir_parcels_drop_oldest(&self->kept);
     }
 }
 
 /* Keeps some rows as one frame, which closes every instant before the row after them. */
 static void keep(weir_outlet *self, weir_batch *batch, size_t from, size_t count)
 {
-    weir_parcel parcel = {.progress = self->pushed};
+    weir_progress progress = self->pushed;
     if (from + count < batch->count)
-        parcel.progress.through = batch->times[from + count] - 1;
-    parcel.batch =
+        progress.through = batch->times[from + count] - 1;
+    weir_batch *rows =
         count == batch->count ? weir_batch_retain(batch) : weir_batch_slice(batch, from, count);
-    parcel.cost = weir_frame_cost(parcel.batch);
-    weir_parcels_push(&self->kept, parcel);
-    self->kept_bytes += parcel.cost;
-    self->session.unsent_bytes += parcel.cost;
+    size_t cost = weir_frame_cost(rows);
+    weir_parcels_push(&self->kept, &rows, progress, cost);
+    self->session.unsent_bytes += cost;
 }
 
 /* Cuts the last rows pushed into frames. */
@@ -123,6 +121,7 @@ void weir_outlet_flush(weir_outlet *self)
         weir_error unused;
         bool fits = seal(self, self->gathering, &unused);
         WEIR_ASSERT(fits); /* only small batches are gathered */
+        self->gathered_rows = self->gathering->count;
     }
     weir_batch_release(&self->gathering);
     self->gathering_bytes = 0;
@@ -163,7 +162,8 @@ bool weir_outlet_push(weir_outlet *self, weir_batch *batch, weir_progress progre
     }
     /* The copy also lets go of whatever larger batch these few rows point into. */
     if (!self->gathering)
-        self->gathering = weir_batch_like(batch, batch->count);
+        self->gathering =
+            weir_batch_like(batch, WEIR_MAX(batch->count, self->gathered_rows * 9 / 8));
     weir_batch_append(self->gathering, batch, 0, batch->count);
     self->gathering_bytes += size;
     move_on(self, batch, progress);
@@ -174,6 +174,8 @@ bool weir_outlet_push(weir_outlet *self, weir_batch *batch, weir_progress progre
 
 bool weir_outlet_has_room(const weir_outlet *self)
 {
+    if (self->kept.stuck)
+        return false;
     /* A sender that has restarted needs no credit to work its way back to this receiver. Another
      * may be waiting for that, and holding this one up. */
     if (self->session.open && self->pushed.through < self->session.asked_after)
@@ -189,7 +191,7 @@ weir_time weir_outlet_acknowledged(const weir_outlet *self)
 
 size_t weir_outlet_kept(const weir_outlet *self)
 {
-    return self->kept_bytes + self->gathering_bytes;
+    return self->kept.cost + self->gathering_bytes;
 }
 
 bool weir_outlet_is_level(const weir_outlet *self)
@@ -216,7 +218,7 @@ void weir_outlet_urge(weir_outlet *self)
 void weir_outlet_disconnect(weir_outlet *self)
 {
     self->session = (struct session){.sent = WEIR_PROGRESS_START, .last_row = WEIR_TIME_MIN};
-    self->session.unsent_bytes = self->kept_bytes;
+    self->session.unsent_bytes = self->kept.cost;
 }
 
 void weir_outlet_connect(weir_outlet *self)
@@ -253,12 +255,12 @@ bool weir_outlet_receive(weir_outlet *self, const weir_frame *frame, weir_error 
     return true;
 }
 
-static bool send_data(weir_outlet *self, weir_parcel parcel, weir_frame *out)
+static bool send_data(weir_outlet *self, weir_progress progress, size_t cost, weir_frame *out)
 {
-    self->session.credit_bytes -= (int64_t)parcel.cost;
-    self->session.sent = parcel.progress;
+    self->session.credit_bytes -= (int64_t)cost;
+    self->session.sent = progress;
     self->session.halt = 0;
-    *out = (weir_frame){WEIR_FRAME_DATA, .data = {parcel.batch, parcel.progress}};
+    *out = (weir_frame){WEIR_FRAME_DATA, .data = {self->leaving, progress}};
     return true;
 }
 
@@ -279,7 +281,7 @@ static bool send_halt(weir_outlet *self, weir_frame *out)
     return send_signal(WEIR_SIGNAL_HALT, halt, out);
 }
 
-bool weir_outlet_next(weir_outlet *self, weir_frame *out)
+static bool next_frame(weir_outlet *self, weir_frame *out)
 {
     struct session *session = &self->session;
     if (session->greeting_due) {
@@ -294,16 +296,27 @@ bool weir_outlet_next(weir_outlet *self, weir_frame *out)
         return send_signal(WEIR_SIGNAL_URGE, 0, out);
     }
     for (; session->next < self->kept.count; pass_parcel(self)) {
-        weir_parcel parcel = *weir_parcels_at(&self->kept, session->next);
-        if (last_time(parcel.batch) <= session->asked_after)
+        const weir_parcel *parcel = weir_parcels_at(&self->kept, session->next);
+        if (parcel->last <= session->asked_after)
             continue;
-        if (session->credit_bytes <= 0 && parcel.batch->times[0] != session->last_row)
+        if (session->credit_bytes <= 0 && parcel->first != session->last_row)
             return false;
+        self->leaving = weir_parcels_open(&self->kept, session->next);
         pass_parcel(self);
-        session->last_row = last_time(parcel.batch);
-        return send_data(self, parcel, out);
+        session->last_row = parcel->last;
+        return send_data(self, parcel->progress, parcel->cost, out);
     }
     if (session->sent.through == self->sealed.through && session->sent.end == self->sealed.end)
         return send_halt(self, out);
-    return send_data(self, (weir_parcel){NULL, self->sealed, weir_frame_cost(NULL)}, out);
+    return send_data(self, self->sealed, weir_frame_cost(NULL), out);
+}
+
+/* Shelving waits until all that can go has gone, so that it delays nothing. */
+bool weir_outlet_next(weir_outlet *self, weir_frame *out)
+{
+    weir_batch_release(&self->leaving);
+    if (next_frame(self, out))
+        return true;
+    weir_parcels_shelve(&self->kept, 0, self->session.next);
+    return false;
 }

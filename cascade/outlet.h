@@ -1,6 +1,6 @@
-/* cascade/outlet.h: the sending end of a link, towards one receiver. It does no I/O and belongs to
- * one thread. It keeps what it is given until the receiver acknowledges it, so that a receiver that
- * reconnects, or moves, can ask for it again. */
+/* cascade/outlet.h: the sending end of a link, towards one receiver. It touches no socket, and
+ * belongs to one thread. It keeps what it is given, in memory and then on disk, until the receiver
+ * acknowledges it, so that a receiver that reconnects, or moves, can ask for it again. */
 #pragma once
 #include "cascade/frame.h"
 
@@ -10,8 +10,8 @@ typedef struct weir_outlet weir_outlet;
 weir_outlet *weir_outlet_new(const weir_greeting *greeting);
 void weir_outlet_destroy(weir_outlet **self_p);
 
-/* Whether the receiver's credit covers all that waits. Push only then, so that memory is bounded.
- */
+/* Whether the receiver's credit covers all that waits, and there is somewhere to keep it. Push only
+ * then, so that memory is bounded. */
 bool weir_outlet_has_room(const weir_outlet *self);
 /* Adds rows, or none if `batch` is NULL, and moves the stream on. Small batches are gathered into
  * one frame, which leaves when it is full or flushed. It fails if a row is too large for a frame.

@@ -4,6 +4,8 @@
 
 #include "cascade/inlet.h"
 #include "cascade/outlet.h"
+#include "cascade/parcels.h"
+#include "core/disk.h"
 #include "tests/lib/tuples.h"
 #include "tests/lib/unit.h"
 
@@ -213,6 +215,109 @@ static void heartbeats_are_acknowledged_at_once(void **state)
         settle(link);
         assert_int_equal(weir_outlet_acknowledged(link.outlet), time);
     }
+    part(link);
+}
+
+enum { BULK_ROWS = 4000, BULK_BATCHES = 100 };
+
+static void push_bulk(pair link, int64_t number, weir_time time, weir_time closed)
+{
+    weir_time times[BULK_ROWS];
+    for (size_t row = 0; row < BULK_ROWS; row++)
+        times[row] = time;
+    weir_batch *batch = tuples_make(number * BULK_ROWS, times, BULK_ROWS);
+    assert_true(weir_outlet_push(link.outlet, batch, through(closed), &err));
+    weir_batch_release(&batch);
+    settle(link);
+}
+
+static int64_t drain_bulk(pair link, int64_t next_id)
+{
+    for (weir_batch *batch; weir_inlet_take(link.inlet, &batch, &(weir_progress){0});) {
+        assert_true(!batch || (tuples_intact(batch) && batch->columns[0].ints[0] == next_id));
+        next_id += batch ? (int64_t)batch->count : 0;
+        weir_batch_release(&batch);
+        settle(link);
+    }
+    return next_id;
+}
+
+static size_t open_files(void)
+{
+    weir_arena *arena = weir_arena_new();
+    weir_disk_names names = {0};
+    assert_true(weir_disk_list("/proc/self/fd", arena, &names, &err));
+    weir_arena_destroy(&arena);
+    return names.count;
+}
+
+static void a_large_instant_spills_at_both_ends_until_it_is_acknowledged(void **state)
+{
+    (void)state;
+    weir_parcels_set_budget(1 << 20);
+    size_t before = open_files();
+    pair link = join(WEIR_LINK_CREDIT_BYTES);
+    for (int64_t i = 0; i < BULK_BATCHES; i++) {
+        assert_true(weir_outlet_has_room(link.outlet));
+        push_bulk(link, i, 1, i == BULK_BATCHES - 1);
+    }
+    size_t at_both = open_files();
+    assert_int_equal(drain_bulk(link, 0), BULK_BATCHES * BULK_ROWS);
+    assert_in_range(open_files(), before + 1, at_both - 1);
+
+    weir_greeting afresh = greeting(WEIR_LINK_CREDIT_BYTES);
+    weir_inlet_destroy(&link.inlet);
+    link.inlet = weir_inlet_new(&afresh);
+    weir_inlet_connect(link.inlet);
+    settle(link);
+    assert_int_equal(drain_bulk(link, 0), BULK_BATCHES * BULK_ROWS);
+    assert_true(weir_outlet_kept(link.outlet) > (size_t)BULK_BATCHES * BULK_ROWS * 32);
+    weir_inlet_acknowledge(link.inlet, 1);
+    settle(link);
+    assert_int_equal(weir_outlet_kept(link.outlet), 0);
+    assert_int_equal(open_files(), before);
+    part(link);
+    weir_parcels_set_budget(0);
+}
+
+static void with_no_disk_a_sender_waits_for_acknowledgements(void **state)
+{
+    (void)state;
+    weir_parcels_set_budget(1 << 20);
+    char *folder = weir_strdup(getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp");
+    setenv("TMPDIR", "/dev/null", 1);
+    pair link = join(WEIR_LINK_CREDIT_BYTES);
+    int64_t waits = 0;
+    for (int64_t i = 0; i < 20; i++) {
+        push_bulk(link, i, i, i);
+        assert_int_equal(drain_bulk(link, i * BULK_ROWS), (i + 1) * BULK_ROWS);
+        if (weir_outlet_has_room(link.outlet))
+            continue;
+        waits++;
+        weir_inlet_acknowledge(link.inlet, i);
+        settle(link);
+        assert_true(weir_outlet_has_room(link.outlet));
+    }
+    assert_in_range(waits, 2, 10);
+    part(link);
+    setenv("TMPDIR", folder, 1);
+    free(folder);
+    weir_parcels_set_budget(0);
+}
+
+static void a_kept_slice_lets_go_of_its_batch(void **state)
+{
+    (void)state;
+    static const weir_time times[10 * BULK_ROWS];
+    pair link = join(WEIR_LINK_CREDIT_BYTES);
+    weir_batch *whole = tuples_make(0, times, WEIR_LENGTH(times));
+    weir_batch *slice = weir_batch_slice(whole, 0, BULK_ROWS / 2);
+    assert_true(weir_outlet_push(link.outlet, slice, through(0), &err));
+    weir_batch_release(&slice);
+    settle(link);
+    assert_int_equal(drain_bulk(link, 0), BULK_ROWS / 2);
+    assert_true(weir_outlet_kept(link.outlet) > 0 && whole->references == 1);
+    weir_batch_release(&whole);
     part(link);
 }
 
@@ -479,6 +584,7 @@ static void simulate(uint64_t seed)
     world *all = weir_alloc(sizeof *all);
     all->seed = all->chance = seed;
     all->checkpointed = seed % 2;
+    weir_parcels_set_budget(seed % 3 ? 0 : 100000);
     for (size_t s = 0; s < SIDES; s++)
         invent(all, &all->senders[s]);
     for (size_t faults = 0; act(all, tuples_roll(&all->chance, ACTIONS)) ||
@@ -520,6 +626,9 @@ int main(void)
         cmocka_unit_test(signals_follow_the_data),
         cmocka_unit_test(restored_ends_carry_on),
         cmocka_unit_test(heartbeats_are_acknowledged_at_once),
+        cmocka_unit_test(a_large_instant_spills_at_both_ends_until_it_is_acknowledged),
+        cmocka_unit_test(with_no_disk_a_sender_waits_for_acknowledgements),
+        cmocka_unit_test(a_kept_slice_lets_go_of_its_batch),
         cmocka_unit_test(stale_and_mismatched_receivers_are_refused),
         cmocka_unit_test(a_sender_that_breaks_the_rules_is_refused),
         cmocka_unit_test(a_diamond_delivers_everything_once_through_faults),
