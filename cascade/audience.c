@@ -22,11 +22,14 @@ void weir_audience_accept(weir_holding *self, weir_channel *channel, const weir_
     weir_greeting own = self->heading;
     own.epoch = 0;
     own.after = weir_journal_measure(self->journal).after;
-    if (!greeting->incarnation && strcmp(greeting->text, WEIR_STORE_FROM_NOW) == 0)
+    if ((!greeting->incarnation || greeting->after == WEIR_TIME_MIN) &&
+        strstr(greeting->text, WEIR_STORE_FROM_NOW))
         own.after = self->logged.progress.through;
     weir_listener *listener = weir_alloc(sizeof *listener);
     listener->after = WEIR_MAX(own.after, greeting->after);
-    listener->ticking = strcmp(greeting->text, WEIR_STORE_TICKING) == 0;
+    if (greeting->incarnation && (greeting->after == WEIR_TIME_MIN || weir_holding_is_diary(self)))
+        own.after = WEIR_MIN(own.after, greeting->after); /* it takes what there is */
+    listener->ticking = strstr(greeting->text, WEIR_STORE_TICKING) != NULL;
     listener->line.outlet = weir_outlet_new(&own);
     listener->place = weir_journal_seek(self->journal, listener->after);
     LIST_INSERT_HEAD(&self->listeners, listener, siblings);
@@ -106,6 +109,8 @@ static bool serve(const weir_holding *self, weir_listener *listener, bool *moved
     if (listener->place.position == extent.durable && weir_outlet_has_room(outlet))
         weir_outlet_push(outlet, NULL, self->durable.progress, err);
     weir_outlet_flush(outlet);
+    weir_outlet_halt(outlet,
+                     weir_holding_is_diary(self) && listener->place.position == extent.durable);
     return weir_line_send(&listener->line, err);
 }
 

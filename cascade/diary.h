@@ -29,7 +29,7 @@ bool weir_diary_is_open(const weir_diary *self);
  * bytes last until the next call. Only a few are fetched ahead. Some released ones may come first.
  */
 bool weir_diary_read(weir_diary *self, int64_t *number, weir_text *bytes);
-/* Whether all of those have been given. */
+/* Whether all of those have been given. A read that returns false is what finds that out. */
 bool weir_diary_is_read(const weir_diary *self);
 
 /* Copies an entry of any size, which is kept whole or not at all, and returns its number. Numbers

@@ -9,9 +9,8 @@
 #include "core/time.h"
 
 enum {
-    WRITER_CREDIT_BYTES = 4 << 20,
-    /* A writer is held up once this much is on its way to the disk. */
-    MOST_UNSYNCED_BYTES = 16 << 20,
+    /* A diary is rolled at this size, but not more than once a second. */
+    DIARY_SEGMENT_BYTES = 256 << 10,
     /* How far past its retention a log is kept for a reader that is connected. */
     MOST_PINNED_BYTES = 1 << 30,
 };
@@ -52,7 +51,7 @@ static void adopt_heading(weir_holding *self, const weir_greeting *heading)
     weir_arena_destroy(&old);
     weir_error unread;
     if (!weir_retention_parse(self->heading.text, &self->retention, &unread))
-        self->retention.all = true;
+        self->retention.all = true; /* as for a diary, until its writer releases it */
 }
 
 static void replay(void *context, const weir_record *record)
@@ -85,22 +84,11 @@ static bool roll(weir_holding *self, weir_error *err)
     records[0] = heading_record(self);
     bool ok = weir_journal_roll(self->journal, records, count, err);
     weir_arena_destroy(&scratch);
-    if (ok)
+    if (ok) {
+        self->rolled_at = self->now;
         self->roll_at = WEIR_TIME_MAX;
+    }
     return ok;
-}
-
-static void start_serving(weir_holding *self)
-{
-    self->durable = self->logged;
-    if (weir_holding_is_published(self))
-        return;
-    weir_greeting own = self->heading;
-    own.epoch = 0;
-    own.after = self->logged.recorded;
-    own.credit_bytes = WRITER_CREDIT_BYTES;
-    self->writer.inlet = weir_inlet_new(&own);
-    weir_inlet_acknowledge(self->writer.inlet, own.after);
 }
 
 weir_holding *weir_holding_open(const char *folder, const weir_greeting *heading,
@@ -117,6 +105,8 @@ weir_holding *weir_holding_open(const char *folder, const weir_greeting *heading
     bool ok = self->journal != NULL;
     if (ok && heading) {
         adopt_heading(self, heading);
+        if (weir_holding_is_diary(self))
+            self->logged.progress.through = self->logged.recorded = 0;
         ok = weir_journal_is_empty(self->journal)
                  ? roll(self, err)
                  : weir_fail(err, "\"%s\" holds an earlier log that could not be deleted", folder);
@@ -124,7 +114,7 @@ weir_holding *weir_holding_open(const char *folder, const weir_greeting *heading
     if (!ok)
         weir_holding_destroy(&self);
     else if (!weir_journal_is_empty(self->journal))
-        start_serving(self);
+        self->durable = self->logged;
     return self;
 }
 
@@ -135,28 +125,20 @@ void weir_holding_destroy(weir_holding **self_p)
         return;
     weir_audience_close(self);
     weir_accounts_close(self);
-    weir_line_close(&self->writer);
+    weir_author_close(self);
     weir_journal_destroy(&self->journal);
     weir_arena_destroy(&self->arena);
     free(self);
     *self_p = NULL;
 }
 
-/* The epoch goes in the log ahead of the writer's rows, so that a restart does not forget it. */
-static void accept_writer(weir_holding *self, weir_channel *channel, const weir_greeting *greeting)
+void weir_holding_amend(weir_holding *self, const weir_greeting *writer)
 {
-    weir_error why;
-    if (!weir_greeting_check(&self->heading, greeting, self->heading.role, self->heading.epoch,
-                             &why)) {
-        weir_channel_refuse(&channel, &why, false);
-        return;
-    }
-    if (!weir_line_accept(&self->writer, channel, greeting) ||
-        (greeting->epoch == self->heading.epoch && strcmp(greeting->text, self->heading.text) == 0))
+    if (writer->epoch == self->heading.epoch && strcmp(writer->text, self->heading.text) == 0)
         return;
     weir_greeting heading = self->heading;
-    heading.epoch = greeting->epoch;
-    heading.text = greeting->text;
+    heading.epoch = writer->epoch;
+    heading.text = writer->text;
     adopt_heading(self, &heading);
     weir_record record = heading_record(self);
     weir_journal_append(self->journal, &record);
@@ -166,7 +148,7 @@ void weir_holding_accept(weir_holding *self, weir_channel *channel, const weir_g
 {
     self->now = weir_steady_time();
     if (greeting->role == WEIR_ROLE_SEND) {
-        accept_writer(self, channel, greeting);
+        weir_author_accept(self, channel, greeting);
     } else if (greeting->role == WEIR_ROLE_PUBLISH) {
         weir_accounts_accept(self, channel, greeting);
     } else {
@@ -177,36 +159,12 @@ void weir_holding_accept(weir_holding *self, weir_channel *channel, const weir_g
     }
 }
 
-/* It stops only between instants, so that no instant is half kept, or split over two segments. */
-static bool take_from_writer(weir_holding *self)
-{
-    bool dropping = keeps_nothing(self) && self->now > self->wanted_until, open = false,
-         took = false;
-    weir_record record = {dropping ? WEIR_RECORD_GAP : WEIR_RECORD_DATA,
-                          .frame.kind = WEIR_FRAME_DATA};
-    weir_batch *batch;
-    weir_progress *progress = &record.frame.data.progress;
-    for (;; took = true) {
-        weir_journal_extent extent = weir_journal_measure(self->journal);
-        if ((!open && extent.appended - extent.durable >= MOST_UNSYNCED_BYTES) ||
-            !weir_inlet_take(self->writer.inlet, &batch, progress))
-            return took;
-        open = batch && batch->times[batch->count - 1] > progress->through;
-        self->logged.progress = *progress;
-        if ((batch || progress->through == WEIR_TIME_MAX) && !(dropping && open)) {
-            record.kind = dropping && batch ? WEIR_RECORD_GAP : WEIR_RECORD_DATA;
-            record.frame.data.batch = dropping ? NULL : batch;
-            weir_journal_append(self->journal, &record);
-            self->logged.recorded = progress->through;
-        }
-        weir_batch_release(&batch);
-    }
-}
-
 static bool wants_roll(const weir_holding *self)
 {
     weir_journal_extent extent = weir_journal_measure(self->journal);
     size_t most = self->segment_bytes;
+    if (weir_holding_is_diary(self) && self->now >= self->rolled_at + WEIR_SECOND)
+        most = WEIR_MIN(most, (size_t)DIARY_SEGMENT_BYTES);
     if (self->retention.bytes)
         most = WEIR_MIN(most, WEIR_MAX((size_t)self->retention.bytes / 4, (size_t)4096));
     return self->logged.recorded != WEIR_TIME_MAX &&
@@ -228,6 +186,11 @@ static void note_outcome(weir_holding *self, bool ok, const weir_error *err)
 static void trim(weir_holding *self)
 {
     weir_journal_extent extent = weir_journal_measure(self->journal);
+    if (weir_holding_is_diary(self))
+        weir_journal_trim(self->journal,
+                          WEIR_MIN(weir_journal_seek(self->journal, self->released).position,
+                                   weir_audience_position(self)),
+                          WEIR_TIME_MAX);
     if (self->retention.all || self->now < self->trim_at)
         return;
     int64_t needless = extent.durable - self->retention.bytes;
@@ -266,7 +229,7 @@ bool weir_holding_move(weir_holding *self, weir_time now)
     if (weir_holding_is_published(self))
         weir_accounts_move(self, weir_audience_wants_ticks(self));
     else if (!self->is_rolling)
-        moved = take_from_writer(self);
+        moved = weir_author_take(self, keeps_nothing(self) && now > self->wanted_until);
     moved |= write_out(self);
     if (self->troubled)
         weir_holding_wake_at(self, self->retry_at);
@@ -274,11 +237,7 @@ bool weir_holding_move(weir_holding *self, weir_time now)
     weir_journal_extent extent = weir_journal_measure(self->journal);
     if (extent.durable == extent.appended)
         self->durable = self->logged;
-    if (self->writer.inlet) {
-        weir_error never; /* only a line that dials can fail */
-        weir_inlet_acknowledge(self->writer.inlet, self->durable.recorded);
-        weir_line_send(&self->writer, &never);
-    }
+    weir_author_answer(self);
     trim(self);
     return weir_audience_move(self) || moved;
 }

@@ -2,6 +2,7 @@
  * commits and trims it and takes a writer's rows, accounts.c takes publishers' deeds, and
  * audience.c sends it to readers. All of it belongs to the store's thread. */
 #pragma once
+#include <string.h>
 #include <sys/queue.h>
 
 #include "cascade/journal.h"
@@ -18,6 +19,7 @@ typedef struct {
 
 typedef struct weir_holding weir_holding;
 typedef struct weir_account weir_account;
+typedef struct weir_author weir_author;
 typedef struct weir_listener weir_listener;
 
 struct weir_holding {
@@ -34,14 +36,15 @@ struct weir_holding {
 
     weir_time floor; /* the ceiling before a restart, below which nothing is stamped */
 
-    weir_line writer;
+    weir_author *author; /* NULL if it is published */
+    weir_time released;  /* through this, a diary's writer needs nothing */
     LIST_HEAD(, weir_account) accounts;
     LIST_HEAD(, weir_listener) listeners;
 
     /* Steady times. */
     weir_time now, wake_at;
     weir_time wanted_until; /* rows are written until then, even if none is to be kept */
-    weir_time roll_at, trim_at, retry_at, tick_at;
+    weir_time rolled_at, roll_at, trim_at, retry_at, tick_at;
     bool troubled; /* by a write that failed, and has been logged */
 };
 
@@ -62,10 +65,26 @@ static inline bool weir_holding_is_published(const weir_holding *self)
     return self->heading.role == WEIR_ROLE_PUBLISH;
 }
 
+static inline bool weir_holding_is_diary(const weir_holding *self)
+{
+    return strcmp(self->heading.text, WEIR_STORE_DIARY) == 0;
+}
+
 static inline void weir_holding_wake_at(weir_holding *self, weir_time time)
 {
     self->wake_at = WEIR_MIN(self->wake_at, time);
 }
+
+/* Logs a new epoch, or a change in what is kept. */
+void weir_holding_amend(weir_holding *self, const weir_greeting *writer);
+
+/* author.c */
+void weir_author_accept(weir_holding *self, weir_channel *channel, const weir_greeting *greeting);
+/* Logs what the writer has sent, or only its times if `dropping`. Returns whether there was any. */
+bool weir_author_take(weir_holding *self, bool dropping);
+/* Tells the writer what is durable. */
+void weir_author_answer(weir_holding *self);
+void weir_author_close(weir_holding *self);
 
 /* accounts.c */
 void weir_accounts_accept(weir_holding *self, weir_channel *channel, const weir_greeting *greeting);

@@ -24,6 +24,7 @@ struct weir_store {
     int lock_fd;
     size_t segment_bytes;
     weir_syncer *syncer;
+    weir_time wake_at;
     LIST_HEAD(, weir_holding) holdings;
 };
 
@@ -73,8 +74,7 @@ static bool describes_log(const weir_greeting *greeting, weir_greeting *heading)
     heading->epoch = 0;
     heading->text = WEIR_STORE_KEEP_ALL;
     return greeting->role == WEIR_ROLE_RECEIVE && greeting->schema.count >= WEIR_DEED_COLUMNS &&
-           (strcmp(greeting->text, WEIR_STORE_PUBLISHED) == 0 ||
-            strcmp(greeting->text, WEIR_STORE_TICKING) == 0);
+           strstr(greeting->text, WEIR_STORE_PUBLISHED);
 }
 
 static void accept_channel(void *context, weir_channel *channel, const weir_greeting *greeting)
@@ -182,24 +182,44 @@ void weir_store_prune(weir_store *self, bool (*wanted)(void *context, const weir
 }
 
 /* After a sync has failed, the kernel may have dropped the pages and will not say so again. */
-bool weir_store_turn(weir_store *self, weir_time deadline, int wake_fd, weir_error *err)
+bool weir_store_move(weir_store *self, bool *moved, weir_error *err)
 {
     weir_time now = weir_steady_time();
-    bool moved = weir_transport_poll(self->transport, now), synced;
+    bool synced;
+    self->wake_at = WEIR_TIME_MAX;
     if (!weir_syncer_check(self->syncer, &synced, err))
         return false;
     for (weir_holding *each = LIST_FIRST(&self->holdings); each; each = LIST_NEXT(each, siblings)) {
         if (synced)
             weir_holding_synced(each);
-        moved |= weir_holding_move(each, now);
-        deadline = WEIR_MIN(deadline, each->wake_at);
+        *moved |= weir_holding_move(each, now);
+        self->wake_at = WEIR_MIN(self->wake_at, each->wake_at);
         if (!weir_syncer_busy(self->syncer) && weir_holding_prepare_sync(each) &&
             !weir_syncer_add(self->syncer, weir_journal_descriptor(each->journal), err))
             return false;
     }
     weir_syncer_begin(self->syncer);
+    return true;
+}
+
+int weir_store_fd(const weir_store *self)
+{
+    return weir_syncer_fd(self->syncer);
+}
+
+weir_time weir_store_deadline(const weir_store *self)
+{
+    return self->wake_at;
+}
+
+bool weir_store_turn(weir_store *self, weir_time deadline, int wake_fd, weir_error *err)
+{
+    bool moved = weir_transport_poll(self->transport, weir_steady_time());
+    if (!weir_store_move(self, &moved, err))
+        return false;
     if (moved)
         return true;
+    deadline = WEIR_MIN(deadline, self->wake_at);
     struct pollfd fds[] = {{weir_transport_fd(self->transport), POLLIN, 0},
                            {weir_syncer_fd(self->syncer), POLLIN, 0},
                            {wake_fd, POLLIN, 0}};
