@@ -31,6 +31,31 @@ static void put_greeting(weir_buffer *out, const weir_greeting *greeting)
     }
 }
 
+static void put_deed(weir_buffer *out, const weir_frame *frame)
+{
+    weir_wire_put_unsigned(out, frame->deed.kind);
+    weir_wire_put_signed(out, frame->deed.number);
+    weir_wire_put_signed(out, frame->deed.time);
+    weir_wire_put_batch(out, frame->deed.batch);
+    if (frame->deed.owner) {
+        weir_wire_put_unsigned(out, frame->deed.owner);
+        weir_wire_put_unsigned(out, frame->deed.tally.count);
+        weir_wire_put_unsigned(out, frame->deed.tally.checksum);
+    }
+}
+
+static void put_copy(weir_buffer *out, const weir_frame *frame)
+{
+    weir_wire_put_unsigned(out, frame->copy.kind);
+    weir_wire_put_string(out, frame->copy.log);
+    weir_wire_put_unsigned(out, frame->copy.incarnation);
+    weir_wire_put_signed(out, frame->copy.first);
+    weir_wire_put_signed(out, frame->copy.segment);
+    weir_wire_put_signed(out, frame->copy.position);
+    weir_wire_put_signed(out, frame->copy.sure);
+    weir_wire_put_binary(out, frame->copy.bytes);
+}
+
 void weir_frame_encode(const weir_frame *frame, weir_buffer *out)
 {
     weir_wire_put_unsigned(out, frame->kind);
@@ -55,14 +80,14 @@ void weir_frame_encode(const weir_frame *frame, weir_buffer *out)
             weir_wire_put_unsigned(out, frame->credit.rank);
         return;
     case WEIR_FRAME_DEED:
-        weir_wire_put_unsigned(out, frame->deed.kind);
-        weir_wire_put_signed(out, frame->deed.number);
-        weir_wire_put_signed(out, frame->deed.time);
-        weir_wire_put_batch(out, frame->deed.batch);
+        put_deed(out, frame);
         return;
     case WEIR_FRAME_SIGNAL:
         weir_wire_put_unsigned(out, frame->signal.kind);
         weir_wire_put_unsigned(out, frame->signal.number);
+        return;
+    case WEIR_FRAME_COPY:
+        put_copy(out, frame);
         return;
     case WEIR_FRAME_KIND_COUNT:
         break;
@@ -96,6 +121,31 @@ static void get_greeting(weir_wire *in, weir_arena *arena, weir_greeting *out)
     out->rank = get_optional(in);
 }
 
+static void get_deed(weir_wire *in, weir_frame *out)
+{
+    out->deed.kind = (weir_deed)weir_wire_get_unsigned(in, WEIR_DEED_COUNT - 1);
+    out->deed.number = weir_wire_get_signed(in);
+    out->deed.time = weir_wire_get_signed(in);
+    out->deed.batch = weir_wire_get_batch(in);
+    if ((out->deed.kind == WEIR_DEED_RECORDS) != (out->deed.batch != NULL))
+        weir_wire_fail(in, "its rows do not fit its deed");
+    out->deed.owner = get_optional(in);
+    out->deed.tally.count = out->deed.owner ? weir_wire_get_unsigned(in, INT64_MAX) : 0;
+    out->deed.tally.checksum = out->deed.owner ? weir_wire_get_unsigned(in, UINT64_MAX) : 0;
+}
+
+static void get_copy(weir_wire *in, weir_arena *arena, weir_frame *out)
+{
+    out->copy.kind = (unsigned)weir_wire_get_unsigned(in, UINT8_MAX);
+    out->copy.log = weir_wire_get_string(in, arena);
+    out->copy.incarnation = weir_wire_get_unsigned(in, UINT64_MAX);
+    out->copy.first = weir_wire_get_signed(in);
+    out->copy.segment = weir_wire_get_signed(in);
+    out->copy.position = weir_wire_get_signed(in);
+    out->copy.sure = weir_wire_get_signed(in);
+    out->copy.bytes = weir_wire_get_binary(in);
+}
+
 static void get_frame(weir_wire *in, weir_arena *arena, weir_frame *out)
 {
     switch (out->kind) {
@@ -118,16 +168,14 @@ static void get_frame(weir_wire *in, weir_arena *arena, weir_frame *out)
         out->credit.rank = get_optional(in);
         return;
     case WEIR_FRAME_DEED:
-        out->deed.kind = (weir_deed)weir_wire_get_unsigned(in, WEIR_DEED_COUNT - 1);
-        out->deed.number = weir_wire_get_signed(in);
-        out->deed.time = weir_wire_get_signed(in);
-        out->deed.batch = weir_wire_get_batch(in);
-        if ((out->deed.kind == WEIR_DEED_RECORDS) != (out->deed.batch != NULL))
-            weir_wire_fail(in, "its rows do not fit its deed");
+        get_deed(in, out);
         return;
     case WEIR_FRAME_SIGNAL:
         out->signal.kind = (weir_signal)weir_wire_get_unsigned(in, WEIR_SIGNAL_COUNT - 1);
         out->signal.number = weir_wire_get_unsigned(in, UINT64_MAX);
+        return;
+    case WEIR_FRAME_COPY:
+        get_copy(in, arena, out);
         return;
     case WEIR_FRAME_KIND_COUNT:
         break;
@@ -184,6 +232,10 @@ weir_frame weir_frame_copy(weir_arena *arena, const weir_frame *frame)
         weir_batch_retain(frame->data.batch);
     } else if (frame->kind == WEIR_FRAME_DEED && frame->deed.batch) {
         weir_batch_retain(frame->deed.batch);
+    } else if (frame->kind == WEIR_FRAME_COPY) {
+        copy.copy.log = copy_string(arena, frame->copy.log);
+        copy.copy.bytes.bytes =
+            weir_arena_text(arena, frame->copy.bytes.bytes, frame->copy.bytes.size);
     }
     return copy;
 }

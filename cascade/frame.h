@@ -14,11 +14,13 @@ enum {
 
 /* What the one who greets is there to do. The numbers are on the wire. */
 typedef enum {
-    WEIR_ROLE_RECEIVE, /* reads a link or a log */
-    WEIR_ROLE_SEND,    /* writes one */
-    WEIR_ROLE_PUBLISH, /* adds records to an input */
-    WEIR_ROLE_LOOK_UP, /* asks a broker where a stream is, or answers that */
-    WEIR_ROLE_ASK,     /* asks what `text` says, or answers there */
+    WEIR_ROLE_RECEIVE,    /* reads a link or a log */
+    WEIR_ROLE_SEND,       /* writes one */
+    WEIR_ROLE_PUBLISH,    /* adds records to an input */
+    WEIR_ROLE_LOOK_UP,    /* asks a broker where a stream is, or answers that */
+    WEIR_ROLE_ASK,        /* asks what `text` says, or answers there */
+    WEIR_ROLE_COPY,       /* copies logs from one store to another */
+    WEIR_ROLE_KEEP_PLACE, /* commits where a named subscriber stands, or confirms that */
     WEIR_ROLE_COUNT,
 } weir_role;
 
@@ -54,6 +56,11 @@ typedef enum {
     WEIR_DEED_COUNT,
 } weir_deed;
 
+/* Some tuples, summed up in a way that does not depend on how they were batched. */
+typedef struct {
+    uint64_t count, checksum;
+} weir_tally;
+
 /* What a sender tells its receiver, in order with the data. The numbers are on the wire. */
 typedef enum {
     WEIR_SIGNAL_HALT, /* nothing follows for now, because of the cut with this number */
@@ -68,6 +75,7 @@ typedef enum {
     WEIR_FRAME_CREDIT,
     WEIR_FRAME_DEED,
     WEIR_FRAME_SIGNAL,
+    WEIR_FRAME_COPY,
     WEIR_FRAME_KIND_COUNT,
 } weir_frame_kind;
 
@@ -95,11 +103,21 @@ typedef struct {
             int64_t number; /* a publisher counts its deeds from 1, so a resend is harmless */
             weir_time time; /* of a heartbeat */
             weir_batch *batch;
+            /* Only from a named publisher: which process it is, and all that the name has sent. */
+            uint64_t owner;
+            weir_tally tally;
         } deed;
         struct {
             weir_signal kind;
             uint64_t number;
         } signal;
+        struct {
+            unsigned kind;
+            const char *log;
+            uint64_t incarnation;
+            int64_t first, segment, position, sure;
+            weir_text bytes; /* once decoded, they lie in the message */
+        } copy;
     };
 } weir_frame;
 

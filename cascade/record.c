@@ -61,7 +61,7 @@ bool weir_record_decode(weir_arena *arena, const char *bytes, weir_record *out, 
     static const weir_frame_kind frames[WEIR_RECORD_KIND_COUNT] = {
         [WEIR_RECORD_HEADING] = WEIR_FRAME_GREETING, [WEIR_RECORD_DATA] = WEIR_FRAME_DATA,
         [WEIR_RECORD_GAP] = WEIR_FRAME_DATA,         [WEIR_RECORD_DEED] = WEIR_FRAME_DEED,
-        [WEIR_RECORD_ACCOUNT] = WEIR_FRAME_DEED,
+        [WEIR_RECORD_ACCOUNT] = WEIR_FRAME_DEED,     [WEIR_RECORD_READER] = WEIR_FRAME_GREETING,
     };
     weir_wire in = {.bytes = bytes, .size = weir_record_size(bytes), .offset = sizeof(head)};
     *out = (weir_record){

@@ -14,6 +14,7 @@ typedef enum {
     WEIR_RECORD_DEED,    /* a deed of `publisher`, which arrived by `time` */
     WEIR_RECORD_ACCOUNT, /* a deed that is not for readers: where `publisher` stands */
     WEIR_RECORD_CEILING, /* none: the arrival clock may run on to `time` */
+    WEIR_RECORD_READER,  /* a greeting: where a named subscriber stands */
     WEIR_RECORD_KIND_COUNT,
 } weir_record_kind;
 

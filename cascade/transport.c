@@ -347,7 +347,7 @@ static void admit(weir_transport *self, peer *from, uint64_t number, weir_greeti
     weir_error why;
     greeting.has_schema &= !from->is_client;
     greeting.address = from->is_client ? "" : greeting.address;
-    if (from->is_client && greeting.role == WEIR_ROLE_SEND) {
+    if (from->is_client && (greeting.role == WEIR_ROLE_SEND || greeting.role == WEIR_ROLE_COPY)) {
         weir_fail(&why, "a client's key cannot write to \"%s\"", greeting.stream);
         transmit_refusal(self, from, number, &why, false);
         return;

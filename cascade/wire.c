@@ -53,6 +53,11 @@ static void put_array(weir_buffer *out, const void *array, size_t size)
         append(out, array, size);
 }
 
+void weir_wire_put_binary(weir_buffer *out, weir_text bytes)
+{
+    put_array(out, bytes.bytes, bytes.size);
+}
+
 static size_t text_bytes(const weir_text *texts, size_t count)
 {
     size_t size = count * sizeof(text_size);
@@ -186,19 +191,19 @@ weir_schema weir_wire_get_schema(weir_wire *in, weir_arena *arena)
     return (weir_schema){fields, count};
 }
 
-static weir_text get_binary(weir_wire *in)
+weir_text weir_wire_get_binary(weir_wire *in)
 {
     msgpack_object value = get_value(in);
     if (value.type == MSGPACK_OBJECT_BIN)
         return (weir_text){value.via.bin.ptr, value.via.bin.size};
-    weir_wire_fail(in, "a column is missing");
+    weir_wire_fail(in, "a binary is missing");
     return (weir_text){"", 0};
 }
 
 /* Copies, since values on the wire are not aligned. */
 static void *get_array(weir_wire *in, weir_arena *arena, size_t size, bool optional)
 {
-    weir_text binary = get_binary(in);
+    weir_text binary = weir_wire_get_binary(in);
     if (binary.size == size)
         return memcpy(weir_arena_take(arena, size), binary.bytes, size);
     if (binary.size > 0 || !optional)
@@ -208,7 +213,7 @@ static void *get_array(weir_wire *in, weir_arena *arena, size_t size, bool optio
 
 static weir_text *get_texts(weir_wire *in, weir_arena *arena, size_t count)
 {
-    weir_text binary = get_binary(in);
+    weir_text binary = weir_wire_get_binary(in);
     size_t head = count * sizeof(text_size);
     if (binary.size < head) {
         weir_wire_fail(in, "a column's size does not fit its rows");

@@ -9,6 +9,7 @@ void weir_wire_put_unsigned(weir_buffer *out, uint64_t value);
 void weir_wire_put_signed(weir_buffer *out, int64_t value);
 /* NULL is written as the empty string. */
 void weir_wire_put_string(weir_buffer *out, const char *text);
+void weir_wire_put_binary(weir_buffer *out, weir_text bytes);
 void weir_wire_put_schema(weir_buffer *out, const weir_schema *schema);
 /* The batch may be NULL, which reads back the same as one with no rows. */
 void weir_wire_put_batch(weir_buffer *out, const weir_batch *batch);
@@ -25,6 +26,8 @@ void weir_wire_fail(weir_wire *in, const char *fault);
 uint64_t weir_wire_get_unsigned(weir_wire *in, uint64_t most);
 int64_t weir_wire_get_signed(weir_wire *in);
 const char *weir_wire_get_string(weir_wire *in, weir_arena *arena);
+/* It lies in the bytes that are being read. */
+weir_text weir_wire_get_binary(weir_wire *in);
 weir_schema weir_wire_get_schema(weir_wire *in, weir_arena *arena);
 /* A batch to release, or NULL if it has no rows or there is a fault. Its times are in order. */
 weir_batch *weir_wire_get_batch(weir_wire *in);
