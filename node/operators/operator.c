@@ -4,6 +4,7 @@ const weir_operator *weir_operator_for(const weir_node *node)
 {
     static const weir_operator *const operators[] = {
         [WEIR_NODE_INPUT] = &weir_operator_merge,
+        [WEIR_NODE_UNPACK] = &weir_operator_unpack,
         [WEIR_NODE_TABLE] = &weir_operator_table,
         [WEIR_NODE_FILTER] = &weir_operator_filter,
         [WEIR_NODE_PROJECT] = &weir_operator_project,

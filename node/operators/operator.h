@@ -78,4 +78,4 @@ extern const weir_operator weir_operator_aggregate, weir_operator_difference, we
     weir_operator_pair, weir_operator_probe, weir_operator_project, weir_operator_rows,
     weir_operator_session, weir_operator_slices, weir_operator_snapshot, weir_operator_sort,
     weir_operator_suppress, weir_operator_table, weir_operator_ticks, weir_operator_top,
-    weir_operator_window;
+    weir_operator_unpack, weir_operator_window;

@@ -1,5 +1,8 @@
 /* A table: turns records, each with an _op, into the changes of a relation. Rows are found by their
  * primary key, or with none by all their columns but the time, oldest first. */
+#include <string.h>
+
+#include "core/buffer.h"
 #include "node/operators/changes.h"
 #include "node/state/map.h"
 #include "node/state/queue.h"
@@ -9,6 +12,9 @@ typedef struct {
     weir_queues store;
     uint32_t *key_columns;
     size_t key_count;
+    /* What the last step's last record deleted. It matters only within that instant. */
+    weir_buffer deleted;
+    weir_time deleted_at;
 } table;
 
 /* One record of a step. */
@@ -18,9 +24,10 @@ typedef struct {
     const weir_input *input;
     const weir_batch *batch;
     weir_keys keys;
-    const weir_text *rows;
+    weir_text *rows;
     weir_changes changes;
     size_t at;
+    weir_text deleted; /* by the record before, in this instant */
 } record;
 
 static bool is_time(const weir_input *input, size_t column)
@@ -42,6 +49,11 @@ static void start(const weir_site *site)
             self->key_columns[self->key_count++] = c;
 }
 
+static void stop(const weir_site *site)
+{
+    weir_buffer_free(&((table *)site->state)->deleted);
+}
+
 static const weir_column *extra(const record *self, weir_input_extra which)
 {
     return &self->batch->columns[self->input->schema.count + which];
@@ -55,12 +67,47 @@ static void reject(const record *self, const char *reason)
                        extra(self, WEIR_EXTRA_RECORD)->texts[self->at], reason);
 }
 
-static void remove_first(record *self, weir_queue *queue)
+static weir_text remove_first(record *self, weir_queue *queue)
 {
-    weir_changes_add(&self->changes, self->batch->times[self->at], -1,
-                     weir_queue_pop(queue, &self->table->store));
+    weir_text row = weir_queue_pop(queue, &self->table->store);
+    weir_changes_add(&self->changes, self->batch->times[self->at], -1, row);
     if (queue->count == 0)
         weir_map_remove(&self->table->keys, queue);
+    return row;
+}
+
+static bool is_unchanged(const record *self, size_t c)
+{
+    const weir_column *column = &self->batch->columns[c];
+    return column->storage == WEIR_STORE_TEXT && column->texts[self->at].size == 1 &&
+           !weir_column_is_null(column, self->at) &&
+           column->texts[self->at].bytes[0] == WEIR_UNCHANGED.bytes[0];
+}
+
+/* Fills the record's unchanged values from an earlier row, or rejects it if there is none. */
+static bool complete(record *self, weir_text earlier)
+{
+    size_t width = self->input->schema.count, first = 0;
+    while (first < width && !is_unchanged(self, first))
+        first++;
+    if (first == width)
+        return true;
+    if (!earlier.bytes) {
+        reject(self, weir_arena_format(self->step->scratch,
+                                       "it leaves column \"%s\" as it was, but the row is new here",
+                                       self->input->schema.fields[first].name));
+        return false;
+    }
+    weir_text rest = self->rows[self->at];
+    char *bytes = weir_arena_take(self->step->scratch, rest.size + earlier.size), *end = bytes;
+    for (size_t c = 0; c < width; c++) {
+        weir_storage storage = self->batch->columns[c].storage;
+        weir_text own = weir_key_next(&rest, storage), kept = weir_key_next(&earlier, storage);
+        weir_text value = is_unchanged(self, c) ? kept : own;
+        end = mempcpy(end, value.bytes, value.size);
+    }
+    self->rows[self->at] = (weir_text){bytes, (size_t)(end - bytes)};
+    return true;
 }
 
 static void insert(record *self)
@@ -113,8 +160,11 @@ static void apply(record *self)
 {
     weir_table_op op = (weir_table_op)extra(self, WEIR_EXTRA_OP)->ints[self->at];
     bool keyed = self->input->key_count > 0;
+    weir_text earlier = self->deleted;
+    self->deleted = (weir_text){0};
     if (op == WEIR_OP_INSERT || op == WEIR_OP_REPLACE || (op == WEIR_OP_UPSERT && !keyed)) {
-        insert(self);
+        if (complete(self, earlier))
+            insert(self);
     } else if (op == WEIR_OP_TRUNCATE) {
         truncate_rows(self);
     } else if (op == WEIR_OP_UPDATE && !keyed) {
@@ -123,9 +173,30 @@ static void apply(record *self)
         weir_queue *queue = weir_map_find(&self->table->keys, 0, self->keys.texts[self->at],
                                           self->keys.hashes[self->at]);
         if (queue)
-            remove_first(self, queue);
-        if (op == WEIR_OP_UPSERT || (op == WEIR_OP_UPDATE && queue))
-            insert(self);
+            earlier = remove_first(self, queue);
+        if (op == WEIR_OP_UPSERT || (op == WEIR_OP_UPDATE && queue)) {
+            if (complete(self, earlier))
+                insert(self);
+        } else if (queue) {
+            self->deleted = earlier;
+        }
+    }
+}
+
+static void apply_all(record *self)
+{
+    table *kept = self->table;
+    if (kept->deleted.size)
+        self->deleted = (weir_text){kept->deleted.bytes, kept->deleted.size};
+    for (; self->at < self->batch->count; self->at++) {
+        if (self->batch->times[self->at] != kept->deleted_at)
+            self->deleted = (weir_text){0};
+        kept->deleted_at = self->batch->times[self->at];
+        apply(self);
+    }
+    if (self->batch->count > 0) {
+        kept->deleted.size = 0;
+        weir_buffer_append(&kept->deleted, self->deleted.bytes, self->deleted.size);
     }
 }
 
@@ -139,11 +210,10 @@ static void step_table(weir_step *step)
     self.keys =
         weir_keys_of(step->scratch, self.batch, self.table->key_columns, self.table->key_count);
     self.rows = weir_step_encode(step, 0, 0, self.input->schema.count);
-    for (; self.at < self.batch->count; self.at++)
-        apply(&self);
+    apply_all(&self);
     weir_changes_finish(&self.changes);
     weir_queues_sweep(&self.table->store);
     weir_map_sweep(&self.table->keys);
 }
 
-const weir_operator weir_operator_table = {sizeof(table), true, start, NULL, step_table};
+const weir_operator weir_operator_table = {sizeof(table), true, start, stop, step_table};

@@ -164,6 +164,7 @@ static void place_inputs(distributor *self, weir_node *node, weir_edge *edges)
     bool keyed = node->edges.count > 0 && edges[0].keys.count > 0;
     switch (node->kind) {
     case WEIR_NODE_INPUT:
+    case WEIR_NODE_UNPACK:
     case WEIR_NODE_FILTER:
     case WEIR_NODE_PROJECT:
     case WEIR_NODE_WINDOW:
@@ -265,7 +266,7 @@ static weir_spread spread_of(distributor *self, weir_node *node)
     weir_spread spread = weir_node_source(node)->spread;
     spread.hashed = still_hashed(self, node, spread.hashed);
     spread.in_order &= node->kind == WEIR_NODE_FILTER || node->kind == WEIR_NODE_PROJECT ||
-                       node->kind == WEIR_NODE_OVER;
+                       node->kind == WEIR_NODE_OVER || node->kind == WEIR_NODE_UNPACK;
     spread.in_order &= !node->reorders;
     /* Where its sessions end is each instance's own affair. */
     if (node->kind == WEIR_NODE_SESSION)

@@ -108,6 +108,8 @@ static const char *describe(const explainer *self, const weir_node *node)
     switch (node->kind) {
     case WEIR_NODE_INPUT:
         return TEXT("read %s (%s)", node->query, names_of(self, node->columns));
+    case WEIR_NODE_UNPACK:
+        return TEXT("take the changes of subscription %s", node->input.subscription);
     case WEIR_NODE_TABLE:
         return TEXT("table %s", node->query);
     case WEIR_NODE_FILTER:

@@ -15,7 +15,8 @@
 
 typedef enum {
     WEIR_NODE_INPUT,
-    WEIR_NODE_TABLE, /* applies _op: records become changes */
+    WEIR_NODE_UNPACK, /* one subscription's records, out of a change stream */
+    WEIR_NODE_TABLE,  /* applies _op: records become changes */
     WEIR_NODE_FILTER,
     WEIR_NODE_PROJECT,
     WEIR_NODE_UNION,  /* every edge has the same columns */
@@ -118,13 +119,14 @@ struct weir_node {
             weir_var first_var; /* its fields and extras have the variables from this one on */
             size_t partition_count;
             bool apart;
-        } input;         /* INPUT, TABLE */
-        bool stays;      /* WINDOW: tuples enter, and are never taken back */
-        int64_t rows;    /* ROWS */
-        bool partial;    /* SLICES: a later node merges its results */
-        bool sticky;     /* AGGREGATE: once it has a row, it keeps one */
-        bool first_only; /* TICKS */
-        bool renewed;    /* SUPPRESS: a tuple that is dropped starts the wait again */
+            const char *subscription; /* if it has one, `id` is that of the change stream */
+        } input;                      /* INPUT, UNPACK, TABLE */
+        bool stays;                   /* WINDOW: tuples enter, and are never taken back */
+        int64_t rows;                 /* ROWS */
+        bool partial;                 /* SLICES: a later node merges its results */
+        bool sticky;                  /* AGGREGATE: once it has a row, it keeps one */
+        bool first_only;              /* TICKS */
+        bool renewed;                 /* SUPPRESS: a tuple that is dropped starts the wait again */
         struct {
             int64_t from, to; /* rows back */
         } frame;

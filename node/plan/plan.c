@@ -8,6 +8,7 @@
 #include "core/system.h"
 #include "node/plan/binder.h"
 #include "node/plan/staged.h"
+#include "node/replication/change.h"
 
 struct weir_plan {
     weir_graph graph;
@@ -15,6 +16,7 @@ struct weir_plan {
     weir_plan_options options;
     weir_input *inputs; /* with room for every statement, since nodes point into it */
     size_t input_count;
+    weir_nodes carriers; /* the inputs that are change streams */
     WEIR_LIST(weir_query) queries;
     WEIR_LIST(weir_flow) results; /* for each query, as a stream */
     weir_trace_point *trace_points;
@@ -40,7 +42,9 @@ static bool ignores_a_timestamp(const weir_input *input)
     return has_one && !input->timing.stated && input->timing.mode == WEIR_TIMED_BY_ARRIVAL;
 }
 
-static weir_flow read_input(weir_graph *graph, const weir_input *input, size_t id)
+/* Its records are read, or with a carrier are that subscription's part of the carrier's. */
+static weir_flow read_input(weir_graph *graph, const weir_input *input, size_t id,
+                            weir_node *carrier, const char *subscription)
 {
     weir_flow flow = {.columns = declare_columns(graph, input->schema),
                       .is_stream = !input->is_table};
@@ -48,10 +52,14 @@ static weir_flow read_input(weir_graph *graph, const weir_input *input, size_t i
     WEIR_PUSH(graph->arena, extras, weir_graph_var(graph, "_order", WEIR_TYPE(BIGINT)));
     WEIR_PUSH(graph->arena, extras, weir_graph_var(graph, "_op", WEIR_TYPE(BIGINT)));
     WEIR_PUSH(graph->arena, extras, weir_graph_var(graph, "_record", WEIR_TYPE(TEXT)));
-    weir_node model = {.kind = WEIR_NODE_INPUT,
+    weir_node model = {.kind = carrier ? WEIR_NODE_UNPACK : WEIR_NODE_INPUT,
                        .columns = weir_vars_join(graph, declared, extras),
-                       .input = {input, id, declared.items[0], 1}};
-    flow.node = weir_graph_add(graph, model, NULL, 0);
+                       .input = {input, id, declared.items[0], 1, .subscription = subscription}};
+    weir_edge changes = {.from = carrier};
+    if (carrier)
+        changes.args = (weir_vars){.items = carrier->columns.items,
+                                   .count = WEIR_CHANGE_COLUMNS + WEIR_EXTRA_ORDER + 1};
+    flow.node = weir_graph_add(graph, model, &changes, carrier != NULL);
     if (flow.is_stream) {
         flow.order = weir_vars_one(graph, extras.items[WEIR_EXTRA_ORDER]);
         flow.untimed = ignores_a_timestamp(input) ? input : NULL;
@@ -93,15 +101,53 @@ static bool take_linked_columns(weir_plan *self, weir_ast_statement *statement, 
     return true;
 }
 
+static weir_node *find_carrier(weir_plan *self, const char *name, weir_span span)
+{
+    weir_graph *graph = &self->graph;
+    for (size_t i = 0; i < self->carriers.count; i++)
+        if (strcmp(self->carriers.items[i]->query, name) == 0)
+            return self->carriers.items[i];
+    weir_ast_column *columns = WEIR_NEW(graph->arena, weir_ast_column, WEIR_CHANGE_COLUMNS);
+    for (size_t c = 0; c < WEIR_CHANGE_COLUMNS; c++) {
+        weir_field field = weir_change_schema.fields[c];
+        columns[c] = (weir_ast_column){.name = {field.name, span}, .type = field.type};
+    }
+    weir_input *input = &self->inputs[self->input_count];
+    *input =
+        (weir_input){.name = name, .span = span, .schema = weir_change_schema, .columns = columns};
+    weir_node *node = read_input(graph, input, self->input_count++, NULL, NULL).node;
+    node->query = name;
+    WEIR_PUSH(graph->arena, self->carriers, node);
+    return node;
+}
+
+static weir_flow feed_input(weir_plan *self, weir_input declared)
+{
+    weir_feeding feeding = {0};
+    if (self->options.feeding)
+        feeding = self->options.feeding(self->options.context, &declared);
+    if (feeding.transactions || feeding.subscription)
+        declared.timing = (weir_timing){.mode = WEIR_TIMED_BY_ARRIVAL, .stated = true};
+    if (!feeding.subscription) {
+        size_t id = self->input_count++;
+        self->inputs[id] = declared;
+        return read_input(&self->graph, &self->inputs[id], id, NULL, NULL);
+    }
+    weir_input *kept = WEIR_NEW(self->graph.arena, weir_input, 1);
+    *kept = declared;
+    weir_node *carrier = find_carrier(self, feeding.carrier, declared.span);
+    return read_input(&self->graph, kept, carrier->input.id, carrier, feeding.subscription);
+}
+
 static bool register_input(weir_plan *self, weir_ast_statement statement, weir_entry *entry,
                            weir_error *err)
 {
     bool linked = statement.columns.count == 0;
-    weir_input *input = &self->inputs[self->input_count];
+    weir_input input;
     if ((linked && !take_linked_columns(self, &statement, err)) ||
-        !weir_input_declare(self->graph.arena, &statement, input, err))
+        !weir_input_declare(self->graph.arena, &statement, &input, err))
         return false;
-    entry->flow = read_input(&self->graph, input, self->input_count++);
+    entry->flow = feed_input(self, input);
     if (linked)
         entry->flow.untimed = NULL;
     entry->stream = weir_flow_as_stream(&self->graph, entry->flow);

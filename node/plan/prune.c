@@ -94,6 +94,7 @@ static void prune(weir_graph *graph, weir_node *node)
         node->columns = weir_vars_union(graph, edges[0].keys, marked_of(graph, node->columns));
         edges[0].takes = node->columns;
         break;
+    case WEIR_NODE_UNPACK:
     case WEIR_NODE_TABLE:
     case WEIR_NODE_TOP:
     case WEIR_NODE_DIFFERENCE:
