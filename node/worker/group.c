@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "dispatcher/dispatcher.h"
+#include "node/adapters/module.h"
 #include "node/adapters/uri.h"
 #include "node/cql/parser.h"
 #include "node/worker/linking.h"
@@ -43,6 +44,7 @@ weir_group *weir_group_new(const weir_spec *spec, weir_error *err)
     self->arena = weir_arena_new();
     self->spec = spec;
     weir_plan_options *options = WEIR_NEW(self->arena, weir_plan_options, 1);
+    weir_module_set_plugin_folder(spec->library_folder);
     options->library_folder = spec->library_folder;
     options->confine_libraries = spec->confine_libraries;
     options->linked_schema = linked_schema;
