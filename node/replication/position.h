@@ -1,0 +1,65 @@
+/* node/replication/position.h: how far a capture has come: all that it needs to go on after a
+ * crash, from any record. It belongs to one thread. */
+#pragma once
+#include "node/replication/change.h"
+#include "node/replication/life.h"
+#include "node/replication/subscription.h"
+
+/* Which transactions had committed at some moment. Their numbers wrap around. */
+typedef struct {
+    bool taken;
+    uint32_t first_unborn;
+    WEIR_LIST(uint32_t) running;
+} weir_pg_snapshot;
+
+/* Reads XMIN:XMAX:XID,... as pg_current_snapshot() gives it. */
+weir_pg_snapshot weir_pg_snapshot_parse(weir_arena *arena, const char *text);
+bool weir_pg_snapshot_holds(const weir_pg_snapshot *self, uint32_t transaction);
+
+typedef struct {
+    weir_shape_column shape;
+    uint32_t type;
+    int32_t modifier;
+} weir_track_column;
+typedef WEIR_LIST(weir_track_column) weir_track_columns;
+
+/* One table of one subscription. */
+typedef struct {
+    const char *subscription, *schema, *table;
+    uint32_t relation;
+    uint64_t fingerprint; /* of its subscription, and of how often that has been reset */
+    weir_life life;
+    weir_track_columns columns; /* as they were last described */
+    uint32_t file;              /* changes when the source rewrites the table */
+    bool sifts;                 /* the source sends rows that are outside its filter */
+    weir_pg_snapshot snapshot;  /* in which its load began, until it has caught up */
+    const char *last_key;       /* a row: that of the last that was loaded, or NULL */
+
+    /* These are not stored. */
+    const weir_subscription_spec *spec;
+    weir_goal goal;
+    const char *name; /* SCHEMA.TABLE */
+} weir_track;
+
+typedef struct {
+    uint64_t system; /* the server's identifier, or 0 before there is a slot */
+    /* Counts changes to the tracks, so that whoever depends on them knows when to look again. */
+    uint64_t version;
+    weir_lsn read;    /* every commit before it has been dealt with */
+    uint64_t changes; /* and so have this many changes of the transaction that is at `partial` */
+    weir_lsn partial; /* or 0 */
+    bool open;        /* an instant has begun */
+    WEIR_LIST(weir_track *) tracks;
+} weir_position;
+
+/* All before this may be forgotten by the source, once the position is durable. */
+weir_lsn weir_position_floor(const weir_position *self);
+/* Between transactions: releases every queue that wants it. Returns whether `read` has gone back
+ * for them, so that the log must be read again. */
+bool weir_position_release(weir_position *self, weir_lsn marker);
+
+void weir_position_encode(const weir_position *self, weir_buffer *out);
+/* The result lies in the arena. With no bytes, it is the start. */
+bool weir_position_decode(weir_arena *arena, weir_text bytes, weir_position *out, weir_error *err);
+/* Reads only these two, which is quick. */
+void weir_position_peek(weir_text bytes, weir_lsn *floor, uint64_t *version);
