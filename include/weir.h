@@ -264,6 +264,24 @@ weir_publisher *weir_publisher_open_dispatched(weir_client *client, const char *
                                                size_t stream_count,
                                                const weir_dispatch_function *function,
                                                weir_failure *failure);
+
+/* Where a publisher stands: the number of its last tuple, counting from 1, and if it has a name a
+ * checksum of them all. */
+typedef struct {
+    uint64_t number, checksum;
+} weir_sequence;
+
+/* A publisher that a later process can resume, and that shuts out any earlier one with its name.
+ * Send it again all that the name has been sent, in batches of any size: it checks what the stream
+ * already has, and publishes only the rest. To start later than the first tuple, give a sequence
+ * that was saved after a commit as `from`, which is otherwise NULL. */
+weir_publisher *weir_publisher_open_named(weir_client *client, const char *stream, const char *name,
+                                          const weir_sequence *from, weir_failure *failure);
+weir_sequence weir_publisher_sequence(const weir_publisher *publisher);
+/* How many tuples it must still be sent again. They are checked when the last of them is, so until
+ * then a commit fails, and the publisher can still be used. */
+uint64_t weir_publisher_to_repeat(const weir_publisher *publisher);
+
 /* The declared columns, and for a table one more: `_op`, a BIGINT from 0 that stands for insert,
  * update, delete, upsert, exterminate, truncate or replace. It lasts as long as the publisher. */
 weir_heading weir_publisher_heading(const weir_publisher *publisher);
@@ -274,7 +292,7 @@ bool weir_publisher_send(weir_publisher *publisher, const weir_datum *values, si
                          weir_failure *failure);
 /* Promises that no tuple at or before `time` will follow. */
 bool weir_publisher_heartbeat(weir_publisher *publisher, int64_t time, weir_failure *failure);
-/* Returns once all that has been sent is durable. */
+/* Returns once all that has been sent is durable, and asks the stream's group for a checkpoint. */
 bool weir_publisher_commit(weir_publisher *publisher, weir_failure *failure);
 /* Ends the whole stream, for every publisher, and commits. */
 bool weir_publisher_end(weir_publisher *publisher, weir_failure *failure);
@@ -301,6 +319,16 @@ typedef struct {
  */
 weir_subscriber *weir_subscriber_open(weir_client *client, const char *query, int64_t from,
                                       weir_failure *failure);
+/* A subscriber that resumes where its name last committed, and shuts out any earlier one with that
+ * name. `from` matters only the first time. The query's log keeps all that it has not committed,
+ * until the name is forgotten. */
+weir_subscriber *weir_subscriber_open_named(weir_client *client, const char *query,
+                                            const char *name, int64_t from, weir_failure *failure);
+/* Returns once it is durable that a named subscriber is done with all that it has been given, but
+ * for the last `unused` tuples of the last news, which stays valid. Closing does not commit. */
+bool weir_subscriber_commit(weir_subscriber *subscriber, size_t unused, weir_failure *failure);
+bool weir_subscriber_forget(weir_client *client, const char *query, const char *name,
+                            weir_failure *failure);
 /* `_time`, or `_start` and `_end`, and then the query's own columns. */
 weir_heading weir_subscriber_heading(const weir_subscriber *subscriber);
 /* Waits for tuples, a heartbeat or the end, but at most `timeout_ms` unless that is negative. */
