@@ -1,9 +1,12 @@
 /* The publishers of a log. Each numbers its deeds, and the log remembers how far each has come, so
- * that one that sends again after a fault adds nothing twice. */
+ * that one that sends again after a fault adds nothing twice. One with a name is remembered for
+ * ever, with a tally of its tuples, so that a later process can resume it. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "cascade/deed.h"
 #include "cascade/holding.h"
+#include "cascade/names.h"
 #include "core/system.h"
 #include "core/time.h"
 
@@ -28,13 +31,23 @@ struct weir_account {
     standing logged, syncing, durable, told;
     weir_channel *channel;
     weir_time absent_since; /* a steady time */
+    /* If it has a name. */
+    uint64_t owner;
+    weir_tally tally;
+    bool claim_unanswered;
 };
 
-static weir_account *account_of(weir_holding *self, uint64_t id)
+static weir_account *find_account(const weir_holding *self, uint64_t id)
 {
     weir_account *account = LIST_FIRST(&self->accounts);
     while (account && account->id != id)
         account = LIST_NEXT(account, siblings);
+    return account;
+}
+
+static weir_account *account_of(weir_holding *self, uint64_t id)
+{
+    weir_account *account = find_account(self, id);
     if (!account) {
         account = weir_alloc(sizeof *account);
         *account = (weir_account){.holding = self, .id = id, .absent_since = self->now};
@@ -63,11 +76,21 @@ static bool has_ended(const weir_holding *self)
     return self->logged.progress.through == WEIR_TIME_MAX;
 }
 
+/* A deed that says where the publisher stands, and adds nothing to that. */
+static weir_frame stance(const weir_account *account, weir_deed kind)
+{
+    return (weir_frame){
+        WEIR_FRAME_DEED,
+        .deed = {kind, account->logged.number, .owner = account->owner, .tally = account->tally}};
+}
+
 static weir_account *apply(weir_holding *self, const weir_record *record)
 {
     weir_account *account = account_of(self, record->publisher);
     weir_deed kind = record->frame.deed.kind;
     account->logged.number = record->frame.deed.number;
+    account->owner = record->frame.deed.owner;
+    account->tally = record->frame.deed.tally;
     account->joined = kind != WEIR_DEED_LEAVE && kind != WEIR_DEED_END;
     if (record->kind == WEIR_RECORD_DEED) {
         self->logged.progress = kind == WEIR_DEED_END
@@ -103,18 +126,36 @@ static void log_deed(weir_holding *self, uint64_t publisher, const weir_frame *d
     apply(self, &record);
 }
 
+static bool lose_track(const weir_holding *self, weir_error *err)
+{
+    return weir_fail(err, "stream \"%s\" has lost track of what this publisher sent",
+                     self->heading.stream);
+}
+
+static bool check_open(const weir_holding *self, weir_error *err)
+{
+    if (!has_ended(self))
+        return true;
+    weir_fail(err, "stream \"%s\" has ended", self->heading.stream);
+    return weir_error_hint(err, "reset its group to start it again");
+}
+
 static bool check_deed(const weir_account *account, const weir_frame *frame, weir_error *err)
 {
     const weir_holding *self = account->holding;
     const char *stream = self->heading.stream;
     weir_deed kind = frame->deed.kind;
     if (frame->deed.number - 1 != account->logged.number)
-        return weir_fail(err, "stream \"%s\" has lost track of what this publisher sent", stream);
-    if (has_ended(self) && kind != WEIR_DEED_LEAVE && kind != WEIR_DEED_END &&
-        kind != WEIR_DEED_COMMIT) {
-        weir_fail(err, "stream \"%s\" has ended", stream);
-        return weir_error_hint(err, "reset its group to start it again");
-    }
+        return lose_track(self, err);
+    uint64_t count = frame->deed.batch && account->owner ? frame->deed.batch->count : 0;
+    if (frame->deed.owner != account->owner || account->claim_unanswered ||
+        frame->deed.tally.count != account->tally.count + count)
+        return weir_fail(err, "a publisher of \"%s\" broke the protocol", stream);
+    /* One that resumes may repeat the heartbeats that followed its last tuple. */
+    if ((kind == WEIR_DEED_RECORDS || kind == WEIR_DEED_JOIN ||
+         (kind == WEIR_DEED_HEARTBEAT && !account->owner)) &&
+        !check_open(self, err))
+        return false;
     if (account->logged.bytes - account->durable.bytes >= PUBLISHER_CREDIT_BYTES)
         return weir_fail(err, "a publisher of \"%s\" sent more than its credit", stream);
     if (kind == WEIR_DEED_HEARTBEAT)
@@ -151,6 +192,57 @@ static void lost(void *context, weir_channel *channel, const weir_error *why, bo
     account->absent_since = weir_steady_time() - (final ? LEAVE_NS : 0);
 }
 
+static size_t count_names(const weir_holding *self)
+{
+    size_t count = 0;
+    for (weir_account *each = LIST_FIRST(&self->accounts); each; each = LIST_NEXT(each, siblings))
+        count += each->owner != 0;
+    return count;
+}
+
+static weir_account *admit_nameless(weir_holding *self, const weir_greeting *greeting)
+{
+    weir_account *account = account_of(self, greeting->epoch & WEIR_MOST_PUBLISHER_ID);
+    if (account->logged.number == 0 && greeting->after > 0)
+        account->logged.number = account->syncing.number = account->durable.number =
+            greeting->after;
+    return account;
+}
+
+/* The store joins on the claimant's behalf, which logs the new owner. The answer waits until that
+ * is durable, and with it all that the last owner sent. */
+static void take_over(weir_account *account, const weir_greeting *greeting)
+{
+    weir_error why;
+    weir_name_explain_taken("publisher", greeting, &why);
+    weir_channel_refuse(&account->channel, &why, false);
+    weir_frame joining = stance(account, WEIR_DEED_JOIN);
+    joining.deed.number++;
+    joining.deed.owner = greeting->epoch;
+    log_deed(account->holding, account->id, &joining);
+}
+
+static weir_account *admit_named(weir_holding *self, const weir_greeting *greeting, weir_error *err)
+{
+    uint64_t id = weir_deed_publisher_named(greeting->name);
+    weir_account *account = find_account(self, id);
+    bool claiming = strcmp(greeting->text, WEIR_NAME_CLAIM) == 0 && greeting->epoch, ok = true;
+    if (!account && claiming)
+        ok = weir_name_check(greeting->name, err) && check_open(self, err) &&
+             weir_name_check_room("publisher", count_names(self), greeting, err);
+    else if (!account)
+        ok = lose_track(self, err);
+    else if (!claiming && account->owner != greeting->epoch)
+        ok = weir_name_explain_taken("publisher", greeting, err);
+    if (!ok)
+        return NULL;
+    account = account_of(self, id);
+    if (account->owner != greeting->epoch)
+        take_over(account, greeting);
+    account->claim_unanswered = claiming;
+    return account;
+}
+
 void weir_accounts_accept(weir_holding *self, weir_channel *channel, const weir_greeting *greeting)
 {
     static const weir_channel_handler handler = {.received = received, .lost = lost};
@@ -158,37 +250,47 @@ void weir_accounts_accept(weir_holding *self, weir_channel *channel, const weir_
     weir_error why;
     if (weir_holding_is_published(self))
         answer.greeting.schema = weir_deed_published_schema(&self->heading.schema);
-    if (!weir_greeting_check(&answer.greeting, greeting, self->heading.role, 0, &why)) {
+    weir_account *account = NULL;
+    if (weir_greeting_check(&answer.greeting, greeting, self->heading.role, 0, &why))
+        account =
+            *greeting->name ? admit_named(self, greeting, &why) : admit_nameless(self, greeting);
+    if (!account) {
         weir_channel_refuse(&channel, &why, false);
         return;
     }
-    weir_account *account = account_of(self, greeting->epoch & WEIR_MOST_PUBLISHER_ID);
     weir_channel_close(&account->channel);
     account->channel = channel;
     account->told.number = 0;
-    if (account->logged.number == 0 && greeting->after > 0)
-        account->logged.number = account->syncing.number = account->durable.number =
-            greeting->after;
     weir_channel_handle(channel, &handler, account);
     answer.greeting.credit_bytes = PUBLISHER_CREDIT_BYTES;
     weir_channel_send(channel, &answer);
+}
+
+static void acknowledge(weir_account *account)
+{
+    if (account->told.number == account->durable.number ||
+        (account->claim_unanswered && account->durable.number < account->logged.number))
+        return;
+    account->told = account->durable;
+    weir_frame frame = {WEIR_FRAME_CREDIT, .credit = {0, account->told.number}};
+    if (account->claim_unanswered)
+        frame = stance(account, WEIR_DEED_JOIN);
+    account->claim_unanswered = false;
+    weir_channel_send(account->channel, &frame);
 }
 
 static void tend(weir_holding *self, weir_account *account)
 {
     if (account->channel) {
         /* An acknowledgement is also a publisher's credit, so holding it back holds that up. */
-        if (account->told.number < account->durable.number && !self->is_rolling) {
-            account->told = account->durable;
-            weir_channel_send(account->channel, &(weir_frame){WEIR_FRAME_CREDIT,
-                                                              .credit = {0, account->told.number}});
-        }
+        if (!self->is_rolling)
+            acknowledge(account);
     } else if (!account->joined) {
-        if (self->now >= account->absent_since + FORGET_NS)
+        if (!account->owner && self->now >= account->absent_since + FORGET_NS)
             close_account(account);
     } else if (self->now >= account->absent_since + LEAVE_NS) {
-        log_deed(self, account->id,
-                 &(weir_frame){WEIR_FRAME_DEED, .deed = {WEIR_DEED_LEAVE, account->logged.number}});
+        weir_frame leaving = stance(account, WEIR_DEED_LEAVE);
+        log_deed(self, account->id, &leaving);
     } else {
         weir_holding_wake_at(self, account->absent_since + LEAVE_NS);
     }
@@ -241,10 +343,8 @@ weir_record *weir_accounts_summarise(const weir_holding *self, weir_arena *arena
     if (weir_holding_is_published(self))
         WEIR_PUSH(arena, records, (weir_record){WEIR_RECORD_CEILING, .time = self->logged.ceiling});
     for (weir_account *each = LIST_FIRST(&self->accounts); each; each = LIST_NEXT(each, siblings)) {
-        weir_deed stance = each->joined ? WEIR_DEED_JOIN : WEIR_DEED_LEAVE;
-        WEIR_PUSH(arena, records,
-                  (weir_record){WEIR_RECORD_ACCOUNT, each->id,
-                                .frame = {WEIR_FRAME_DEED, .deed = {stance, each->logged.number}}});
+        weir_frame frame = stance(each, each->joined ? WEIR_DEED_JOIN : WEIR_DEED_LEAVE);
+        WEIR_PUSH(arena, records, (weir_record){WEIR_RECORD_ACCOUNT, each->id, .frame = frame});
     }
     *count = records.count;
     return records.items;

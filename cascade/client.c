@@ -53,6 +53,23 @@ weir_client *weir_client_new(const weir_client_options *options, weir_error *err
     return self;
 }
 
+bool weir_client_report(bool ok, const weir_error *err, weir_failure *failure)
+{
+    if (!ok && failure) {
+        snprintf(failure->message, sizeof failure->message, "%s", err->message);
+        snprintf(failure->hint, sizeof failure->hint, "%s", err->hint);
+    }
+    return ok;
+}
+
+weir_client *weir_client_open(const weir_client_options *options, weir_failure *failure)
+{
+    weir_error err;
+    weir_client *client = weir_client_new(options, &err);
+    weir_client_report(client, &err, failure);
+    return client;
+}
+
 void weir_client_set_manner(weir_client *self, weir_client_manner manner)
 {
     self->manner = manner;

@@ -9,6 +9,9 @@
 /* Pairs with weir_client_close. */
 weir_client *weir_client_new(const weir_client_options *options, weir_error *err);
 
+/* Returns `ok`. If that is false, it gives the error to a caller of weir.h that wants it. */
+bool weir_client_report(bool ok, const weir_error *err, weir_failure *failure);
+
 /* For a client that a person is watching. */
 typedef struct {
     void (*tell)(const weir_error *wait); /* of each long wait, once */

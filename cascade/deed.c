@@ -1,6 +1,8 @@
 #include "cascade/deed.h"
 
 #include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
 
 #include "core/public.h"
 #include "core/time.h"
@@ -64,6 +66,30 @@ bool weir_deed_check_heartbeat(weir_time time, weir_error *err)
 {
     return (time >= WEIR_TIMESTAMP_FIRST && time <= WEIR_TIMESTAMP_LAST) ||
            weir_fail(err, "a heartbeat at %" PRId64 " ns is out of range for TIMESTAMP", time);
+}
+
+static uint64_t add_value(uint64_t checksum, const weir_column *column, size_t row)
+{
+    if (weir_column_is_null(column, row))
+        return XXH3_64bits_withSeed("", 0, ~checksum);
+    if (column->storage == WEIR_STORE_TEXT)
+        return XXH3_64bits_withSeed(column->texts[row].bytes, column->texts[row].size, checksum);
+    size_t width = weir_storage_width(column->storage);
+    return XXH3_64bits_withSeed((const char *)column->values + row * width, width, checksum);
+}
+
+weir_tally weir_deed_tally(weir_tally tally, const weir_batch *batch, size_t from, size_t count)
+{
+    for (size_t row = from; row < from + count; row++)
+        for (size_t c = 0; c < batch->column_count; c++)
+            tally.checksum = add_value(tally.checksum, &batch->columns[c], row);
+    tally.count += count;
+    return tally;
+}
+
+uint64_t weir_deed_publisher_named(const char *name)
+{
+    return XXH3_64bits(name, strlen(name)) & WEIR_MOST_PUBLISHER_ID;
 }
 
 weir_schema weir_deed_schema(weir_arena *arena, const weir_schema *published)

@@ -19,6 +19,11 @@ enum {
 bool weir_deed_check_values(const weir_batch *batch, const weir_schema *schema, weir_error *err);
 bool weir_deed_check_heartbeat(weir_time time, weir_error *err);
 
+/* Adds some rows to a tally. Logs keep these, so the checksum of given values never changes. */
+weir_tally weir_deed_tally(weir_tally tally, const weir_batch *batch, size_t from, size_t count);
+/* The id of the publisher with that name, which never changes either. */
+uint64_t weir_deed_publisher_named(const char *name);
+
 /* The schema that readers see, and back again. */
 weir_schema weir_deed_schema(weir_arena *arena, const weir_schema *published);
 weir_schema weir_deed_published_schema(const weir_schema *logged);

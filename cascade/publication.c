@@ -1,10 +1,12 @@
 #include "cascade/publication.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include "cascade/deed.h"
+#include "cascade/names.h"
+#include "core/system.h"
 
 struct weir_publication {
     weir_tether tether;
@@ -16,6 +18,11 @@ struct weir_publication {
     weir_frame *kept;
     size_t count, capacity, sent;
     uint64_t credit_bytes, sent_bytes;
+    weir_tally added;
+    /* If it has a name. */
+    const char *name;
+    bool claiming;
+    weir_tally earlier; /* what the name had published when it was claimed */
 };
 
 static void send_due(weir_publication *self)
@@ -46,8 +53,12 @@ static void forget(weir_publication *self, size_t count)
 static void connected(weir_tether *tether)
 {
     weir_publication *self = (weir_publication *)tether;
-    weir_greeting own = {WEIR_ROLE_PUBLISH, .stream = tether->found.stream, .epoch = self->id,
-                         .incarnation = tether->found.incarnation};
+    weir_greeting own = {WEIR_ROLE_PUBLISH,
+                         .stream = tether->found.stream,
+                         .epoch = self->id,
+                         .incarnation = tether->found.incarnation,
+                         .text = self->claiming ? WEIR_NAME_CLAIM : NULL,
+                         .name = self->name};
     /* With nothing in doubt, it can carry on even if the store has forgotten it. */
     own.after = self->furthest_sent == self->durable ? self->durable : 0;
     self->sent = self->sent_bytes = 0;
@@ -61,6 +72,10 @@ static bool received(weir_tether *tether, const weir_frame *frame, weir_error *e
         if (!self->schema.fields)
             self->schema = weir_greeting_copy(tether->arena, &frame->greeting).schema;
         self->credit_bytes = frame->greeting.credit_bytes;
+    } else if (frame->kind == WEIR_FRAME_DEED && self->claiming && tether->greeted) {
+        self->claiming = false;
+        self->durable = self->furthest_sent = frame->deed.number;
+        self->earlier = frame->deed.tally;
     } else if (frame->kind != WEIR_FRAME_CREDIT || !tether->greeted ||
                frame->credit.acknowledged > self->durable + (int64_t)self->count) {
         return weir_fail(err, "the store of \"%s\" broke the protocol", tether->found.stream);
@@ -78,18 +93,25 @@ static void keep(weir_publication *self, weir_deed kind, weir_time time, weir_ba
         self->kept = weir_realloc(self->kept, self->capacity * sizeof *self->kept);
     }
     int64_t number = self->durable + (int64_t)self->count + 1;
-    self->kept[self->count++] = (weir_frame){WEIR_FRAME_DEED, .deed = {kind, number, time, batch}};
+    weir_frame *frame = &self->kept[self->count++];
+    *frame = (weir_frame){WEIR_FRAME_DEED, .deed = {kind, number, time, batch}};
+    if (self->name) {
+        frame->deed.owner = self->id;
+        frame->deed.tally = weir_publication_to_repeat(self) ? self->earlier : self->added;
+    }
 }
 
-weir_publication *weir_publication_new(weir_client *client, const char *stream)
+weir_publication *weir_publication_new(weir_client *client, const char *stream, const char *name)
 {
     static const weir_tether_type type = {WEIR_ROLE_PUBLISH, connected, received};
     weir_publication *self = weir_alloc(sizeof *self);
-    ssize_t drawn = getrandom(&self->id, sizeof self->id, 0);
-    WEIR_ASSERT(drawn == sizeof self->id);
-    self->id &= WEIR_MOST_PUBLISHER_ID;
+    self->id = (weir_random() & WEIR_MOST_PUBLISHER_ID) | 1;
     weir_tether_start(&self->tether, &type, client, stream);
-    keep(self, WEIR_DEED_JOIN, 0, NULL);
+    self->claiming = name != NULL;
+    if (name)
+        self->name = weir_arena_format(self->tether.arena, "%s", name);
+    else
+        keep(self, WEIR_DEED_JOIN, 0, NULL);
     return self;
 }
 
@@ -99,7 +121,8 @@ void weir_publication_destroy(weir_publication **self_p)
     if (!self)
         return;
     weir_tether_stop(&self->tether);
-    forget(self, self->count);
+    for (size_t i = 0; i < self->count; i++)
+        weir_frame_release(&self->kept[i]);
     free(self->kept);
     free(self);
     *self_p = NULL;
@@ -112,7 +135,7 @@ const weir_tether *weir_publication_tether(const weir_publication *self)
 
 bool weir_publication_settled(const weir_publication *self)
 {
-    return self->count == 0;
+    return self->count == 0 && !self->claiming;
 }
 
 const weir_schema *weir_publication_schema(const weir_publication *self)
@@ -127,7 +150,60 @@ const char *weir_publication_declaration(const weir_publication *self)
 
 int64_t weir_publication_durable_records(const weir_publication *self)
 {
-    return self->durable_records;
+    return self->durable_records +
+           (weir_publication_to_repeat(self) ? 0 : (int64_t)self->earlier.count);
+}
+
+weir_tally weir_publication_tally(const weir_publication *self)
+{
+    return self->added;
+}
+
+uint64_t weir_publication_to_repeat(const weir_publication *self)
+{
+    return self->earlier.count - WEIR_MIN(self->added.count, self->earlier.count);
+}
+
+static bool cannot_resume(const weir_publication *self, weir_error *err)
+{
+    weir_error_prefix(err, "publisher \"%s\" of \"%s\" cannot resume", self->name,
+                      self->tether.found.stream);
+    return weir_error_hint(err,
+                           "its input may only grow at the end; give other input another name");
+}
+
+bool weir_publication_check_repeated(const weir_publication *self, weir_error *err)
+{
+    if (weir_publication_to_repeat(self) == 0)
+        return true;
+    weir_fail(err,
+              "it has published %" PRIu64 " records before, and has now been given only %" PRIu64,
+              self->earlier.count, self->added.count);
+    return cannot_resume(self, err);
+}
+
+/* Moves on over tuples that are repeated. They can be checked only once all have been. */
+static bool repeat(weir_publication *self, weir_tally tally, weir_error *err)
+{
+    if (tally.count == self->earlier.count && tally.checksum != self->earlier.checksum) {
+        weir_fail(err, "its first %" PRIu64 " records differ from those that it published before",
+                  tally.count);
+        return cannot_resume(self, err);
+    }
+    self->added = tally;
+    return true;
+}
+
+bool weir_publication_skip(weir_publication *self, weir_tally earlier, weir_error *err)
+{
+    if (earlier.count <= self->earlier.count)
+        return repeat(self, earlier, err);
+    weir_fail(err,
+              "publisher \"%s\" of \"%s\" cannot resume after %" PRIu64
+              " records, since the stream has only %" PRIu64 " from it",
+              self->name, self->tether.found.stream, earlier.count, self->earlier.count);
+    return weir_error_hint(
+        err, "save a sequence only after a commit, and drop it if the group is reset");
 }
 
 bool weir_publication_has_room(const weir_publication *self)
@@ -138,15 +214,22 @@ bool weir_publication_has_room(const weir_publication *self)
 
 bool weir_publication_add_records(weir_publication *self, weir_batch *batch, weir_error *err)
 {
-    size_t before = self->count;
-    for (size_t from = 0, count; from < batch->count; from += count) {
+    size_t before = self->count,
+           repeated = WEIR_MIN(weir_publication_to_repeat(self), batch->count);
+    weir_tally added_before = self->added;
+    if (repeated && !repeat(self, weir_deed_tally(self->added, batch, 0, repeated), err))
+        return false;
+    for (size_t from = repeated, count; from < batch->count; from += count) {
         if (!weir_frame_measure(batch, from, &count, err)) {
             while (self->count > before)
                 weir_frame_release(&self->kept[--self->count]);
+            self->added = added_before;
             return false;
         }
         weir_batch *piece = weir_batch_slice(batch, from, count);
         piece->times = WEIR_NEW(piece->arena, weir_time, count);
+        self->added = self->name ? weir_deed_tally(self->added, piece, 0, count)
+                                 : (weir_tally){self->added.count + count, 0};
         keep(self, WEIR_DEED_RECORDS, 0, piece);
     }
     send_due(self);
@@ -155,6 +238,8 @@ bool weir_publication_add_records(weir_publication *self, weir_batch *batch, wei
 
 void weir_publication_add(weir_publication *self, weir_deed kind, weir_time time)
 {
+    if (kind == WEIR_DEED_HEARTBEAT && weir_publication_to_repeat(self))
+        return; /* it went before the tuples that are still to be repeated */
     keep(self, kind, time, NULL);
     send_due(self);
 }

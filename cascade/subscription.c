@@ -6,9 +6,14 @@
 #include "cascade/store.h"
 
 struct weir_subscription {
-    weir_tether tether;
+    weir_tether tether; /* with a name, it is not started until the place is known */
+    weir_place *place;
     weir_time from;
     weir_inlet *inlet; /* NULL until the stream has been found */
+    uint64_t rows_to_skip;
+
+    weir_batch *last; /* as it was taken, or NULL */
+    weir_position before_last, taken;
 };
 
 static void send_due(weir_subscription *self)
@@ -18,18 +23,28 @@ static void send_due(weir_subscription *self)
         weir_channel_send(self->tether.channel, &frame);
 }
 
+static weir_inlet *new_inlet(const weir_subscription *self)
+{
+    const weir_greeting *found = &self->tether.found;
+    weir_greeting own = {
+        .stream = found->stream, .after = WEIR_TIME_MIN, .credit_bytes = WEIR_LINK_CREDIT_BYTES};
+    if (self->place) {
+        own.incarnation = weir_place_tether(self->place)->found.incarnation;
+        own.after = self->taken.after;
+    } else if (self->from == WEIR_FROM_NOW) {
+        own.text = WEIR_STORE_FROM_NOW;
+    } else if (self->from != WEIR_FROM_START) {
+        own.incarnation = found->incarnation;
+        own.after = self->from - 1;
+    }
+    return weir_inlet_new(&own);
+}
+
 static void connected(weir_tether *tether)
 {
     weir_subscription *self = (weir_subscription *)tether;
-    if (!self->inlet) {
-        bool timed = self->from != WEIR_FROM_START && self->from != WEIR_FROM_NOW;
-        self->inlet = weir_inlet_new(
-            &(weir_greeting){.stream = tether->found.stream,
-                             .incarnation = timed ? tether->found.incarnation : 0,
-                             .after = timed ? self->from - 1 : WEIR_TIME_MIN,
-                             .credit_bytes = WEIR_LINK_CREDIT_BYTES,
-                             .text = self->from == WEIR_FROM_NOW ? WEIR_STORE_FROM_NOW : NULL});
-    }
+    if (!self->inlet)
+        self->inlet = new_inlet(self);
     weir_inlet_connect(self->inlet);
     send_due(self);
 }
@@ -39,12 +54,18 @@ static bool received(weir_tether *tether, const weir_frame *frame, weir_error *e
     return weir_inlet_receive(((weir_subscription *)tether)->inlet, frame, err);
 }
 
-weir_subscription *weir_subscription_new(weir_client *client, const char *query, weir_time from)
+static const weir_tether_type type = {WEIR_ROLE_RECEIVE, connected, received};
+
+weir_subscription *weir_subscription_new(weir_client *client, const char *query, const char *name,
+                                         weir_time from)
 {
-    static const weir_tether_type type = {WEIR_ROLE_RECEIVE, connected, received};
     weir_subscription *self = weir_alloc(sizeof *self);
     self->from = from;
-    weir_tether_start(&self->tether, &type, client, query);
+    self->taken.after = WEIR_TIME_MIN;
+    if (name)
+        self->place = weir_place_claim(client, query, name, from);
+    else
+        weir_tether_start(&self->tether, &type, client, query);
     return self;
 }
 
@@ -53,21 +74,52 @@ void weir_subscription_destroy(weir_subscription **self_p)
     weir_subscription *self = *self_p;
     if (!self)
         return;
-    weir_tether_stop(&self->tether);
+    if (self->tether.client)
+        weir_tether_stop(&self->tether);
+    weir_place_destroy(&self->place);
     weir_inlet_destroy(&self->inlet);
+    weir_batch_release(&self->last);
     free(self);
     *self_p = NULL;
 }
 
 const weir_tether *weir_subscription_tether(const weir_subscription *self)
 {
-    return &self->tether;
+    return self->place && !self->tether.failed ? weir_place_tether(self->place) : &self->tether;
 }
 
-const weir_schema *weir_subscription_schema(const weir_subscription *self)
+weir_place *weir_subscription_place(const weir_subscription *self)
 {
+    return self->place;
+}
+
+const weir_schema *weir_subscription_join(weir_subscription *self)
+{
+    if (!self->tether.client && weir_place_settled(self->place)) {
+        const weir_tether *claimed = weir_place_tether(self->place);
+        self->before_last = self->taken = weir_place_position(self->place);
+        self->rows_to_skip = self->taken.rank;
+        weir_tether_start(&self->tether, &type, claimed->client, claimed->name);
+    }
     const weir_greeting *own = self->inlet ? weir_inlet_greeting(self->inlet) : NULL;
     return own && own->has_schema ? &own->schema : NULL;
+}
+
+/* Where a reader stands after the first `count` rows of a batch, if their last instant is open. */
+static weir_position inside_instant(weir_position before, const weir_batch *batch, size_t count)
+{
+    weir_time after = batch->times[count - 1] - 1;
+    return (weir_position){after, count - weir_batch_after(batch, 0, after) +
+                                      (before.after == after ? before.rank : 0)};
+}
+
+static void skip_known_rows(weir_subscription *self, weir_batch **batch_p)
+{
+    weir_batch *whole = *batch_p;
+    size_t known = WEIR_MIN(self->rows_to_skip, whole->count);
+    self->rows_to_skip -= known;
+    *batch_p = known < whole->count ? weir_batch_slice(whole, known, whole->count - known) : NULL;
+    weir_batch_release(&whole);
 }
 
 bool weir_subscription_take(weir_subscription *self, weir_batch **batch_p, weir_progress *progress)
@@ -78,5 +130,30 @@ bool weir_subscription_take(weir_subscription *self, weir_batch **batch_p, weir_
     if (news)
         weir_inlet_acknowledge(self->inlet, progress->through);
     send_due(self);
-    return news;
+    if (!news)
+        return false;
+    if (*batch_p && self->rows_to_skip)
+        skip_known_rows(self, batch_p);
+    weir_batch *batch = *batch_p;
+    weir_batch_release(&self->last);
+    self->last = batch ? weir_batch_retain(batch) : NULL;
+    self->before_last = self->taken;
+    if (batch && batch->times[batch->count - 1] > progress->through)
+        self->taken = inside_instant(self->taken, batch, batch->count);
+    else if (progress->through > self->taken.after)
+        self->taken = (weir_position){progress->through, 0};
+    return true;
+}
+
+weir_position weir_subscription_position(const weir_subscription *self, size_t unused)
+{
+    if (unused == 0)
+        return self->taken;
+    WEIR_ASSERT(self->last && unused <= self->last->count);
+    size_t used = self->last->count - unused;
+    if (used == 0)
+        return self->before_last;
+    weir_time time = self->last->times[used - 1];
+    return self->last->times[used] > time ? (weir_position){time, 0}
+                                          : inside_instant(self->before_last, self->last, used);
 }

@@ -2,11 +2,14 @@
 
 #include <string.h>
 
+#include "cascade/names.h"
 #include "cli/stop.h"
 #include "core/buffer.h"
+#include "core/system.h"
 
 /* A group that the cluster file lacks is far more often mistyped than about to be deployed. */
 #define DOUBT (5 * WEIR_SECOND)
+#define LAST_CHANCE (2 * WEIR_SECOND)
 
 static bool is_doubtful(weir_arena *arena, const weir_config *config, const char *stream)
 {
@@ -17,8 +20,8 @@ static bool is_doubtful(weir_arena *arena, const weir_config *config, const char
 weir_client *weir_connect(const weir_invocation *call, const weir_cluster_choice *choice,
                           const char *own_name, weir_error *err)
 {
-    if (own_name) {
-        weir_fail(err, "--name is not built yet: a client that is run again cannot resume");
+    if (own_name && !weir_name_check(own_name, err)) {
+        weir_error_prefix(err, "--name");
         return NULL;
     }
     if (!strchr(call->operands.items[0], '.')) {
@@ -50,6 +53,13 @@ bool weir_connect_turn(weir_client *client, const weir_tether *tether, weir_time
     int fds[] = {weir_stop_requested() ? -1 : weir_stop_descriptor(), fd};
     weir_client_turn(client, deadline, fds, WEIR_LENGTH(fds));
     return weir_tether_check(tether, err);
+}
+
+weir_time weir_connect_last_chance(const weir_tether *tether, weir_time deadline)
+{
+    if (!weir_stop_requested() || deadline != WEIR_TIME_MAX)
+        return deadline;
+    return weir_steady_time() + (tether->found.stream ? LAST_CHANCE : 0);
 }
 
 weir_exit weir_connect_failure(const weir_tether *tether)

@@ -1,5 +1,6 @@
 /* cli/pub.c: `weir pub`. The stream's own declaration comes from the broker, and makes a small job
  * here, so that a file is checked, read and reported on exactly as `weir run` would. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "cascade/publication.h"
@@ -11,8 +12,6 @@
 #include "node/worker/intake.h"
 #include "node/worker/linking.h"
 
-/* How long an interrupted command waits for what it has sent to become durable. */
-#define LAST_CHANCE_NS (2 * WEIR_SECOND)
 #define NO_FILE "/dev/null"
 #define QUERY "what is published"
 #define REPORT_PERIOD (200 * WEIR_MILLISECOND)
@@ -44,8 +43,7 @@ static bool settle(const publisher *self, weir_error *err)
     const weir_tether *tether = weir_publication_tether(self->publication);
     weir_time deadline = WEIR_TIME_MAX;
     while (!weir_publication_settled(self->publication) && weir_steady_time() < deadline) {
-        if (weir_stop_requested() && deadline == WEIR_TIME_MAX)
-            deadline = weir_steady_time() + (tether->found.stream ? LAST_CHANCE_NS : 0);
+        deadline = weir_connect_last_chance(tether, deadline);
         if (!turn(self, deadline, -1, err))
             return false;
     }
@@ -88,7 +86,7 @@ static bool send_all(publisher *self, weir_error *err)
         if (weir_steady_time() >= self->report_at)
             report(self);
     }
-    return true;
+    return weir_stop_requested() || weir_publication_check_repeated(self->publication, err);
 }
 
 static bool open_input(publisher *self, weir_error *err)
@@ -108,8 +106,14 @@ static weir_exit publish(publisher *self, weir_monitor *monitor)
 {
     weir_error failure, later;
     self->site.reporter = weir_monitor_reporter(monitor);
+    uint64_t earlier = weir_publication_to_repeat(self->publication);
+    if (earlier)
+        fprintf(stderr, "weir: resuming after the %" PRIu64 " records that \"%s\" has published\n",
+                earlier, self->settings->name);
     bool opened = open_input(self, &failure), sound = opened && send_all(self, &failure);
     bool ending = sound && self->settings->end && !weir_stop_requested();
+    if (!ending && weir_publication_tally(self->publication).count > earlier)
+        weir_publication_add(self->publication, WEIR_DEED_COMMIT, 0);
     weir_publication_add(self->publication, ending ? WEIR_DEED_END : WEIR_DEED_LEAVE, 0);
     sound = settle(self, sound ? &failure : &later) && sound;
     if (opened)
@@ -168,7 +172,7 @@ static weir_exit run(const weir_invocation *call, weir_error *err)
                       .client = weir_connect(call, &settings->cluster, settings->name, err)};
     if (!self.client)
         return WEIR_EXIT_MISTAKE;
-    self.publication = weir_publication_new(self.client, call->operands.items[0]);
+    self.publication = weir_publication_new(self.client, call->operands.items[0], settings->name);
     weir_exit status = settle(&self, err) && weir_publication_settled(self.publication)
                            ? run_joined(&self, call, err)
                            : weir_connect_failure(weir_publication_tether(self.publication));
@@ -191,7 +195,7 @@ static const weir_option options[] = {
      .type = WEIR_OPTION_TEXT,
      .offset = offsetof(pub_settings, name),
      .value_name = "NAME",
-     .help = "not built yet: resume where a publisher of this name stopped"},
+     .help = "skip the records that this name has published, if they are unchanged"},
     WEIR_CLIENT_OPTIONS(pub_settings),
 };
 

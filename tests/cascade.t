@@ -151,7 +151,5 @@ run "$WEIR" pub edge.cold all.csv
 like "$status $err" '^2 .*only an input takes publishers' "so is publishing to a query"
 run "$WEIR" pub live.clicks missing.csv
 like "$status $err" '^2 .*missing.csv' "and a missing file"
-run "$WEIR" pub live.clicks --name me
-like "$status $err" '^2 .*--name is not built yet' "what is not built is refused"
 
 done_with_cluster

@@ -1,13 +1,11 @@
-/* The clients of weir.h: calls that wait, over publications and subscriptions that never do. */
+/* The publishers of weir.h: calls that wait, over publications that never do. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "cascade/deed.h"
+#include "cascade/names.h"
 #include "cascade/publication.h"
-#include "cascade/subscription.h"
 #include "core/public.h"
-#include "core/system.h"
-#include "core/time.h"
 #include "dispatcher/dispatcher.h"
 
 struct weir_publisher {
@@ -19,32 +17,6 @@ struct weir_publisher {
     weir_dispatcher *dispatcher; /* NULL for a single stream */
     bool uncommitted;            /* it has sent something since it last asked for a checkpoint */
 };
-
-struct weir_subscriber {
-    weir_client *client;
-    weir_subscription *subscription;
-    weir_arena *arena, *scratch;
-    weir_heading heading;
-    weir_batch *batch; /* as last delivered */
-    weir_time through;
-};
-
-static bool report(bool ok, const weir_error *err, weir_failure *failure)
-{
-    if (!ok && failure) {
-        snprintf(failure->message, sizeof failure->message, "%s", err->message);
-        snprintf(failure->hint, sizeof failure->hint, "%s", err->hint);
-    }
-    return ok;
-}
-
-weir_client *weir_client_open(const weir_client_options *options, weir_failure *failure)
-{
-    weir_error err;
-    weir_client *client = weir_client_new(options, &err);
-    report(client, &err, failure);
-    return client;
-}
 
 static bool wait_until(weir_publisher *self, bool (*ready)(const weir_publication *),
                        weir_error *err)
@@ -78,12 +50,13 @@ static void free_publisher(weir_publisher **self_p)
     *self_p = NULL;
 }
 
-static bool join(weir_publisher *self, const char *const *streams, size_t count, weir_error *err)
+static bool join(weir_publisher *self, const char *const *streams, size_t count, const char *name,
+                 weir_error *err)
 {
     if (count == 0 || count > UINT16_MAX)
         return weir_fail(err, "a publisher needs from 1 to %d streams", UINT16_MAX);
     for (size_t i = 0; i < count; i++)
-        WEIR_PUSH(self->arena, self->streams, weir_publication_new(self->client, streams[i]));
+        WEIR_PUSH(self->arena, self->streams, weir_publication_new(self->client, streams[i], name));
     if (!wait_until(self, weir_publication_settled, err))
         return false;
     self->schema = weir_publication_schema(self->streams.items[0]);
@@ -95,22 +68,28 @@ static bool join(weir_publisher *self, const char *const *streams, size_t count,
     return true;
 }
 
+static weir_publisher *new_publisher(weir_client *client)
+{
+    weir_publisher *self = weir_alloc(sizeof *self);
+    *self = (weir_publisher){.client = client, .arena = weir_arena_new()};
+    return self;
+}
+
 weir_publisher *weir_publisher_open_dispatched(weir_client *client, const char *const *streams,
                                                size_t stream_count,
                                                const weir_dispatch_function *function,
                                                weir_failure *failure)
 {
-    weir_publisher *self = weir_alloc(sizeof *self);
-    *self = (weir_publisher){.client = client, .arena = weir_arena_new()};
+    weir_publisher *self = new_publisher(client);
     weir_error err;
     bool ok = (function || stream_count <= 1 ||
                weir_fail(&err, "several streams need a function to choose between them")) &&
-              join(self, streams, stream_count, &err);
+              join(self, streams, stream_count, NULL, &err);
     if (ok && function) {
         self->dispatcher = weir_dispatcher_of_function(function, self->schema, stream_count, &err);
         ok = self->dispatcher != NULL;
     }
-    if (!report(ok, &err, failure))
+    if (!weir_client_report(ok, &err, failure))
         free_publisher(&self);
     return self;
 }
@@ -118,6 +97,37 @@ weir_publisher *weir_publisher_open_dispatched(weir_client *client, const char *
 weir_publisher *weir_publisher_open(weir_client *client, const char *stream, weir_failure *failure)
 {
     return weir_publisher_open_dispatched(client, &stream, 1, NULL, failure);
+}
+
+weir_publisher *weir_publisher_open_named(weir_client *client, const char *stream, const char *name,
+                                          const weir_sequence *from, weir_failure *failure)
+{
+    weir_publisher *self = new_publisher(client);
+    weir_error err;
+    if (!weir_client_report(weir_name_check(name, &err) && join(self, &stream, 1, name, &err), &err,
+                            failure))
+        free_publisher(&self);
+    else if (from && !weir_client_report(
+                         weir_publication_skip(self->streams.items[0],
+                                               (weir_tally){from->number, from->checksum}, &err),
+                         &err, failure))
+        weir_publisher_close(&self, NULL);
+    return self;
+}
+
+weir_sequence weir_publisher_sequence(const weir_publisher *publisher)
+{
+    weir_sequence sequence = {0};
+    for (size_t i = 0; i < publisher->streams.count; i++) {
+        weir_tally tally = weir_publication_tally(publisher->streams.items[i]);
+        sequence = (weir_sequence){sequence.number + tally.count, tally.checksum};
+    }
+    return sequence;
+}
+
+uint64_t weir_publisher_to_repeat(const weir_publisher *publisher)
+{
+    return weir_publication_to_repeat(publisher->streams.items[0]);
 }
 
 weir_heading weir_publisher_heading(const weir_publisher *publisher)
@@ -172,7 +182,7 @@ bool weir_publisher_send(weir_publisher *publisher, const weir_datum *values, si
                    : weir_publication_add_records(publisher->streams.items[0], batch, &err));
     publisher->uncommitted |= ok;
     weir_batch_release(&batch);
-    return report(ok, &err, failure);
+    return weir_client_report(ok, &err, failure);
 }
 
 bool weir_publisher_heartbeat(weir_publisher *publisher, int64_t time, weir_failure *failure)
@@ -183,18 +193,28 @@ bool weir_publisher_heartbeat(weir_publisher *publisher, int64_t time, weir_fail
     if (ok)
         tell_all(publisher, WEIR_DEED_HEARTBEAT, time);
     publisher->uncommitted |= ok;
-    return report(ok, &err, failure);
+    return weir_client_report(ok, &err, failure);
 }
 
 static bool settle(weir_publisher *self, weir_failure *failure)
 {
     weir_error err;
     self->uncommitted = false;
-    return report(wait_until(self, weir_publication_settled, &err), &err, failure);
+    return weir_client_report(wait_until(self, weir_publication_settled, &err), &err, failure);
+}
+
+/* Tuples that were taken for repeats, and could not be checked, may never have been published. */
+static bool check_repeated(const weir_publisher *self, weir_failure *failure)
+{
+    weir_error err;
+    return weir_client_report(weir_publication_check_repeated(self->streams.items[0], &err), &err,
+                              failure);
 }
 
 bool weir_publisher_commit(weir_publisher *publisher, weir_failure *failure)
 {
+    if (!check_repeated(publisher, failure))
+        return false;
     if (publisher->uncommitted)
         tell_all(publisher, WEIR_DEED_COMMIT, 0);
     return settle(publisher, failure);
@@ -202,6 +222,8 @@ bool weir_publisher_commit(weir_publisher *publisher, weir_failure *failure)
 
 bool weir_publisher_end(weir_publisher *publisher, weir_failure *failure)
 {
+    if (!check_repeated(publisher, failure))
+        return false;
     tell_all(publisher, WEIR_DEED_END, 0);
     return settle(publisher, failure);
 }
@@ -211,95 +233,8 @@ bool weir_publisher_close(weir_publisher **publisher, weir_failure *failure)
     if (!*publisher)
         return true;
     tell_all(*publisher, WEIR_DEED_LEAVE, 0);
-    bool ok = settle(*publisher, failure);
+    bool unchecked = (*publisher)->uncommitted;
+    bool ok = settle(*publisher, failure) && (!unchecked || check_repeated(*publisher, failure));
     free_publisher(publisher);
     return ok;
-}
-
-weir_subscriber *weir_subscriber_open(weir_client *client, const char *query, int64_t from,
-                                      weir_failure *failure)
-{
-    weir_subscriber *self = weir_alloc(sizeof *self);
-    *self = (weir_subscriber){.client = client,
-                              .subscription = weir_subscription_new(client, query, from),
-                              .arena = weir_arena_new(),
-                              .scratch = weir_arena_new(),
-                              .through = WEIR_TIME_MIN};
-    weir_error err;
-    while (!weir_subscription_schema(self->subscription)) {
-        if (!report(weir_tether_check(weir_subscription_tether(self->subscription), &err), &err,
-                    failure)) {
-            weir_subscriber_close(&self);
-            return NULL;
-        }
-        weir_client_turn(client, WEIR_TIME_MAX, NULL, 0);
-    }
-    self->heading = weir_heading_of(self->arena, weir_subscription_schema(self->subscription));
-    return self;
-}
-
-weir_heading weir_subscriber_heading(const weir_subscriber *subscriber)
-{
-    return subscriber->heading;
-}
-
-/* What arrived before a failure is still delivered. */
-static bool await_news(weir_subscriber *self, weir_time deadline, weir_error *err)
-{
-    weir_progress progress = {self->through, WEIR_TIME_MAX};
-    weir_client_turn(self->client, WEIR_TIME_MIN, NULL, 0);
-    while (self->through != WEIR_TIME_MAX &&
-           !weir_subscription_take(self->subscription, &self->batch, &progress)) {
-        if (!weir_tether_check(weir_subscription_tether(self->subscription), err))
-            return false;
-        if (weir_steady_time() >= deadline)
-            break;
-        weir_client_turn(self->client, deadline, NULL, 0);
-    }
-    self->through = progress.through;
-    return true;
-}
-
-bool weir_subscriber_poll(weir_subscriber *subscriber, int64_t timeout_ms, weir_news *news,
-                          weir_failure *failure)
-{
-    weir_batch_release(&subscriber->batch);
-    weir_arena_reset(subscriber->scratch);
-    bool endless = timeout_ms < 0 || timeout_ms > INT64_MAX / 2 / WEIR_MILLISECOND;
-    weir_error err;
-    bool ok = await_news(
-        subscriber, endless ? WEIR_TIME_MAX : weir_steady_time() + timeout_ms * WEIR_MILLISECOND,
-        &err);
-    *news =
-        (weir_news){.through = subscriber->through, .ended = subscriber->through == WEIR_TIME_MAX};
-    if (subscriber->batch) {
-        news->count = subscriber->batch->count;
-        news->columns = weir_vectors_of(subscriber->scratch, subscriber->batch);
-        news->times = subscriber->batch->times;
-    }
-    return report(ok, &err, failure);
-}
-
-bool weir_subscriber_run(weir_subscriber *subscriber,
-                         bool (*take)(void *context, const weir_news *news), void *context,
-                         weir_failure *failure)
-{
-    weir_news news;
-    while (weir_subscriber_poll(subscriber, -1, &news, failure))
-        if (!take(context, &news) || news.ended)
-            return true;
-    return false;
-}
-
-void weir_subscriber_close(weir_subscriber **subscriber)
-{
-    weir_subscriber *self = *subscriber;
-    if (!self)
-        return;
-    weir_batch_release(&self->batch);
-    weir_subscription_destroy(&self->subscription);
-    weir_arena_destroy(&self->arena);
-    weir_arena_destroy(&self->scratch);
-    free(self);
-    *subscriber = NULL;
 }
