@@ -16,6 +16,8 @@ enum { PUBLISHER_CREDIT_BYTES = 4 << 20 };
 /* It is remembered for far longer than a client goes on trying. */
 #define FORGET_NS (10 * WEIR_MINUTE)
 #define TICK_NS (100 * WEIR_MILLISECOND)
+/* Under a stream of small deeds, an answer to each would double the messages. */
+#define ANSWER_NS (2 * WEIR_MILLISECOND)
 #define CEILING_NS (3 * WEIR_SECOND)
 
 typedef struct {
@@ -28,9 +30,10 @@ struct weir_account {
     weir_holding *holding;
     uint64_t id;
     bool joined;
+    bool streaming; /* its last deed was not one that it waits for */
     standing logged, syncing, durable, told;
     weir_channel *channel;
-    weir_time absent_since; /* a steady time */
+    weir_time absent_since, answer_at; /* steady times */
     /* If it has a name. */
     uint64_t owner;
     weir_tally tally;
@@ -89,6 +92,7 @@ static weir_account *apply(weir_holding *self, const weir_record *record)
     weir_account *account = account_of(self, record->publisher);
     weir_deed kind = record->frame.deed.kind;
     account->logged.number = record->frame.deed.number;
+    account->streaming = kind == WEIR_DEED_RECORDS || kind == WEIR_DEED_HEARTBEAT;
     account->owner = record->frame.deed.owner;
     account->tally = record->frame.deed.tally;
     account->joined = kind != WEIR_DEED_LEAVE && kind != WEIR_DEED_END;
@@ -271,6 +275,13 @@ static void acknowledge(weir_account *account)
     if (account->told.number == account->durable.number ||
         (account->claim_unanswered && account->durable.number < account->logged.number))
         return;
+    weir_holding *holding = account->holding;
+    if (account->streaming && holding->now < account->answer_at &&
+        account->durable.bytes - account->told.bytes < PUBLISHER_CREDIT_BYTES / 4) {
+        weir_holding_wake_at(holding, account->answer_at);
+        return;
+    }
+    account->answer_at = holding->now + ANSWER_NS;
     account->told = account->durable;
     weir_frame frame = {WEIR_FRAME_CREDIT, .credit = {0, account->told.number}};
     if (account->claim_unanswered)

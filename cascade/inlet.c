@@ -15,6 +15,7 @@ struct weir_inlet {
     uint64_t peer_epoch;
     int64_t window_bytes, ready_bytes;
     weir_time end, acknowledged;
+    weir_time awaited; /* as much of that as the sender must hear of promptly */
     /* After those that are ready come pieces of the instant at session.last_row. */
     weir_parcels parcels;
     size_t ready_count;
@@ -26,7 +27,6 @@ struct weir_inlet {
         int64_t credit_bytes; /* granted and not yet used */
         weir_time through, last_row, acknowledged;
         uint64_t halt;
-        bool rows_unanswered;
     } session;
 };
 
@@ -39,7 +39,7 @@ weir_inlet *weir_inlet_new(const weir_greeting *greeting)
     self->window_bytes = (int64_t)greeting->credit_bytes;
     WEIR_ASSERT(self->window_bytes > 0);
     self->end = WEIR_TIME_MAX;
-    self->acknowledged = WEIR_TIME_MIN;
+    self->acknowledged = self->awaited = WEIR_TIME_MIN;
     weir_inlet_disconnect(self);
     return self;
 }
@@ -74,10 +74,18 @@ bool weir_inlet_take(weir_inlet *self, weir_batch **batch_p, weir_progress *prog
     return true;
 }
 
-void weir_inlet_acknowledge(weir_inlet *self, weir_time through)
+void weir_inlet_acknowledge_in_passing(weir_inlet *self, weir_time through)
 {
     WEIR_ASSERT(through <= self->greeting.after);
     self->acknowledged = WEIR_MAX(self->acknowledged, through);
+    if (through == WEIR_TIME_MAX)
+        self->awaited = through;
+}
+
+void weir_inlet_acknowledge(weir_inlet *self, weir_time through)
+{
+    weir_inlet_acknowledge_in_passing(self, through);
+    self->awaited = WEIR_MAX(self->awaited, through);
 }
 
 uint64_t weir_inlet_halted(const weir_inlet *self)
@@ -198,10 +206,8 @@ static bool receive_data(weir_inlet *self, weir_batch *batch, weir_progress prog
     self->session.credit_bytes -= (int64_t)cost;
     self->session.through = progress.through;
     self->session.halt = 0;
-    if (batch) {
+    if (batch)
         self->session.last_row = batch->times[batch->count - 1];
-        self->session.rows_unanswered = true;
-    }
     return true;
 }
 
@@ -228,16 +234,11 @@ bool weir_inlet_receive(weir_inlet *self, const weir_frame *frame, weir_error *e
     return receive_data(self, frame->data.batch, frame->data.progress, err);
 }
 
-/* To save messages, credit goes back in large steps while there is a backlog, and while only
- * heartbeats come. A sender that could be short of it never has to wait for a step. Nor does an
- * acknowledgement, since the sender's checkpoint waits for that. */
+/* To save messages, credit goes back in large steps: a sender that is owed less than one still has
+ * most of its window. An acknowledgement that a checkpoint may be waiting for goes at once. */
 static bool credit_is_due(const weir_inlet *self, int64_t owed)
 {
-    const struct session *session = &self->session;
-    if (session->acknowledged < self->acknowledged)
-        return true;
-    return owed > 0 &&
-           (owed >= self->window_bytes / 4 || (self->ready_count == 0 && session->rows_unanswered));
+    return self->session.acknowledged < self->awaited || owed > self->window_bytes / 4;
 }
 
 /* A sender may finish an instant without credit, but it pushes no more of it, so withholding that
@@ -261,7 +262,6 @@ bool weir_inlet_next(weir_inlet *self, weir_frame *out)
     } else {
         if (!session->open || !credit_is_due(self, owed))
             return false;
-        session->rows_unanswered = false;
         session->acknowledged = self->acknowledged;
         *out = (weir_frame){WEIR_FRAME_CREDIT, .credit = {(uint64_t)owed, self->acknowledged}};
     }

@@ -21,6 +21,8 @@ const weir_greeting *weir_inlet_greeting(const weir_inlet *self);
 bool weir_inlet_take(weir_inlet *self, weir_batch **batch_p, weir_progress *progress);
 /* Lets the sender forget everything through a time that has been taken. */
 void weir_inlet_acknowledge(weir_inlet *self, weir_time through);
+/* The same, for a sender that waits for nothing but the end. It costs no message of its own. */
+void weir_inlet_acknowledge_in_passing(weir_inlet *self, weir_time through);
 /* The number of the sender's halt, once every whole instant before it has been taken, and until
  * more comes or the connection ends. Otherwise 0. */
 uint64_t weir_inlet_halted(const weir_inlet *self);

@@ -128,7 +128,7 @@ bool weir_subscription_take(weir_subscription *self, weir_batch **batch_p, weir_
         return false;
     bool news = weir_inlet_take(self->inlet, batch_p, progress);
     if (news)
-        weir_inlet_acknowledge(self->inlet, progress->through);
+        weir_inlet_acknowledge_in_passing(self->inlet, progress->through);
     send_due(self);
     if (!news)
         return false;
