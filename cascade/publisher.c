@@ -104,14 +104,12 @@ weir_publisher *weir_publisher_open_named(weir_client *client, const char *strea
 {
     weir_publisher *self = new_publisher(client);
     weir_error err;
-    if (!weir_client_report(weir_name_check(name, &err) && join(self, &stream, 1, name, &err), &err,
-                            failure))
+    if (!weir_name_check(name, &err) || !join(self, &stream, 1, name, &err))
         free_publisher(&self);
-    else if (from && !weir_client_report(
-                         weir_publication_skip(self->streams.items[0],
-                                               (weir_tally){from->number, from->checksum}, &err),
-                         &err, failure))
+    else if (from && !weir_publication_skip(self->streams.items[0],
+                                            (weir_tally){from->number, from->checksum}, &err))
         weir_publisher_close(&self, NULL);
+    weir_client_report(self, &err, failure);
     return self;
 }
 
