@@ -1,13 +1,15 @@
-/* Tuples of 32 bytes from one thread to three receivers on another, hashed, over loopback. */
+/* Tuples of 32 bytes from one thread to three receivers on another, hashed, over loopback. The
+ * receivers acknowledge once a second, as checkpoints do, so the sender keeps that much. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "cascade/line.h"
 #include "core/system.h"
+#include "core/time.h"
 #include "dispatcher/dispatcher.h"
 
-enum { RECEIVERS = 3, BATCHES = 20000 };
+enum { RECEIVERS = 3, BATCHES = 40000 };
 
 static const weir_field fields[] = {{"key", {.kind = WEIR_TYPE_BIGINT}},
                                     {"count", {.kind = WEIR_TYPE_BIGINT}},
@@ -44,6 +46,7 @@ static void *receive_all(void *context)
 {
     side *self = context;
     size_t rows = 0;
+    weir_time checkpoint_at = weir_steady_time() + WEIR_SECOND, taken[RECEIVERS] = {0};
     for (size_t ended = 0; ended < RECEIVERS;) {
         for (size_t r = 0; r < RECEIVERS; r++) {
             weir_progress progress;
@@ -51,8 +54,13 @@ static void *receive_all(void *context)
                 rows += batch ? batch->count : 0;
                 ended += progress.through == WEIR_TIME_MAX;
                 weir_batch_release(&batch);
-                weir_inlet_acknowledge(self->lines[r].inlet, progress.through);
+                taken[r] = progress.through;
             }
+        }
+        if (ended == RECEIVERS || weir_steady_time() >= checkpoint_at) {
+            for (size_t r = 0; r < RECEIVERS; r++)
+                weir_inlet_acknowledge(self->lines[r].inlet, taken[r]);
+            checkpoint_at += WEIR_SECOND;
         }
         turn(self, ended == RECEIVERS);
     }
