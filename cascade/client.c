@@ -11,6 +11,8 @@
 /* A peer that is alive is heard every second. */
 #define QUIET_NS (3 * WEIR_SECOND)
 #define NOTABLE_NS (2 * WEIR_SECOND)
+/* A store that has been cut off from the others is still heard, but has nothing to say. */
+#define IDLE_NS (2 * WEIR_SECOND)
 #define ASK_AGAIN_NS (500 * WEIR_MILLISECOND)
 
 struct weir_client {
@@ -104,6 +106,7 @@ static bool received(void *context, weir_channel *channel, const weir_frame *fra
 {
     (void)channel;
     weir_tether *self = context;
+    self->served_at = self->tended_at;
     if (frame->kind == WEIR_FRAME_GREETING) {
         /* The store may not have heard yet of a reset that the broker knows of, or the reverse. */
         if (frame->greeting.incarnation != self->found.incarnation) {
@@ -120,6 +123,8 @@ static void lost(void *context, weir_channel *channel, const weir_error *why, bo
 {
     (void)channel;
     weir_tether *self = context;
+    if (self->greeted)
+        self->ask_at = WEIR_TIME_MIN;
     self->greeted = false;
     self->trouble = *why;
     self->failed = final;
@@ -154,30 +159,52 @@ static bool follow(weir_tether *self, const char *address, weir_time now, weir_e
     return self->channel != NULL;
 }
 
+static bool in_touch(const weir_tether *self, weir_time now)
+{
+    return self->greeted && now - weir_channel_heard_ns(self->channel) < QUIET_NS;
+}
+
+/* A broker that has lost touch with etcd may answer first, so later answers are heeded too. */
+static bool heed(weir_tether *self, const weir_greeting *answer, weir_time now, weir_error *err)
+{
+    bool first = !self->answered, later = answer->epoch > self->epoch;
+    self->answered = true;
+    if (first)
+        self->ask_at = now + (in_touch(self, now) ? IDLE_NS : ASK_AGAIN_NS);
+    if (!later && (!first || answer->epoch < self->epoch || in_touch(self, now)))
+        return true;
+    if (later)
+        hang_up(self);
+    self->epoch = answer->epoch;
+    return check_answer(self, answer, err) && follow(self, answer->address, now, err);
+}
+
 static bool look_up(weir_tether *self, weir_time now, weir_error *err)
 {
     const weir_client *client = self->client;
-    if (!self->request && now < self->ask_at)
-        return true;
-    if (!self->request)
+    if (now >= self->ask_at && (self->answered || !self->request)) {
+        weir_request_destroy(&self->request);
+        self->answered = false;
+        self->ask_at = now;
         self->request =
             weir_request_new(client->transport, client->brokers.items, client->brokers.count,
                              &(weir_greeting){WEIR_ROLE_LOOK_UP, .stream = self->name}, err);
-    const weir_greeting *answer;
-    if (!self->request || !weir_request_check(self->request, &answer, err))
-        return false;
-    if (!answer)
-        return true;
-    bool ok = check_answer(self, answer, err) && follow(self, answer->address, now, err);
+        if (!self->request)
+            return false;
+    }
+    const weir_greeting *answer = NULL;
+    if (!self->request || weir_request_check(self->request, &answer, err))
+        return !answer || heed(self, answer, now, err);
+    /* One broker's refusal does not outweigh a store that still serves. */
     weir_request_destroy(&self->request);
-    self->ask_at = now + ASK_AGAIN_NS;
-    return ok;
+    self->ask_at = now + IDLE_NS;
+    return in_touch(self, now);
 }
 
 /* Leaves the last trouble in `err`, unless there is a better reason for being out of touch. */
 static void explain(const weir_tether *self, weir_time now, weir_error *err)
 {
-    if (self->request && (!self->address || now >= self->ask_at + ASK_AGAIN_NS))
+    if (self->request && !self->answered && (!self->address || now >= self->ask_at + ASK_AGAIN_NS))
         weir_request_explain(self->request, err);
     else if (!*err->message)
         weir_fail(err, "nothing answers at %s", self->address);
@@ -205,20 +232,17 @@ static bool persists(weir_tether *self, weir_time now, int64_t elapsed_ns, weir_
     return true;
 }
 
-static bool in_touch(const weir_tether *self, weir_time now)
-{
-    return self->greeted && now - weir_channel_heard_ns(self->channel) < QUIET_NS;
-}
-
 /* Time that the caller spent elsewhere does not use up the patience. */
 static bool tend(weir_tether *self, weir_time now, weir_error *err)
 {
     int64_t elapsed_ns = WEIR_MIN(now - self->tended_at, WEIR_SECOND);
     self->tended_at = now;
     if (in_touch(self, now)) {
-        weir_request_destroy(&self->request);
         self->adrift_ns = 0;
         *err->message = '\0';
+        if (now >= self->served_at + IDLE_NS)
+            return look_up(self, now, err);
+        weir_request_destroy(&self->request);
         return true;
     }
     if (!persists(self, now, elapsed_ns, err))

@@ -48,7 +48,9 @@ struct weir_tether {
     const char *name;
     weir_request *request;
     char *address;
-    weir_time tended_at, ask_at, redial_at; /* steady times */
+    uint64_t epoch; /* the latest that a broker has given for its store */
+    weir_time tended_at, ask_at, redial_at, served_at; /* steady times */
+    bool answered;                                     /* by a broker, since it last asked */
     int64_t adrift_ns;
     bool failed;
     weir_error trouble;

@@ -33,15 +33,17 @@ static void connected(void *context, weir_channel *channel)
 static bool received(void *context, weir_channel *channel, const weir_frame *frame, weir_error *err)
 {
     (void)channel;
-    const attempt *from = context;
+    attempt *from = context;
     weir_request *self = from->request;
     if (frame->kind != WEIR_FRAME_GREETING || frame->greeting.role != self->question.role)
         return weir_fail(err, "%s did not answer what it was asked", from->address);
+    weir_channel_close(&from->channel);
+    if (self->answered && frame->greeting.epoch <= self->answer.epoch)
+        return true;
     self->answer = weir_greeting_copy(self->arena, &frame->greeting);
     if (!*self->answer.address)
         self->answer.address = from->address;
     self->answered = true;
-    hang_up(self);
     return true;
 }
 
@@ -49,6 +51,10 @@ static void lost(void *context, weir_channel *channel, const weir_error *why, bo
 {
     (void)channel;
     weir_request *self = ((attempt *)context)->request;
+    if (self->answered) {
+        weir_channel_close(&((attempt *)context)->channel);
+        return;
+    }
     self->trouble = *why;
     self->troubled = true;
     self->refused = final;
