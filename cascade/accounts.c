@@ -32,6 +32,7 @@ struct weir_account {
     bool joined;
     bool streaming; /* its last deed was not one that it waits for */
     standing logged, syncing, durable, told;
+    uint64_t reserved; /* up to this many bytes, a full log does not hold it up */
     weir_channel *channel;
     weir_time absent_since, answer_at; /* steady times */
     /* If it has a name. */
@@ -294,7 +295,7 @@ static void tend(weir_holding *self, weir_account *account)
 {
     if (account->channel) {
         /* An acknowledgement is also a publisher's credit, so holding it back holds that up. */
-        if (!self->is_rolling)
+        if (!self->is_rolling && (!self->is_full || account->durable.bytes < account->reserved))
             acknowledge(account);
     } else if (!account->joined) {
         if (!account->owner && self->now >= account->absent_since + FORGET_NS)
@@ -345,6 +346,15 @@ void weir_accounts_synced(weir_holding *self)
 {
     for (weir_account *each = LIST_FIRST(&self->accounts); each; each = LIST_NEXT(each, siblings))
         each->durable = each->syncing;
+}
+
+void weir_accounts_reserve(weir_holding *self, int64_t bytes)
+{
+    uint64_t count = 0;
+    for (weir_account *each = LIST_FIRST(&self->accounts); each; each = LIST_NEXT(each, siblings))
+        count += each->joined;
+    for (weir_account *each = LIST_FIRST(&self->accounts); each; each = LIST_NEXT(each, siblings))
+        each->reserved = each->joined ? each->logged.bytes + (uint64_t)bytes / count : 0;
 }
 
 weir_record *weir_accounts_summarise(const weir_holding *self, weir_arena *arena, size_t *count)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cascade/holding.h"
+#include "cascade/inlet.h"
 #include "core/time.h"
 
 enum {
@@ -22,6 +23,7 @@ struct weir_author {
     int64_t answer_at;
     weir_inlet *inlet;
     weir_time heartbeat_at; /* a steady time */
+    bool overdrawn;         /* its rows have met a full log, which heartbeats alone never do */
 };
 
 void weir_author_close(weir_holding *self)
@@ -83,6 +85,10 @@ static void log_rows(weir_holding *self, weir_record_kind kind, weir_batch *batc
         &(weir_record){kind, .frame = {WEIR_FRAME_DATA, .data = {batch, self->logged.progress}}});
     self->logged.recorded = self->logged.progress.through;
     self->author->heartbeat_at = WEIR_TIME_MAX;
+    if (kind == WEIR_RECORD_GAP)
+        self->forgotten = self->logged.recorded;
+    if (batch)
+        self->author->overdrawn = weir_holding_is_over_cap(self);
 }
 
 static void log_heartbeat(weir_holding *self)
@@ -101,7 +107,8 @@ static void log_heartbeat(weir_holding *self)
 static bool has_room(const weir_holding *self)
 {
     weir_journal_extent extent = weir_journal_measure(self->journal);
-    return extent.appended - extent.durable < MOST_UNSYNCED_BYTES;
+    return extent.appended - extent.durable < MOST_UNSYNCED_BYTES &&
+           !(self->author->overdrawn && weir_holding_is_over_cap(self) && !self->policy.is_lossy);
 }
 
 /* It stops only between instants, so that no instant is half kept, or split over two segments. */
@@ -131,7 +138,7 @@ static bool greet(weir_holding *self, weir_error *err)
     weir_author *author = self->author;
     weir_greeting own = self->heading;
     own.epoch = 0;
-    own.after = self->logged.progress.through = self->logged.recorded;
+    own.after = self->logged.progress.through;
     own.credit_bytes = WRITER_CREDIT_BYTES;
     author->inlet = weir_inlet_new(&own);
     return weir_inlet_receive(

@@ -1,266 +1,26 @@
-#include "cascade/journal.h"
-
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
+/* Adding to a journal, syncing it and trimming it. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "core/system.h"
-#include "core/time.h"
+#include "cascade/journal_parts.h"
 
-#define UNFINISHED "segment.new"
+enum { MOST_IDLE_BUFFER_BYTES = 1 << 20 };
 
-typedef struct {
-    int64_t start;
-    weir_time after, modified;
-} segment;
-
-struct weir_journal {
-    char *folder;
-    int folder_fd, fd; /* the second is of the last segment */
-    segment *segments;
-    size_t count;
-    int64_t durable, written;
-    weir_buffer unwritten;
-};
-
-typedef struct {
-    char text[24];
-} segment_name;
-
-static segment_name name_of(int64_t start)
-{
-    segment_name name;
-    snprintf(name.text, sizeof name.text, "%016" PRIx64 ".log", start);
-    return name;
-}
-
-static segment *last_segment(const weir_journal *self)
-{
-    return &self->segments[self->count - 1];
-}
-
-static void add_segment(weir_journal *self, segment added)
-{
-    self->segments = weir_realloc(self->segments, (self->count + 1) * sizeof added);
-    self->segments[self->count++] = added;
-}
-
-static bool blame(const weir_journal *self, int64_t start, weir_error *err)
-{
-    return weir_error_prefix(err, "log segment \"%s/%s\"", self->folder, name_of(start).text);
-}
-
-static bool damaged(int64_t offset, weir_error *err)
-{
-    weir_fail(err, "the record at byte %" PRId64 " is damaged", offset);
-    return weir_error_hint(err, "restore the file, or delete its folder and reset the group");
-}
-
-/* A file that is too short reads as zeros, which no record is. */
-static bool read_at(int fd, int64_t offset, size_t size, weir_buffer *out, weir_error *err)
-{
-    out->size = 0;
-    char *bytes = weir_buffer_reserve(out, size);
-    for (ssize_t got = 1; out->size < size && got != 0; out->size += (size_t)WEIR_MAX(got, 0)) {
-        got = pread(fd, bytes + out->size, size - out->size, offset + (int64_t)out->size);
-        if (got < 0 && errno != EINTR)
-            return weir_fail_errno(err, "could not read it");
-    }
-    memset(bytes + out->size, 0, size - out->size);
-    out->size = size;
-    return true;
-}
-
-static bool write_at(int fd, int64_t offset, const weir_buffer *bytes)
-{
-    for (size_t done = 0; done < bytes->size;) {
-        ssize_t put = pwrite(fd, bytes->bytes + done, bytes->size - done, offset + (int64_t)done);
-        if (put < 0 && errno != EINTR)
-            return false;
-        done += (size_t)WEIR_MAX(put, 0);
-    }
-    return true;
-}
-
-static bool enter_segment(const weir_journal *self, weir_bookmark *place, int64_t start,
-                          weir_error *err)
-{
-    weir_bookmark_close(place);
-    place->segment = start;
-    place->position = start + WEIR_SEGMENT_MAGIC_BYTES;
-    place->fd = openat(self->folder_fd, name_of(start).text, O_RDONLY | O_CLOEXEC);
-    if (place->fd < 0)
-        return weir_fail_errno(err, "could not open it");
-    return read_at(place->fd, 0, WEIR_SEGMENT_MAGIC_BYTES, &place->bytes, err) &&
-           (memcmp(place->bytes.bytes, WEIR_SEGMENT_MAGIC, WEIR_SEGMENT_MAGIC_BYTES) == 0 ||
-            weir_fail(err, "it is not a log in this version's format"));
-}
-
-static bool read_record(weir_bookmark *place, weir_arena *arena, weir_record *out, weir_error *err)
-{
-    int64_t offset = place->position - place->segment;
-    if (!read_at(place->fd, offset, WEIR_RECORD_HEAD_BYTES, &place->bytes, err))
-        return false;
-    size_t size = weir_record_size(place->bytes.bytes);
-    if (!read_at(place->fd, offset, size, &place->bytes, err))
-        return false;
-    if (!weir_record_intact(place->bytes.bytes, size))
-        return damaged(offset, err);
-    place->position += (int64_t)size;
-    return weir_record_decode(arena, place->bytes.bytes, out, err);
-}
-
-bool weir_journal_read(const weir_journal *self, weir_bookmark *place, weir_arena *arena,
-                       weir_record *out, weir_error *err)
-{
-    WEIR_ASSERT(place->position >= self->segments[0].start && place->position < self->durable);
-    const segment *holder = last_segment(self);
-    while (holder->start > place->position)
-        holder--;
-    bool entered = place->fd >= 0 && place->segment == holder->start;
-    return ((entered || enter_segment(self, place, holder->start, err)) &&
-            read_record(place, arena, out, err)) ||
-           blame(self, holder->start, err);
-}
-
-weir_bookmark weir_journal_seek(const weir_journal *self, weir_time after)
-{
-    const segment *holder = last_segment(self);
-    while (holder > self->segments && holder->after > after)
-        holder--;
-    return (weir_bookmark){.position = holder->start, .fd = -1};
-}
-
-void weir_bookmark_close(weir_bookmark *self)
-{
-    if (self->fd >= 0)
-        close(self->fd);
-    self->fd = -1;
-    weir_buffer_free(&self->bytes);
-}
-
-static bool read_heading(weir_journal *self, int64_t start, weir_arena *arena, weir_error *err)
-{
-    weir_bookmark place = {.fd = -1};
-    weir_record heading = {0};
-    struct stat status;
-    bool ok = enter_segment(self, &place, start, err) &&
-              read_record(&place, arena, &heading, err) &&
-              (heading.kind == WEIR_RECORD_HEADING || weir_fail(err, "it has no heading")) &&
-              (fstat(place.fd, &status) == 0 || weir_fail_errno(err, "could not read it"));
-    if (ok && self->count > 0 && self->written != start)
-        ok = weir_fail(err, "the segment before it is missing or cut short");
-    if (ok) {
-        add_segment(self,
-                    (segment){start, heading.frame.greeting.after, status.st_mtime * WEIR_SECOND});
-        self->written = start + status.st_size;
-    }
-    weir_frame_release(&heading.frame);
-    weir_bookmark_close(&place);
-    return ok || blame(self, start, err);
-}
-
-static int64_t start_of(const char *name)
-{
-    int64_t start = strtoll(name, NULL, 16);
-    return strcmp(name, name_of(start).text) == 0 ? start : -1;
-}
-
-static bool list_segments(weir_journal *self, weir_arena *arena, weir_error *err)
-{
-    struct dirent **entries;
-    int count = scandir(self->folder, &entries, NULL, alphasort);
-    if (count < 0)
-        return weir_fail_errno(err, "could not list \"%s\"", self->folder);
-    bool ok = true;
-    for (int i = 0; i < count; i++) {
-        int64_t start = start_of(entries[i]->d_name);
-        ok = ok && (start < 0 || read_heading(self, start, arena, err));
-        weir_arena_reset(arena);
-        free(entries[i]);
-    }
-    free(entries);
-    return ok;
-}
-
-/* Whether some later record was written when the bytes at `offset` were known to be on disk. */
-static bool was_durable(const weir_buffer *file, int64_t start, size_t offset)
-{
-    for (size_t at = offset + 1; at + WEIR_RECORD_HEAD_BYTES <= file->size; at++) {
-        int64_t durable = weir_record_durable(file->bytes + at);
-        if (durable > start + (int64_t)offset && durable <= start + (int64_t)at &&
-            weir_record_intact(file->bytes + at, file->size - at))
-            return true;
-    }
-    return false;
-}
-
-static bool replay_tail(weir_journal *self, const weir_buffer *file, weir_arena *arena,
-                        weir_replayer *replay, void *context, weir_error *err)
-{
-    int64_t start = last_segment(self)->start;
-    size_t offset = WEIR_SEGMENT_MAGIC_BYTES;
-    while (weir_record_intact(file->bytes + offset, file->size - offset)) {
-        weir_record record;
-        if (!weir_record_decode(arena, file->bytes + offset, &record, err))
-            return false;
-        offset += weir_record_size(file->bytes + offset);
-        if (!weir_record_is_piece(&record)) {
-            self->written = start + (int64_t)offset;
-            replay(context, &record);
-        }
-        weir_frame_release(&record.frame);
-        weir_arena_reset(arena);
-    }
-    return !was_durable(file, start, offset) || damaged((int64_t)offset, err);
-}
-
-static bool recover_tail(weir_journal *self, weir_arena *arena, weir_replayer *replay,
-                         void *context, weir_error *err)
-{
-    int64_t start = last_segment(self)->start;
-    weir_buffer file = {0};
-    self->fd = openat(self->folder_fd, name_of(start).text, O_RDWR | O_CLOEXEC);
-    bool ok = (self->fd >= 0 || weir_fail_errno(err, "could not open it")) &&
-              read_at(self->fd, 0, (size_t)(self->written - start), &file, err) &&
-              replay_tail(self, &file, arena, replay, context, err) &&
-              ((ftruncate(self->fd, self->written - start) == 0 && fdatasync(self->fd) == 0) ||
-               weir_fail_errno(err, "could not repair it"));
-    weir_buffer_free(&file);
-    self->durable = self->written;
-    return ok || blame(self, start, err);
-}
-
-static bool open_folder(weir_journal *self, weir_error *err)
-{
-    bool made = mkdir(self->folder, 0700) == 0;
-    if (made || errno == EEXIST)
-        self->folder_fd = open(self->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool ok = self->folder_fd >= 0;
-    int parent = ok && made ? openat(self->folder_fd, "..", O_RDONLY | O_CLOEXEC) : -1;
-    ok = (ok && (!made || fsync(parent) == 0)) ||
-         weir_fail_errno(err, "could not make \"%s\"", self->folder);
-    if (parent >= 0)
-        close(parent);
-    return ok;
-}
-
-weir_journal *weir_journal_open(const char *folder, weir_replayer *replay, void *context,
-                                weir_error *err)
+weir_journal *weir_journal_new(const char *folder)
 {
     weir_journal *self = weir_alloc(sizeof *self);
-    *self = (weir_journal){.folder = weir_strdup(folder), .folder_fd = -1, .fd = -1};
-    weir_arena *scratch = weir_arena_new();
-    if (!open_folder(self, err) || !list_segments(self, scratch, err) ||
-        (self->count > 0 && !recover_tail(self, scratch, replay, context, err)))
-        weir_journal_destroy(&self);
-    weir_arena_destroy(&scratch);
+    self->folder = weir_strdup(folder);
     return self;
+}
+
+void weir_journal_forget(weir_journal *self)
+{
+    weir_file_destroy(&self->file);
+    weir_buffer_free(&self->unwritten);
+    free(self->segments);
+    free(self->damage);
+    *self = (weir_journal){.folder = self->folder};
 }
 
 void weir_journal_destroy(weir_journal **self_p)
@@ -268,44 +28,93 @@ void weir_journal_destroy(weir_journal **self_p)
     weir_journal *self = *self_p;
     if (!self)
         return;
-    if (self->fd >= 0)
-        close(self->fd);
-    if (self->folder_fd >= 0)
-        close(self->folder_fd);
-    weir_buffer_free(&self->unwritten);
-    free(self->segments);
+    weir_journal_forget(self);
     free(self->folder);
     free(self);
     *self_p = NULL;
 }
 
-static bool drop_oldest(weir_journal *self)
+static weir_segment_path unnamed_path(const weir_journal *self)
 {
-    if (unlinkat(self->folder_fd, name_of(self->segments[0].start).text, 0) != 0 && errno != ENOENT)
-        return false;
-    memmove(self->segments, self->segments + 1, --self->count * sizeof(segment));
-    return true;
+    weir_segment_path path;
+    snprintf(path.text, sizeof path.text, "%s/" WEIR_UNNAMED_SEGMENT, self->folder);
+    return path;
 }
 
-void weir_journal_erase(weir_journal *self)
+weir_segment_path weir_journal_path(const weir_journal *self, int64_t start)
 {
-    while (self->count > 0 && drop_oldest(self))
-        continue;
-    unlinkat(self->folder_fd, UNFINISHED, 0);
-    fsync(self->folder_fd);
-    rmdir(self->folder);
+    if (self->is_unnamed && start == weir_journal_last(self)->start)
+        return unnamed_path(self);
+    weir_segment_path path;
+    snprintf(path.text, sizeof path.text, "%s/%016" PRIx64 ".log", self->folder, start);
+    return path;
 }
 
-void weir_journal_trim(weir_journal *self, int64_t position, weir_time time)
+int64_t weir_journal_start_of(const weir_journal *self, const char *name)
 {
-    while (self->count > 1 && self->segments[1].start <= position &&
-           self->segments[0].modified < time && drop_oldest(self))
-        continue;
+    int64_t start = strtoll(name, NULL, 16);
+    return strcmp(strrchr(weir_journal_path(self, start).text, '/') + 1, name) == 0 ? start : -1;
+}
+
+weir_segment *weir_journal_find(const weir_journal *self, int64_t position)
+{
+    WEIR_ASSERT(self->count > 0 && position >= self->segments[0].start);
+    size_t low = 0;
+    for (size_t high = self->count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        *(self->segments[middle].start <= position ? &low : &high) = middle;
+    }
+    return &self->segments[low];
+}
+
+void weir_journal_insert(weir_journal *self, weir_segment added)
+{
+    self->segments = weir_realloc(self->segments, (self->count + 1) * sizeof added);
+    size_t at = self->count++;
+    for (; at > 0 && self->segments[at - 1].start > added.start; at--)
+        self->segments[at] = self->segments[at - 1];
+    self->segments[at] = added;
+}
+
+bool weir_journal_erase(weir_journal *self, weir_error *err)
+{
+    weir_journal_forget(self);
+    if (!weir_disk_look(self->folder).exists)
+        return true;
+    weir_arena *arena = weir_arena_new();
+    weir_disk_names names;
+    bool ok = weir_disk_list(self->folder, arena, &names, err);
+    size_t left = ok ? names.count : 0;
+    for (size_t i = 0; ok && i < names.count; i++) {
+        const char *name = names.items[i];
+        if (weir_journal_start_of(self, name) < 0 && strcmp(name, WEIR_UNNAMED_SEGMENT) != 0)
+            continue;
+        ok = weir_disk_remove(weir_arena_format(arena, "%s/%s", self->folder, name), err);
+        left--;
+    }
+    weir_arena_destroy(&arena);
+    return ok && weir_disk_sync_folder(self->folder, err) &&
+           (left > 0 || weir_disk_remove(self->folder, err));
 }
 
 bool weir_journal_is_empty(const weir_journal *self)
 {
     return self->count == 0;
+}
+
+weir_journal_extent weir_journal_measure(const weir_journal *self)
+{
+    if (self->count == 0)
+        return (weir_journal_extent){.after = WEIR_TIME_MIN};
+    const weir_segment *first = &self->segments[0];
+    return (weir_journal_extent){.first_segment = first->start,
+                                 .last_segment = weir_journal_last(self)->start,
+                                 .durable = self->durable,
+                                 .synced = self->synced,
+                                 .written = self->written,
+                                 .appended = self->written + (int64_t)self->unwritten.size,
+                                 .after = first->has_after ? first->after : WEIR_TIME_MIN,
+                                 .segment_count = self->count};
 }
 
 void weir_journal_append(weir_journal *self, const weir_record *record)
@@ -315,19 +124,43 @@ void weir_journal_append(weir_journal *self, const weir_record *record)
 
 bool weir_journal_write(weir_journal *self, weir_error *err)
 {
-    segment *last = last_segment(self);
-    if (self->unwritten.size == 0)
+    weir_segment *last = weir_journal_last(self);
+    weir_buffer *bytes = &self->unwritten;
+    if (bytes->size == 0)
         return true;
-    if (!write_at(self->fd, self->written - last->start, &self->unwritten)) {
-        weir_fail_errno(err, "could not write to it");
-        return blame(self, last->start, err);
-    }
-    self->written += (int64_t)self->unwritten.size;
+    if (!weir_file_write_at(self->file, self->written - last->start, bytes->bytes, bytes->size,
+                            err))
+        return false;
+    self->written += (int64_t)bytes->size;
     last->modified = weir_wall_time();
-    weir_buffer_free(&self->unwritten);
+    bytes->size = 0;
+    if (bytes->capacity > MOST_IDLE_BUFFER_BYTES)
+        weir_buffer_free(bytes);
     return true;
 }
 
+bool weir_journal_start(weir_journal *self, int64_t start, weir_text bytes, weir_error *err)
+{
+    WEIR_ASSERT(self->synced == self->written && !self->is_unnamed);
+    if (self->count == 0 && !weir_disk_make_folder(self->folder, err))
+        return false;
+    weir_file *file = weir_disk_open(unnamed_path(self).text, WEIR_DISK_PRIVATE, err);
+    if (!file || !weir_disk_truncate(file, 0, err) ||
+        !weir_file_write_at(file, 0, bytes.bytes, bytes.size, err)) {
+        weir_file_destroy(&file);
+        return false;
+    }
+    weir_file_destroy(&self->file);
+    self->file = file;
+    self->is_unnamed = true;
+    self->durable = self->count == 0 ? start : self->durable;
+    self->synced = start;
+    self->written = start + (int64_t)bytes.size;
+    weir_journal_insert(self, (weir_segment){.start = start, .modified = weir_wall_time()});
+    return true;
+}
+
+/* These records will be on disk before the segment has a name, so each vouches for those before. */
 bool weir_journal_roll(weir_journal *self, const weir_record *records, size_t count,
                        weir_error *err)
 {
@@ -337,42 +170,81 @@ bool weir_journal_roll(weir_journal *self, const weir_record *records, size_t co
     weir_buffer_append(&bytes, WEIR_SEGMENT_MAGIC, WEIR_SEGMENT_MAGIC_BYTES);
     for (size_t i = 0; i < count; i++)
         weir_record_encode(&records[i], start + (int64_t)bytes.size, &bytes);
-    int folder = self->folder_fd;
-    int fd = openat(folder, UNFINISHED, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    bool ok = fd >= 0 && write_at(fd, 0, &bytes) && fdatasync(fd) == 0 &&
-              renameat(folder, UNFINISHED, folder, name_of(start).text) == 0 && fsync(folder) == 0;
-    if (ok) {
-        add_segment(self, (segment){start, records[0].frame.greeting.after, weir_wall_time()});
-        self->durable = self->written = start + (int64_t)bytes.size;
-    } else {
-        weir_fail_errno(err, "could not create it");
-        unlinkat(folder, name_of(start).text, 0);
-    }
-    int spare = ok ? self->fd : fd;
-    self->fd = ok ? fd : self->fd;
-    if (spare >= 0)
-        close(spare);
+    bool ok = weir_journal_start(self, start, (weir_text){bytes.bytes, bytes.size}, err);
     weir_buffer_free(&bytes);
-    return ok || blame(self, start, err);
+    if (ok) {
+        weir_journal_last(self)->after = records[0].frame.greeting.after;
+        weir_journal_last(self)->has_after = true;
+    }
+    return ok;
 }
 
-int weir_journal_descriptor(const weir_journal *self)
+bool weir_journal_can_trim(const weir_journal *self)
 {
-    return self->fd;
+    return self->count > 1 && !self->folder_changed && !self->syncing.has_folder &&
+           self->segments[1].start < WEIR_MIN(self->durable, self->synced);
+}
+
+bool weir_journal_trim(weir_journal *self, int64_t position, weir_time time)
+{
+    weir_error ignored; /* it is tried again */
+    if (!weir_journal_can_trim(self) || self->segments[1].start > position ||
+        self->segments[0].modified >= time ||
+        !weir_disk_remove(weir_journal_path(self, self->segments[0].start).text, &ignored))
+        return false;
+    memmove(self->segments, self->segments + 1, --self->count * sizeof(weir_segment));
+    return self->folder_changed = true;
+}
+
+bool weir_journal_wants_sync(const weir_journal *self)
+{
+    return self->synced < self->written || self->folder_changed;
+}
+
+bool weir_journal_begin_sync(weir_journal *self, weir_disk_syncer *syncer, weir_error *err)
+{
+    self->syncing.position = self->synced < self->written ? self->written : 0;
+    self->syncing.has_folder = self->folder_changed;
+    self->folder_changed = false;
+    return (!self->syncing.position || weir_disk_syncer_add(syncer, self->file, err)) &&
+           (!self->syncing.has_folder || weir_disk_syncer_add_folder(syncer, self->folder, err));
+}
+
+static bool give_name(weir_journal *self, weir_error *err)
+{
+    self->is_unnamed = false;
+    self->folder_changed = true;
+    return weir_disk_rename(unnamed_path(self).text,
+                            weir_journal_path(self, weir_journal_last(self)->start).text, err);
+}
+
+/* A new segment takes two rounds: one for its bytes, and then one for its name. */
+bool weir_journal_end_sync(weir_journal *self, weir_error *err)
+{
+    int64_t position = self->syncing.position;
+    self->syncing.position = 0;
+    self->syncing.has_folder = false;
+    if (self->is_unnamed && position > weir_journal_last(self)->start)
+        return give_name(self, err);
+    self->synced = WEIR_MAX(self->synced, position);
+    return true;
+}
+
+bool weir_journal_sync(weir_journal *self, weir_error *err)
+{
+    bool has_folder = self->folder_changed || self->syncing.has_folder || self->is_unnamed;
+    if ((self->synced < self->written && !weir_disk_sync(self->file, err)) ||
+        (self->is_unnamed && !give_name(self, err)) ||
+        (has_folder && !weir_disk_sync_folder(self->folder, err)))
+        return false;
+    self->synced = self->written;
+    self->syncing.position = 0;
+    self->folder_changed = self->syncing.has_folder = false;
+    return true;
 }
 
 void weir_journal_mark_durable(weir_journal *self, int64_t position)
 {
-    WEIR_ASSERT(position >= self->durable && position <= self->written);
-    self->durable = position;
-}
-
-weir_journal_extent weir_journal_measure(const weir_journal *self)
-{
-    return (weir_journal_extent){.first_segment = self->segments[0].start,
-                                 .last_segment = last_segment(self)->start,
-                                 .durable = self->durable,
-                                 .written = self->written,
-                                 .appended = self->written + (int64_t)self->unwritten.size,
-                                 .after = self->segments[0].after};
+    WEIR_ASSERT(position <= self->written);
+    self->durable = WEIR_MAX(self->durable, position);
 }

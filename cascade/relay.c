@@ -69,6 +69,7 @@ static void answer_look_up(weir_channel *channel, const weir_whereabouts *found)
 {
     weir_greeting answer = {.role = WEIR_ROLE_LOOK_UP,
                             .stream = found->name,
+                            .epoch = found->epoch,
                             .incarnation = found->incarnation,
                             .address = found->relayed ? NULL : found->address,
                             .text = found->declaration};

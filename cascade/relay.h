@@ -12,6 +12,7 @@ typedef struct {
     uint64_t incarnation;
     const char *declaration; /* for an input that takes publishers; NULL for a query */
     bool relayed;            /* clients must come through this broker */
+    uint64_t epoch;          /* of the list of holders: clients believe the latest */
 } weir_whereabouts;
 
 typedef enum {

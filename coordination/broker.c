@@ -63,6 +63,7 @@ static weir_finding find(void *context, const char *name, weir_whereabouts *out,
         .address = weir_json_text(held, "address"),
         .incarnation = (uint64_t)weir_json_number(log, "incarnation"),
         .declaration = json_string_value(json_object_get(log, "declaration")),
+        .epoch = (uint64_t)weir_registry_find(self->registry, WEIR_KEY_LOGS, group.name).revision,
         .relayed = self->settings->relay || weir_json_flag(holder, "relay"),
     };
     return WEIR_FOUND;

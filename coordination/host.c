@@ -1,22 +1,13 @@
 #include "coordination/host.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "cascade/store.h"
 #include "coordination/broker.h"
 #include "coordination/bulletin.h"
-#include "coordination/deployment.h"
 #include "coordination/events.h"
 #include "coordination/manager.h"
 #include "coordination/steward.h"
+#include "coordination/warden.h"
 #include "core/system.h"
 #include "core/time.h"
-
-static bool is_readable(int fd)
-{
-    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) > 0;
-}
 
 typedef struct {
     const weir_settings *settings;
@@ -89,53 +80,23 @@ bool weir_host_manage(const weir_settings *settings, weir_roster *roster, int st
     return true;
 }
 
-typedef struct {
-    const weir_registry *registry;
-    const char *host;
-} store_view;
-
-/* A writer whose epoch is later than what we know of the holder may have been sent back to us. */
-static bool has_moved_away(const store_view *view, const weir_greeting *log)
-{
-    weir_deployment group;
-    if (!log->epoch || !weir_log_group(view->registry, log->stream, &group))
-        return false;
-    weir_record held = weir_registry_find(view->registry, WEIR_KEY_LOGS, group.name);
-    return log->epoch < (uint64_t)held.revision && !weir_json_is(held.value, "host", view->host);
-}
-
-/* A worker may have heard of a new log before we have. Incarnations only grow, so we judge only
- * those that had been given out as of our copy of the registry. */
-static bool is_wanted(void *context, const weir_greeting *log)
-{
-    const store_view *view = context;
-    const json_t *given = weir_registry_find(view->registry, WEIR_KEY_INCARNATION, "").value;
-    return log->incarnation > (uint64_t)weir_json_number(given, "last") ||
-           (log->incarnation == (uint64_t)weir_log_incarnation(view->registry, log->stream) &&
-            !has_moved_away(view, log));
-}
-
 bool weir_host_store(const weir_settings *settings, weir_roster *roster, int stop_fd,
                      weir_error *err)
 {
-    char *folder = weir_format("%s/" WEIR_STORE_FOLDER, settings->folder);
-    weir_transport *transport = weir_settings_listen(settings, WEIR_PORT_STORE, err);
-    weir_store *store =
-        transport ? weir_store_open(transport, &(weir_store_options){.folder = folder}, err) : NULL;
-    weir_session *session =
-        weir_session_new(&settings->etcd, WEIR_KEY_WORK, weir_settings_long_lease_ns(settings));
-    bool ok = store != NULL;
-    while (ok && !is_readable(stop_fd)) {
+    struct pollfd fds[WEIR_WARDEN_FDS + 2] = {{stop_fd, POLLIN, 0},
+                                              {weir_roster_wake_fd(roster), POLLIN, 0}};
+    weir_warden *warden = weir_warden_new(settings, err);
+    bool ok = warden != NULL;
+    while (ok && !fds[0].revents) {
         weir_roster_slot(roster, WEIR_SLOT_STORE)->pulse = true;
-        if (weir_session_update(session))
-            weir_store_prune(store, is_wanted,
-                             &(store_view){weir_session_registry(session), settings->host});
-        ok = weir_store_turn(store, weir_next_pulse(&settings->restart, weir_steady_time()),
-                             stop_fd, err);
+        if (fds[1].revents && weir_roster_reap(roster)) /* The manager says that a host is lost. */
+            weir_warden_doubt(warden);
+        bool moved = false;
+        ok = weir_warden_move(warden, &moved, err);
+        weir_time due = weir_warden_wait(warden, fds + 2);
+        weir_time pulse = weir_next_pulse(&settings->restart, weir_steady_time());
+        weir_sleep(fds, WEIR_LENGTH(fds), moved ? 0 : WEIR_MIN(due, pulse));
     }
-    weir_session_destroy(&session);
-    weir_store_destroy(&store);
-    weir_transport_destroy(&transport);
-    free(folder);
+    weir_warden_destroy(&warden);
     return ok;
 }

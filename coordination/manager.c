@@ -157,7 +157,7 @@ static void signal_workers(const weir_manager *self, int number)
         weir_slot_signal(slot_of(self, slot), number);
 }
 
-/* A worker may have been watching through the lost host's member, and would miss what follows. */
+/* A process may have been watching through the lost host's member, and would miss what follows. */
 static void follow_hosts(weir_manager *self, const weir_registry *registry)
 {
     weir_listing up = weir_registry_list(registry, WEIR_KEY_HOSTS, NULL);
@@ -167,8 +167,10 @@ static void follow_hosts(weir_manager *self, const weir_registry *registry)
         kept += json_object_get(self->hosts, up.items[i].key) != NULL;
         json_object_set_new(hosts, up.items[i].key, json_true());
     }
-    if (kept < json_object_size(self->hosts))
+    if (kept < json_object_size(self->hosts)) {
         signal_workers(self, WEIR_ROSTER_SIGNAL);
+        weir_slot_signal(slot_of(self, WEIR_SLOT_STORE), WEIR_ROSTER_SIGNAL);
+    }
     json_decref(self->hosts);
     self->hosts = hosts;
 }

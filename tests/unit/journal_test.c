@@ -25,14 +25,25 @@ static bool reopen(fixture *self)
 {
     weir_journal_destroy(&self->journal);
     self->through = 0;
-    self->journal = weir_journal_open(self->folder, replay, self, &err);
-    return self->journal != NULL;
+    self->journal = weir_journal_new(self->folder);
+    assert_true(weir_journal_recover(self->journal, replay, self, &err));
+    if (!weir_journal_damage(self->journal))
+        return true;
+    err = *weir_journal_damage(self->journal);
+    return false;
+}
+
+static void commit(fixture *self)
+{
+    assert_true(weir_journal_sync(self->journal, &err));
+    weir_journal_mark_durable(self->journal, weir_journal_measure(self->journal).written);
 }
 
 static void roll(fixture *self, weir_time after)
 {
     weir_record heading = {WEIR_RECORD_HEADING, .frame.greeting = {.stream = "s", .after = after}};
     assert_true(weir_journal_roll(self->journal, &heading, 1, &err));
+    commit(self);
 }
 
 /* Writes one tuple, and returns the position after it. */
@@ -46,7 +57,7 @@ static int64_t add(fixture *self, weir_time time, weir_time through, bool synced
     assert_true(weir_journal_write(self->journal, &err));
     int64_t end = weir_journal_measure(self->journal).written;
     if (synced)
-        weir_journal_mark_durable(self->journal, end);
+        commit(self);
     return end;
 }
 
@@ -89,7 +100,7 @@ static void a_torn_tail_is_cut_back_to_a_whole_instant(void **state)
         assert_int_equal(truncate(self->first_segment, end - torn), 0);
         assert_true(reopen(self));
         assert_int_equal(self->through, 1);
-        assert_int_equal(weir_journal_measure(self->journal).durable, whole);
+        assert_int_equal(weir_journal_measure(self->journal).written, whole);
     }
     assert_true(reopen(self));
     assert_int_equal(self->through, 2);
@@ -132,15 +143,15 @@ static void a_reader_finds_damage_in_an_older_segment(void **state)
     assert_true(weir_journal_read(self->journal, &place, arena, &record, &err));
     assert_false(weir_journal_read(self->journal, &place, arena, &record, &err));
     assert_contains(err.message, self->first_segment);
+
+    assert_int_equal(truncate(self->first_segment, place.position), 0);
+    assert_false(weir_journal_read(self->journal, &place, arena, &record, &err));
+    assert_contains(err.message, "cut short, or the next is missing");
     weir_arena_destroy(&arena);
     weir_bookmark_close(&place);
-
-    assert_int_equal(truncate(self->first_segment, end - 1), 0);
-    assert_false(reopen(self));
-    assert_contains(err.message, "missing or cut short");
 }
 
-/* Version 1, as docs/protocol.md describes it: a heading, and a heartbeat at 42. */
+/* Version 1, as docs/storage.md describes it: a heading, and a heartbeat at 42. */
 static void a_stored_segment_is_still_read(void **state)
 {
     static const char stored[] = "WEIRLOG\x01"

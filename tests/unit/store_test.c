@@ -36,7 +36,7 @@ static weir_finding find(void *context, const char *name, weir_whereabouts *out,
     host *self = context;
     bool input = strncmp(name, "g.in", 4) == 0;
     *out = (weir_whereabouts){name, self->store_address, self->incarnation,
-                              input ? "REGISTER ..." : NULL, self->relayed};
+                              input ? "REGISTER ..." : NULL, self->relayed, 1};
     weir_fail(why, "there is no stream \"%s\"", name);
     return input || strcmp(name, "g.out") == 0 ? WEIR_FOUND
            : strcmp(name, "g.soon") == 0       ? WEIR_FOUND_NOT_YET
@@ -71,8 +71,9 @@ static void start(host *self)
 {
     self->store_side = listen_again(&self->store_address);
     self->broker_side = listen_again(&self->broker_address);
-    self->store =
-        weir_store_open(self->store_side, &(weir_store_options){self->folder, 20000}, &err);
+    self->store = weir_store_open(
+        self->store_side, &(weir_store_options){.folder = self->folder, .segment_bytes = 20000},
+        &err);
     if (!self->store)
         fail_msg("%s", err.message);
     self->relay = weir_relay_new(self->broker_side, &(weir_directory){find, NULL, self});
@@ -485,7 +486,8 @@ static void mistaken_clients_are_told_why(void **state)
     assert_contains(failure.message, "only an input takes publishers");
     assert_null(weir_client_open(&(weir_client_options){.brokers = "nowhere"}, &failure));
     assert_contains(failure.message, "is not HOST:PORT");
-    assert_null(weir_store_open(self->worker_side, &(weir_store_options){self->folder, 0}, &err));
+    assert_null(
+        weir_store_open(self->worker_side, &(weir_store_options){.folder = self->folder}, &err));
     assert_contains(err.message, "another store");
 
     weir_client_close(&self->client);
