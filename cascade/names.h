@@ -9,7 +9,7 @@ enum { WEIR_MOST_NAME_BYTES = 255, WEIR_MOST_NAMES_A_LOG = 10000 };
 #define WEIR_NAME_CLAIM "claim"
 #define WEIR_NAME_FORGET "forget"
 
-/* A reader has all through `after`, and `rank` rows of the next instant that has any. */
+/* A reader has all through `after`, and `rank` rows of the instant 1 ns later. */
 typedef struct {
     weir_time after;
     uint64_t rank;

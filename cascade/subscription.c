@@ -113,11 +113,12 @@ static weir_position inside_instant(weir_position before, const weir_batch *batc
                                       (before.after == after ? before.rank : 0)};
 }
 
+/* A log that drops instants may no longer have the one that was left unfinished. */
 static void skip_known_rows(weir_subscription *self, weir_batch **batch_p)
 {
     weir_batch *whole = *batch_p;
-    size_t known = WEIR_MIN(self->rows_to_skip, whole->count);
-    self->rows_to_skip -= known;
+    size_t known = WEIR_MIN(self->rows_to_skip, weir_batch_after(whole, 0, self->taken.after + 1));
+    self->rows_to_skip = known < whole->count ? 0 : self->rows_to_skip - known;
     *batch_p = known < whole->count ? weir_batch_slice(whole, known, whole->count - known) : NULL;
     weir_batch_release(&whole);
 }
