@@ -22,26 +22,45 @@ void weir_cell_init(weir_cell *self, weir_arena *arena, weir_site site, size_t i
     self->site.faults = (weir_fault_handler){report_fault, self};
     self->site.pool = weir_pool_new(site.host->budget);
     self->site.state = weir_pool_alloc(self->site.pool, self->operator->state_size);
+    self->parts.pool = self->site.pool;
+    self->site.parts = site.host->durable ? &self->parts : NULL;
     if (self->operator->start)
         self->operator->start(&self->site);
 }
 
-/* Frees its state, as soon as it has given all that anyone wants. */
-static void retire(weir_cell *self)
+static void free_state(weir_cell *self)
 {
     if (!self->site.pool)
         return;
     if (self->operator->stop)
         self->operator->stop(&self->site);
+    weir_parts_destroy(&self->parts);
+    weir_pool_destroy(&self->site.pool);
+}
+
+void weir_cell_finish(weir_cell *self)
+{
+    const weir_node *node = self->site.node;
+    /* A query that is added later sees a relation as its inputs left it. A static one is read
+     * again, and a window has emptied. */
+    if (!self->site.parts || !self->operator->contents || node->is_static ||
+                              node->kind == WEIR_NODE_WINDOW)
+        free_state(self);
     for (size_t i = 0; i < self->input_count; i++)
         weir_pipe_close(&self->inputs[i]);
-    weir_pool_destroy(&self->site.pool);
     self->done = WEIR_TIME_MAX;
+    self->finished = true;
+}
+
+void weir_cell_loaded(weir_cell *self, weir_arena *scratch)
+{
+    if (self->site.pool && self->operator->loaded)
+        self->operator->loaded(&self->site, self->done, scratch);
 }
 
 void weir_cell_destroy(weir_cell *self)
 {
-    retire(self);
+    free_state(self);
     for (size_t i = 0; i < self->input_count; i++)
         weir_pipe_destroy(&self->inputs[i]);
 }
@@ -80,7 +99,7 @@ static weir_time end_of(const weir_cell *self)
 static bool gather_inputs(weir_cell *self, weir_step *step)
 {
     size_t rows = self->site.batch_rows;
-    step->through = self->again ? self->done : WEIR_TIME_MAX;
+    step->through = WEIR_TIME_MAX;
     if (self->input_count == 1 && self->inputs[0].in_pieces) {
         if (self->inputs[0].count == 0 && self->inputs[0].progress.through == self->done)
             return false;
@@ -90,7 +109,7 @@ static bool gather_inputs(weir_cell *self, weir_step *step)
     }
     for (size_t i = 0; i < self->input_count; i++)
         step->through = WEIR_MIN(step->through, weir_pipe_reach(&self->inputs[i], rows));
-    if (step->through <= self->done && !self->again)
+    if (step->through <= self->done)
         return false;
     step->inputs = WEIR_NEW(step->scratch, weir_batch *, self->input_count);
     for (size_t i = 0; i < self->input_count; i++)
@@ -120,16 +139,17 @@ static void cut_at_end(weir_step *step)
 
 bool weir_cell_step(weir_cell *self, weir_arena *scratch, bool *worked, weir_error *err)
 {
-    if (!self->site.pool || is_held_up(self))
+    if (self->finished || is_held_up(self))
         return true;
     if (!is_wanted(self)) {
-        retire(self);
+        weir_cell_finish(self);
         *worked = true;
         return true;
     }
     weir_step step = {.site = &self->site,
                       .scratch = scratch,
                       .input_count = self->input_count,
+                      .done = self->done,
                       .closed = WEIR_TIME_MAX,
                       .err = err};
     if (!gather_inputs(self, &step))
@@ -141,7 +161,6 @@ bool weir_cell_step(weir_cell *self, weir_arena *scratch, bool *worked, weir_err
     *worked = true;
 
     self->done = step.through;
-    self->again = step.again;
     step.closed = WEIR_MIN(step.closed, step.through);
     if (self->site.node->cuts)
         cut_at_end(&step);
@@ -150,6 +169,6 @@ bool weir_cell_step(weir_cell *self, weir_arena *scratch, bool *worked, weir_err
         weir_pipe_put(self->outlets.items[i].pipe, step.output, self->progress);
     weir_batch_release(&step.output);
     if (step.closed == WEIR_TIME_MAX)
-        retire(self);
+        weir_cell_finish(self);
     return !step.failed;
 }

@@ -20,12 +20,19 @@ struct weir_cell {
 
     weir_time done; /* it has had its inputs through here */
     weir_progress progress;
-    bool again;
+    bool finished;  /* it has given all that anyone wants */
+    bool stretched; /* see weir_instance_stretch */
+    weir_parts parts;
 };
 
 /* The cell must not move afterwards. Its input pipes are for the caller to initialise. */
 void weir_cell_init(weir_cell *self, weir_arena *arena, weir_site site, size_t input_count);
 void weir_cell_destroy(weir_cell *self);
+
+/* Frees its state, unless a later plan may want that. */
+void weir_cell_finish(weir_cell *self);
+/* Call it once its parts are loaded. */
+void weir_cell_loaded(weir_cell *self, weir_arena *scratch);
 
 bool weir_cell_outlet_is_full(weir_cell_outlet outlet);
 /* Takes one step if it can, and then sets *worked. */

@@ -16,4 +16,5 @@ typedef struct {
                    const char *reason);
     /* Something to tell the user at the end, such as how many tuples PAIR left unpaired. */
     void (*tally)(void *context, const char *query, const char *what, uint64_t count);
+    bool durable; /* snapshots will be taken: see snapshot.h */
 } weir_instance_host;

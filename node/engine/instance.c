@@ -1,23 +1,7 @@
 #include "node/engine/instance.h"
 
 #include "core/options.h"
-#include "node/engine/cell.h"
-#include "node/plan/staged.h"
-
-struct weir_instance {
-    weir_arena *arena, *scratch;
-    const weir_staged *plan;
-    weir_instance_host host;
-    size_t index;
-    weir_pool *backlog; /* for what waits in pipes */
-
-    weir_cell *cells; /* each after those that it reads */
-    size_t cell_count;
-    WEIR_LIST(weir_port) feeds, drains;
-    WEIR_LIST(weir_cell_outlet) feed_pipes;
-    WEIR_LIST(weir_pipe *) drain_pipes;
-    WEIR_LIST(size_t) drain_origins; /* the nodes that make their rows */
-};
+#include "node/engine/layout.h"
 
 /* The partitions or senders that feed a node on this instance: every `step`th from `first`. */
 typedef struct {
@@ -52,6 +36,7 @@ static void add_feeds(weir_instance *self, weir_cell *cell, peers from)
     for (size_t i = 0; i < from.count; i++) {
         port.peer = from.first + i * from.step;
         weir_pipe_init(&cell->inputs[i], self->backlog, &port.schema);
+        cell->inputs[i].saving = port.kind == WEIR_PORT_INPUT ? WEIR_SAVE_NONE : WEIR_SAVE_CLOSED;
         WEIR_PUSH(self->arena, self->feeds, port);
         WEIR_PUSH(self->arena, self->feed_pipes,
                   (weir_cell_outlet){&cell->inputs[i], elastic ? cell : NULL});
@@ -71,6 +56,12 @@ static void connect(weir_instance *self, weir_cell *from, const weir_edge *edge,
     WEIR_PUSH(self->arena, from->outlets, outlet);
 }
 
+/* A snapshot needs every feed and drain to be between instants. */
+static void allow_pieces(const weir_instance *self, weir_pipe *pipe, bool allowed)
+{
+    *(self->host.durable ? &pipe->seldom_in_pieces : &pipe->in_pieces) = allowed;
+}
+
 static void add_drain(weir_instance *self, weir_cell *from, const weir_node *node)
 {
     weir_pipe *pipe = WEIR_NEW(self->arena, weir_pipe, 1);
@@ -83,13 +74,14 @@ static void add_drain(weir_instance *self, weir_cell *from, const weir_node *nod
         port = (weir_port){.kind = WEIR_PORT_LINK,
                            .id = node->exchange.link,
                            .schema = self->plan->topology.links[node->exchange.link].schema};
-    pipe->in_pieces = port.kind == WEIR_PORT_OUTPUT;
+    allow_pieces(self, pipe, port.kind == WEIR_PORT_OUTPUT);
     const weir_node *origin = weir_node_source(node);
     origin = origin->kind == WEIR_NODE_SORT ? weir_node_source(origin) : origin;
     for (size_t i = 0; i < self->drain_origins.count; i++)
         port.repeat |= self->drain_origins.items[i] == origin->number;
     WEIR_PUSH(self->arena, self->drain_origins, origin->number);
     WEIR_PUSH(self->arena, self->drains, port);
+    WEIR_PUSH(self->arena, self->drain_nodes, node);
     WEIR_PUSH(self->arena, self->drain_pipes, pipe);
 }
 
@@ -104,6 +96,8 @@ static weir_cell *add_cell(weir_instance *self, const weir_node *node, weir_cell
         peers from = peers_of(self, node);
         weir_cell_init(cell, self->arena, site, from.count);
         add_feeds(self, cell, from);
+        if (cell->input_count == 1)
+            allow_pieces(self, cell->inputs, true);
     } else {
         weir_cell_init(cell, self->arena, site, node->edges.count);
         for (size_t e = 0; e < node->edges.count; e++) {
@@ -112,9 +106,9 @@ static weir_cell *add_cell(weir_instance *self, const weir_node *node, weir_cell
             connect(self, by_node[edge->from->number], edge,
                     (weir_cell_outlet){&cell->inputs[e], elastic ? cell : NULL});
         }
+        if (cell->input_count == 1)
+            cell->inputs[0].in_pieces = cell->operator->takes_pieces;
     }
-    if (cell->input_count == 1)
-        cell->inputs[0].in_pieces = cell->operator->takes_pieces;
     return cell;
 }
 
@@ -133,6 +127,7 @@ weir_instance *weir_instance_new(const weir_plan *plan, size_t stage, size_t ind
                             .scratch = weir_arena_new(),
                             .plan = staged,
                             .host = *host,
+                            .stage = stage,
                             .index = index,
                             .backlog = weir_pool_new(host->budget)};
     if (self->host.batch_rows == 0)
@@ -231,6 +226,9 @@ bool weir_instance_run(weir_instance *self, bool *worked, weir_error *err)
         bool stepped = true;
         for (size_t step = 0; stepped && step < STEPS; step++) {
             stepped = false;
+            if (self->cells[i].input_count == 1)
+                weir_pipe_pace(self->cells[i].inputs, self->host.batch_rows,
+                               !self->snapshot_wanted);
             size_t used_bytes = self->host.budget->used_bytes;
             if (!weir_cell_step(&self->cells[i], self->scratch, &stepped, err))
                 return false;
@@ -247,6 +245,7 @@ bool weir_instance_take(weir_instance *self, size_t drain, weir_batch **batch_p,
 {
     weir_pipe *pipe = self->drain_pipes.items[drain];
     size_t rows = self->host.batch_rows;
+    weir_pipe_pace(pipe, rows, !self->snapshot_wanted);
     weir_time through = weir_pipe_reach(pipe, rows);
     if (through <= pipe->taken && (pipe->count == 0 || !pipe->in_pieces))
         return false;

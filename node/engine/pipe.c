@@ -2,6 +2,8 @@
 
 /* Enough to keep both ends busy, and few enough to stay in cache. */
 enum { USUAL_BATCHES = 4 };
+/* An instant is large if it would fill this many batches. */
+enum { LARGE_BATCHES = 32 };
 
 typedef struct weir_waiting {
     weir_batch *batch;
@@ -25,6 +27,7 @@ static void drop_first(weir_pipe *self)
 {
     weir_pool_charge(self->pool, -(ptrdiff_t)nth(self, 0)->charged_bytes);
     self->charged_bytes -= nth(self, 0)->charged_bytes;
+    self->row_count -= nth(self, 0)->batch->count;
     weir_batch_release(&nth(self, 0)->batch);
     self->first++;
     self->count--;
@@ -56,32 +59,81 @@ static void grow(weir_pipe *self)
     self->capacity = capacity;
 }
 
-void weir_pipe_put(weir_pipe *self, weir_batch *batch, weir_progress progress)
+void weir_pipe_append(weir_pipe *self, weir_batch *batch)
 {
-    WEIR_ASSERT(progress.through >= self->progress.through);
-    WEIR_ASSERT(!batch || batch->count == 0 || batch->times[0] > self->progress.through);
-    self->progress = progress;
     if (!batch || batch->count == 0 || self->closed)
         return;
-
-    size_t width = self->empty->column_count;
-    waiting fresh = {self->positions ? weir_batch_derive(batch, width) : weir_batch_retain(batch),
-                     0};
-    for (size_t c = 0; self->positions && c < width; c++)
-        fresh.batch->columns[c] = batch->columns[self->positions[c]];
+    waiting fresh = {weir_batch_retain(batch), 0};
     if (self->count >= USUAL_BATCHES)
-        fresh.charged_bytes = batch->count * 16 * (width + 1);
+        fresh.charged_bytes = batch->count * 16 * (batch->column_count + 1);
     weir_pool_charge(self->pool, (ptrdiff_t)fresh.charged_bytes);
     self->charged_bytes += fresh.charged_bytes;
+    self->row_count += batch->count;
     if (self->count == self->capacity)
         grow(self);
     *nth(self, self->count++) = fresh;
+}
+
+/* Replaces a batch by one with no row at or before the time that the pipe is closed through. */
+static void clear_overlap(const weir_pipe *self, weir_batch **batch_p)
+{
+    weir_batch *batch = *batch_p;
+    weir_time through = self->progress.through;
+    size_t early = weir_batch_after(batch, 0, through);
+    bool put_off = self->overlap == WEIR_OVERLAP_PUT_OFF && through < WEIR_TIME_MAX - 1;
+    WEIR_ASSERT(self->overlap != WEIR_OVERLAP_NEVER);
+    *batch_p = weir_batch_slice(batch, put_off ? 0 : early, batch->count - (put_off ? 0 : early));
+    if (put_off) {
+        weir_time *times = (*batch_p)->times =
+            WEIR_TAKE((*batch_p)->arena, weir_time, batch->count);
+        for (size_t i = 0; i < batch->count; i++)
+            times[i] = WEIR_MAX(batch->times[i], through + 1);
+    }
+    weir_batch_release(&batch);
+}
+
+void weir_pipe_put(weir_pipe *self, weir_batch *batch, weir_progress progress)
+{
+    if (batch && batch->count > 0 && !self->closed) {
+        size_t width = self->empty->column_count;
+        weir_batch *own =
+            self->positions ? weir_batch_derive(batch, width) : weir_batch_retain(batch);
+        for (size_t c = 0; self->positions && c < width; c++)
+            own->columns[c] = batch->columns[self->positions[c]];
+        if (WEIR_UNLIKELY(own->times[0] <= self->progress.through))
+            clear_overlap(self, &own);
+        weir_pipe_append(self, own);
+        weir_batch_release(&own);
+    }
+    if (progress.through >= self->progress.through)
+        self->progress = progress;
+    else
+        WEIR_ASSERT(self->overlap != WEIR_OVERLAP_NEVER);
 }
 
 bool weir_pipe_is_full(const weir_pipe *self)
 {
     return self->count >= USUAL_BATCHES &&
            (self->in_pieces || self->taken < self->progress.through);
+}
+
+void weir_pipe_pace(weir_pipe *self, size_t rows, bool may_start)
+{
+    if (!self->seldom_in_pieces)
+        return;
+    if (!weir_pipe_is_mid_instant(self))
+        self->in_pieces = may_start && self->row_count - self->offset >= LARGE_BATCHES * rows &&
+                          self->taken == self->progress.through;
+    else if (self->progress.through >= self->large_instant)
+        return;
+    if (self->in_pieces && self->count > 0)
+        self->large_instant = nth(self, 0)->batch->times[self->offset];
+}
+
+bool weir_pipe_is_mid_instant(const weir_pipe *self)
+{
+    return self->seldom_in_pieces && self->in_pieces && self->taken < self->large_instant &&
+           !self->closed;
 }
 
 static weir_batch *part(weir_batch *batch, size_t from, size_t to)
@@ -103,6 +155,8 @@ weir_batch *weir_pipe_take_piece(weir_pipe *self, size_t rows, weir_time *throug
     if (self->count > 0) {
         weir_batch *first = nth(self, 0)->batch;
         size_t stop = stop_row(self, rows);
+        if (self->seldom_in_pieces)
+            stop = WEIR_MIN(stop, weir_batch_after(first, self->offset, self->large_instant));
         piece = part(first, self->offset, stop);
         self->offset = stop;
         if (stop == first->count)
@@ -168,4 +222,60 @@ void weir_pipe_drop(weir_pipe *self, weir_time through)
             return;
         drop_first(self);
     }
+}
+
+weir_progress weir_pipe_position(const weir_pipe *self)
+{
+    if (self->saving != WEIR_SAVE_NONE || self->count == 0)
+        return self->progress;
+    weir_time unused = nth(self, 0)->batch->times[self->offset];
+    return (weir_progress){WEIR_MIN(self->progress.through, unused - 1), WEIR_TIME_MAX};
+}
+
+size_t weir_pipe_save(const weir_pipe *self, weir_buffer *out, weir_buffer *spare)
+{
+    weir_progress position = weir_pipe_position(self);
+    weir_time last = self->saving == WEIR_SAVE_ALL ? WEIR_TIME_MAX : position.through;
+    for (size_t n = 0; n < self->count; n++) {
+        weir_batch *batch = nth(self, n)->batch;
+        size_t from = n == 0 ? self->offset : 0, to = weir_batch_after(batch, from, last);
+        for (; from < to; from += WEIR_MOST_FRAME_ROWS)
+            weir_save_rows(spare, batch, from, WEIR_MIN(to - from, (size_t)WEIR_MOST_FRAME_ROWS));
+    }
+    size_t size = spare->size;
+    weir_save_number(out, position.through);
+    weir_save_number(out, position.end);
+    weir_save_number(out, self->taken);
+    weir_save_number(out, self->overlap);
+    weir_save_text(out, (weir_text){spare->bytes, size});
+    spare->size = 0;
+    return size;
+}
+
+weir_pipe_image weir_pipe_image_read(weir_wire *in)
+{
+    weir_pipe_image image;
+    image.progress.through = weir_load_number(in);
+    image.progress.end = weir_load_number(in);
+    image.taken = weir_load_number(in);
+    uint64_t overlap = (uint64_t)weir_load_number(in);
+    image.overlap = (weir_overlap)overlap;
+    image.rows = weir_load_text(in);
+    if (overlap > WEIR_OVERLAP_PUT_OFF || image.taken > image.progress.through)
+        weir_wire_fail(in, "the rows between two operators are out of order");
+    return image;
+}
+
+const char *weir_pipe_load(weir_pipe *self, const weir_pipe_image *image)
+{
+    self->progress = image->progress;
+    self->taken = image->taken;
+    self->overlap = image->overlap;
+    weir_wire in = weir_load_from(image->rows);
+    while (in.offset < in.size && !in.fault) {
+        weir_batch *batch = weir_load_rows(&in, self->empty);
+        weir_pipe_append(self, batch);
+        weir_batch_release(&batch);
+    }
+    return in.fault;
 }

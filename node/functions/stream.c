@@ -450,7 +450,7 @@ bool weir_stream_runner_step(weir_stream_runner *self, weir_batch *const *inputs
     weir_arena_reset(self->scratch);
     if (!succeeded(self, err))
         return false;
-    *out = (weir_stream_output){self->emitted, self->time.closed, !done};
+    *out = (weir_stream_output){self->emitted, self->time.closed, !done, self->time.seen};
     self->emitted = NULL;
     return true;
 }

@@ -44,8 +44,9 @@ typedef struct {
      * function sends its own heartbeats, the last of them may be past this step's too. */
     weir_batch *batch;
     weir_time through; /* the output is closed through here; WEIR_TIME_MAX once the inputs are */
-    /* It stopped early, so that a step's work is bounded. Step again with the same arguments. */
+    /* It stopped early, so that a step's work is bounded. Step again with what follows `seen`. */
     bool more;
+    weir_time seen;
 } weir_stream_output;
 
 /* Takes a batch, or NULL, for each input: every tuple since the last step through `progress`, which

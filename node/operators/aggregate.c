@@ -20,6 +20,7 @@ static void start(const weir_site *site)
     self->folder =
         weir_folder_new(site, sizeof(group), weir_leaving_of(weir_node_source(site->node)));
     weir_map_init(&self->groups, site->pool, weir_folder_payload_size(self->folder));
+    weir_folder_track(self->folder, site, &self->groups, weir_fold_group_codec);
 }
 
 /* Where the results go. Each has a slot, which says what row of the input gives its time and key.
@@ -138,5 +139,5 @@ static void step_aggregate(weir_step *step)
     weir_folder_drop_empty(self->folder, &self->groups, groups, batch->count);
 }
 
-const weir_operator weir_operator_aggregate = {sizeof(aggregate), false, start, NULL,
-                                               step_aggregate};
+const weir_operator weir_operator_aggregate = {
+    .state_size = sizeof(aggregate), .step = step_aggregate, .start = start};

@@ -54,5 +54,5 @@ static void step_difference(weir_step *step)
     step->output->weights = NULL;
 }
 
-const weir_operator weir_operator_difference = {sizeof(weir_map), false, start, NULL,
-                                                step_difference};
+const weir_operator weir_operator_difference = {
+    .state_size = sizeof(weir_map), .step = step_difference, .start = start};

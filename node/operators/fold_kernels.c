@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/exact.h"
+#include "node/operators/fold_states.h"
 #include "node/state/ranks.h"
 
 typedef void adder(const weir_fold_run *run, void *state, size_t row, int64_t weight);
@@ -49,12 +49,12 @@ WEIR_INLINE void loop(const weir_fold_run *shared, adder *add, reader *read)
     }
 }
 
-#define KERNEL(name, state_type, add, read, clear, ranked) \
-    static void run_##name(const weir_fold_run *run)       \
-    {                                                      \
-        loop(run, add, read);                              \
-    }                                                      \
-    static const weir_fold_kernel name = {sizeof(state_type), run_##name, clear, ranked}
+#define KERNEL(name, state_type, add, read, clear, codec) \
+    static void run_##name(const weir_fold_run *run)      \
+    {                                                     \
+        loop(run, add, read);                             \
+    }                                                     \
+    static const weir_fold_kernel name = {sizeof(state_type), run_##name, clear, codec}
 
 /* An adder that does what `body` says with `state`, as a pointer to its type. */
 #define ADDER(name, state_type, body)                                                         \
@@ -77,15 +77,10 @@ static weir_value read_count(const weir_fold_run *run, void *state)
     return (weir_value){.integer = *(int64_t *)state};
 }
 
-KERNEL(count_rows, int64_t, add_row, read_count, NULL, false);
-KERNEL(add_counts, int64_t, add_count, read_count, NULL, false);
+KERNEL(count_rows, int64_t, add_row, read_count, NULL, &weir_count_codec);
+KERNEL(add_counts, int64_t, add_count, read_count, NULL, &weir_count_codec);
 
 /* Sums of integers. */
-
-typedef struct {
-    weir_int128 sum;
-    int64_t count;
-} wide_sum;
 
 ADDER(add_integer, wide_sum, state->sum += (weir_int128)args[0].ints[row] * weight;
       state->count += weight)
@@ -98,15 +93,10 @@ static weir_value read_wide_sum(const weir_fold_run *run, void *state)
     return (weir_value){.wide = self->sum, .null = self->count == 0};
 }
 
-KERNEL(sum_integers, wide_sum, add_integer, read_wide_sum, NULL, false);
-KERNEL(sum_wides, wide_sum, add_wide, read_wide_sum, NULL, false);
+KERNEL(sum_integers, wide_sum, add_integer, read_wide_sum, NULL, &weir_wide_sum_codec);
+KERNEL(sum_wides, wide_sum, add_wide, read_wide_sum, NULL, &weir_wide_sum_codec);
 
 /* Exact sums. */
-
-typedef struct {
-    weir_exact sum;
-    int64_t count;
-} exact_sum;
 
 static weir_value read_exact(const weir_fold_run *run, void *state)
 {
@@ -127,7 +117,8 @@ static void clear_exact(weir_fold_lane *lane, void *state)
     ADDER(add_exact_##what, exact_sum,                                              \
           weir_exact_add_##what(&state->sum, run->lane->pool, __VA_ARGS__, weight); \
           state->count += weight)                                                   \
-    KERNEL(exact_##what, exact_sum, add_exact_##what, read_exact, clear_exact, false)
+    KERNEL(exact_##what, exact_sum, add_exact_##what, read_exact, clear_exact,      \
+           &weir_exact_sum_codec)
 
 EXACT_KERNEL(double, args[0].doubles[row]);
 EXACT_KERNEL(wide, args[0].wides[row]);
@@ -149,12 +140,6 @@ static weir_value value_of_score(const weir_fold_run *run, uint64_t score)
     return (weir_value){.integer = (int64_t)(score ^ SIGN)};
 }
 
-/* Where nothing leaves, the best score is enough. */
-typedef struct {
-    uint64_t score;
-    bool any;
-} best_score;
-
 WEIR_INLINE void offer(best_score *self, uint64_t score)
 {
     self->score = WEIR_MAX(self->score, score);
@@ -170,31 +155,14 @@ static weir_value read_best(const weir_fold_run *run, void *state)
     return self->any ? value_of_score(run, self->score) : NONE;
 }
 
-KERNEL(best_int, best_score, offer_int, read_best, NULL, false);
-KERNEL(best_double, best_score, offer_double, read_best, NULL, false);
+KERNEL(best_int, best_score, offer_int, read_best, NULL, &weir_best_score_codec);
+KERNEL(best_double, best_score, offer_double, read_best, NULL, &weir_best_score_codec);
 
 /* One value of any type: the latest, or the best where nothing leaves. */
 
-typedef struct {
-    weir_value value;
-    char *buffer; /* for its text */
-    size_t capacity;
-    bool any;
-} held_value;
-
 static void hold(const weir_fold_run *run, held_value *self, size_t row)
 {
-    self->value = weir_column_get(&run->rows.args[0], row);
-    self->any = true;
-    if (self->value.null || run->lane->storage != WEIR_STORE_TEXT)
-        return;
-    weir_text text = self->value.text;
-    if (text.size >= self->capacity) {
-        weir_pool_free(run->lane->pool, self->buffer, self->capacity);
-        self->capacity = text.size + 8;
-        self->buffer = weir_pool_alloc(run->lane->pool, self->capacity);
-    }
-    self->value.text.bytes = memcpy(self->buffer, text.bytes, text.size);
+    hold_value(run->lane, self, weir_column_get(&run->rows.args[0], row));
 }
 
 /* Positive if the row's value is the better, and 0 if they are equal. */
@@ -223,43 +191,11 @@ static void clear_held(weir_fold_lane *lane, void *state)
     weir_pool_free(lane->pool, self->buffer, self->capacity);
 }
 
-KERNEL(latest, held_value, hold_latest, read_held, clear_held, false);
-KERNEL(best_other, held_value, hold_best, read_held, clear_held, false);
+KERNEL(latest, held_value, hold_latest, read_held, clear_held, &weir_held_codec);
+KERNEL(best_other, held_value, hold_best, read_held, clear_held, &weir_held_codec);
 
 /* Where values leave in the order they came, one that a later value beats can never be the best.
  * The others wait in a ring, best and oldest first: as scores, or else held in the pool. */
-
-typedef union {
-    uint64_t score;
-    held_value *held;
-} contender;
-
-typedef struct {
-    contender *ring;
-    uint32_t first, count, capacity;
-} contenders;
-
-WEIR_INLINE contender *nth(const contenders *self, uint32_t n)
-{
-    return &self->ring[(self->first + n) & (self->capacity - 1)];
-}
-
-static void grow_ring(contenders *self, weir_pool *pool)
-{
-    uint32_t capacity = self->capacity ? 2 * self->capacity : 4;
-    contender *ring = weir_pool_alloc(pool, capacity * sizeof *ring);
-    for (uint32_t n = 0; n < self->count; n++)
-        ring[n] = *nth(self, n);
-    weir_pool_free(pool, self->ring, self->capacity * sizeof *ring);
-    *self = (contenders){ring, 0, self->count, capacity};
-}
-
-WEIR_INLINE contender *add_last(contenders *self, weir_pool *pool)
-{
-    if (self->count == self->capacity)
-        grow_ring(self, pool);
-    return nth(self, self->count++);
-}
 
 WEIR_INLINE contender take_first(contenders *self)
 {
@@ -326,9 +262,9 @@ static void clear_ring(weir_fold_lane *lane, void *state)
     weir_pool_free(lane->pool, self->ring, self->capacity * sizeof *self->ring);
 }
 
-KERNEL(queued_int, contenders, contend_int, read_scores, clear_ring, false);
-KERNEL(queued_double, contenders, contend_double, read_scores, clear_ring, false);
-KERNEL(queued_other, contenders, contend_held, read_first_held, clear_ring, false);
+KERNEL(queued_int, contenders, contend_int, read_scores, clear_ring, &weir_score_ring_codec);
+KERNEL(queued_double, contenders, contend_double, read_scores, clear_ring, &weir_score_ring_codec);
+KERNEL(queued_other, contenders, contend_held, read_first_held, clear_ring, &weir_held_ring_codec);
 
 /* All the values, ranked: for MIN and MAX where any may leave, and for percentiles. */
 
@@ -381,8 +317,8 @@ static void clear_ranks(weir_fold_lane *lane, void *state)
     weir_ranks_clear(state, &lane->values);
 }
 
-KERNEL(ranked_first, weir_ranks, add_ranked, read_first, clear_ranks, true);
-KERNEL(percentile, weir_ranks, add_ranked, read_percentile, clear_ranks, true);
+KERNEL(ranked_first, weir_ranks, add_ranked, read_first, clear_ranks, NULL);
+KERNEL(percentile, weir_ranks, add_ranked, read_percentile, clear_ranks, NULL);
 
 static const weir_fold_kernel *extreme_for(weir_storage storage, weir_leaving leaving)
 {

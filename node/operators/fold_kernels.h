@@ -25,12 +25,23 @@ typedef struct {
     weir_arena *scratch;
 } weir_fold_run;
 
+typedef struct {
+    void (*save)(const weir_fold_lane *lane, const void *state, weir_saving *saving);
+    /* Where nothing leaves, it adds to what the state has, so that partial results can merge. */
+    void (*load)(weir_fold_lane *lane, void *state, weir_wire *in);
+} weir_fold_codec;
+
 typedef struct weir_fold_kernel {
     size_t state_size;
     void (*run)(const weir_fold_run *run);
     void (*clear)(weir_fold_lane *lane, void *state); /* or NULL */
-    bool ranked;
+    const weir_fold_codec *codec;                     /* or NULL, if its state is a weir_ranks */
 } weir_fold_kernel;
+
+static inline bool weir_fold_is_ranked(const weir_fold_lane *lane)
+{
+    return !lane->kernel->codec;
+}
 
 const weir_fold_kernel *weir_fold_kernel_for(const weir_fold *fold, const weir_graph *graph,
                                              weir_leaving leaving);

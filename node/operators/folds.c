@@ -6,6 +6,7 @@
 
 struct weir_folder {
     size_t payload_size, count;
+    weir_payload_codec header;
     weir_fold_lane lanes[];
 };
 
@@ -41,7 +42,7 @@ weir_folder *weir_folder_new(const weir_site *site, size_t header_size, weir_lea
         lane->pool = site->pool;
         lane->storage = weir_type_storage(weir_graph_type(site->graph, lane->fold->result));
         lane->offset = reserve(self, lane->kernel->state_size);
-        if (lane->kernel->ranked)
+        if (weir_fold_is_ranked(lane))
             weir_map_init(&lane->values, site->pool, sizeof(weir_rank));
         if (lane->fold->distinct) {
             lane->seen_offset = reserve(self, sizeof(weir_bag));
@@ -55,6 +56,59 @@ size_t weir_folder_payload_size(const weir_folder *self)
 {
     return self->payload_size;
 }
+
+static weir_time save_group(void *context, const void *payload, weir_saving *saving)
+{
+    const weir_folder *self = context;
+    weir_time time =
+        self->header.save ? self->header.save(self->header.context, payload, saving) : 0;
+    for (const weir_fold_lane *lane = self->lanes; lane < self->lanes + self->count; lane++)
+        if (lane->kernel->codec)
+            lane->kernel->codec->save(lane, (const char *)payload + lane->offset, saving);
+    return time;
+}
+
+static void load_group(void *context, void *payload, weir_time time, weir_wire *value)
+{
+    weir_folder *self = context;
+    if (self->header.load)
+        self->header.load(self->header.context, payload, time, value);
+    for (weir_fold_lane *lane = self->lanes; lane < self->lanes + self->count; lane++)
+        if (lane->kernel->codec)
+            lane->kernel->codec->load(lane, (char *)payload + lane->offset, value);
+}
+
+void weir_folder_track(weir_folder *self, const weir_site *site, weir_map *groups,
+                       weir_payload_codec header)
+{
+    self->header = header;
+    weir_map_track(groups, site->parts,
+                   (weir_payload_codec){self, save_group, load_group, header.ordered});
+    for (weir_fold_lane *lane = self->lanes; lane < self->lanes + self->count; lane++) {
+        if (weir_fold_is_ranked(lane))
+            weir_map_track_rows(&lane->values, site->parts,
+                                (weir_rows_home){groups, lane->offset, .ranked = true});
+        if (lane->fold->distinct)
+            weir_map_track_rows(&lane->seen, site->parts,
+                                (weir_rows_home){.groups = groups, .offset = lane->seen_offset});
+    }
+}
+
+static weir_time save_counted(void *context, const void *payload, weir_saving *saving)
+{
+    (void)context;
+    const weir_fold_group *group = payload;
+    weir_save_number(&saving->value, group->kept);
+    return group->rows;
+}
+
+static void load_counted(void *context, void *payload, weir_time rows, weir_wire *value)
+{
+    (void)context;
+    *(weir_fold_group *)payload = (weir_fold_group){.rows = rows, .kept = weir_load_number(value)};
+}
+
+const weir_payload_codec weir_fold_group_codec = {.save = save_counted, .load = load_counted};
 
 /* The weights with which a fold sees the rows: none for a NULL, and under DISTINCT only for a
  * value's first copy to come and its last to go. */
@@ -111,7 +165,7 @@ void weir_folder_apply(weir_folder *self, const weir_fold_rows *rows, weir_arena
             run.rows.weights = weights_for(lane, &run.rows, scratch);
             args += lane->fold->arg_count;
         }
-        if (args && lane->kernel->ranked) {
+        if (args && weir_fold_is_ranked(lane)) {
             bool descending = lane->fold->kind == WEIR_FOLD_MAX;
             weir_text *keys = weir_key_encode(scratch, run.rows.args, &descending, 1, rows->count);
             run.keys = weir_keys_hash(scratch, keys, rows->count);

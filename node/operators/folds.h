@@ -2,7 +2,7 @@
  * fold goes through all the rows in a loop of its own. */
 #pragma once
 #include "node/operators/operator.h"
-#include "node/state/map.h"
+#include "node/state/tracking.h"
 
 typedef struct weir_folder weir_folder;
 
@@ -16,6 +16,10 @@ weir_leaving weir_leaving_of(const weir_node *from);
  * by the folds' states, and starts zeroed. */
 weir_folder *weir_folder_new(const weir_site *site, size_t header_size, weir_leaving leaving);
 size_t weir_folder_payload_size(const weir_folder *self);
+/* Makes the groups, and the values that they keep, parts of the site's state. `header` is for the
+ * operator's own bytes, or is zeroed if it has none to save. */
+void weir_folder_track(weir_folder *self, const weir_site *site, weir_map *groups,
+                       weir_payload_codec header);
 
 #define WEIR_NO_SLOT UINT32_MAX
 
@@ -43,6 +47,8 @@ typedef struct {
     bool kept; /* even with none */
     bool dropped;
 } weir_fold_group;
+
+extern const weir_payload_codec weir_fold_group_codec;
 
 /* Removes from the map those of the listed groups that are over, and spoils the list. */
 void weir_folder_drop_empty(weir_folder *self, weir_map *map, void **groups, size_t count);

@@ -2,6 +2,7 @@
  * other side holds for its key. A left side that is only passing is not kept. */
 #include "node/operators/changes.h"
 #include "node/state/bag.h"
+#include "node/state/tracking.h"
 
 enum { LEFT, RIGHT };
 
@@ -14,7 +15,7 @@ typedef struct {
 } match;
 
 typedef struct {
-    weir_map matches, rows;
+    weir_map matches, rows[2];
 } join;
 
 /* One side's input to a step. */
@@ -36,7 +37,11 @@ static void start(const weir_site *site)
 {
     join *self = site->state;
     weir_map_init(&self->matches, site->pool, sizeof(match));
-    weir_map_init(&self->rows, site->pool, sizeof(weir_bag_row));
+    for (size_t e = LEFT; e <= RIGHT; e++) {
+        weir_map_init(&self->rows[e], site->pool, sizeof(weir_bag_row));
+        weir_map_track_rows(&self->rows[e], site->parts,
+                            (weir_rows_home){&self->matches, e * sizeof(weir_bag), .edge = e});
+    }
 }
 
 static side prepare(join *self, const weir_step *step, size_t input, bool kept)
@@ -82,9 +87,9 @@ static void change_left(joiner *self, size_t row)
     weir_text left = own->rows[row];
     match *key = match_of(own, row);
     if (key) {
-        weir_bag_add(&key->sides[LEFT], &self->state->rows, left, weight);
+        weir_bag_add(&key->sides[LEFT], &self->state->rows[LEFT], left, weight);
         WEIR_BAG_EACH (right, &key->sides[RIGHT])
-            add_pair(self, time, left, weight, weir_map_key(&self->state->rows, right),
+            add_pair(self, time, left, weight, weir_map_key(&self->state->rows[RIGHT], right),
                      right->weight);
     }
     if (self->node->join.outer && (!key || key->sides[RIGHT].weight == 0))
@@ -101,7 +106,7 @@ static void pass_left(joiner *self, size_t row)
     if (key && key->sides[RIGHT].weight != 0) {
         WEIR_BAG_EACH (right, &key->sides[RIGHT])
             weir_changes_repeat(&self->changes, right->weight, time, weight,
-                                weir_map_key(&self->state->rows, right), left);
+                                weir_map_key(&self->state->rows[RIGHT], right), left);
     } else if (self->node->join.outer) {
         weir_changes_add_pair(&self->changes, time, weight, (weir_text){0}, left);
     }
@@ -117,10 +122,10 @@ static void change_right(joiner *self, size_t row)
         return;
     weir_bag *rights = &key->sides[RIGHT];
     int was_empty = rights->weight == 0;
-    weir_bag_add(rights, &self->state->rows, own->rows[row], weight);
+    weir_bag_add(rights, &self->state->rows[RIGHT], own->rows[row], weight);
     int padding = self->node->join.outer ? (rights->weight == 0) - was_empty : 0;
     WEIR_BAG_EACH (left, &key->sides[LEFT]) {
-        weir_text stored = weir_map_key(&self->state->rows, left);
+        weir_text stored = weir_map_key(&self->state->rows[LEFT], left);
         add_pair(self, time, stored, left->weight, own->rows[row], weight);
         if (padding)
             add_pair(self, time, stored, left->weight, (weir_text){0}, padding);
@@ -196,7 +201,9 @@ static void step_join(weir_step *step)
     if (!self.node->join.passing)
         drop_empty(self.state, &self.sides[LEFT]);
     weir_map_sweep(&self.state->matches);
-    weir_map_sweep(&self.state->rows);
+    weir_map_sweep(&self.state->rows[LEFT]);
+    weir_map_sweep(&self.state->rows[RIGHT]);
 }
 
-const weir_operator weir_operator_join = {sizeof(join), false, start, NULL, step_join};
+const weir_operator weir_operator_join = {
+    .state_size = sizeof(join), .step = step_join, .start = start};

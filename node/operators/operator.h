@@ -9,6 +9,7 @@
 #include "node/engine/host.h"
 #include "node/expr/program.h"
 #include "node/plan/graph.h"
+#include "node/state/part.h"
 
 /* What stays the same from step to step. */
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     size_t batch_rows;
     weir_fault_handler faults;
     weir_pool *pool;
+    weir_parts *parts; /* for `start` to list its containers in, or NULL */
     void *state;
 } weir_site;
 
@@ -31,11 +33,11 @@ typedef struct {
     /* The instants through this time are all in the inputs, or in earlier ones. An operator may
      * lower it, if it stops after an earlier instant: the later rows then come again. */
     weir_time through;
-    weir_time end; /* as in weir_progress; an operator that knows better may change it */
+    weir_time done; /* the `through` of the step before */
+    weir_time end;  /* as in weir_progress; an operator that knows better may change it */
 
     weir_batch *output; /* the operator's to give, or NULL */
     weir_time closed;   /* lowered by an operator whose output is not closed through `through` */
-    bool again;         /* set to be stepped again, with no more input */
     bool failed;
     weir_error *err;
 } weir_step;
@@ -44,9 +46,16 @@ typedef struct {
     size_t state_size;
     /* It can take an instant in pieces, so its one input may have rows past `through`. */
     bool takes_pieces;
-    void (*start)(const weir_site *site); /* these two may be NULL */
-    void (*stop)(const weir_site *site);
     void (*step)(weir_step *step);
+
+    /* The rest may be NULL. */
+    void (*start)(const weir_site *site);
+    void (*stop)(const weir_site *site);
+    /* Works out what is not saved, once its parts are loaded as they were at that time. */
+    void (*loaded)(const weir_site *site, weir_time done, weir_arena *scratch);
+    /* For one that can tell what its changes so far add up to: gives that as the output of a step
+     * with no inputs, in any time. */
+    void (*contents)(weir_step *step);
 } weir_operator;
 
 const weir_operator *weir_operator_for(const weir_node *node);

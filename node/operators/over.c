@@ -10,7 +10,7 @@ typedef struct {
 
 typedef struct {
     weir_map partitions;
-    weir_queues store;
+    weir_queues waiting, framed;
     weir_folder *folder;
 } over;
 
@@ -21,7 +21,10 @@ static void start(const weir_site *site)
     self->folder = weir_folder_new(site, sizeof(partition),
                                    unbounded ? WEIR_LEAVE_NEVER : WEIR_LEAVE_IN_ORDER);
     weir_map_init(&self->partitions, site->pool, weir_folder_payload_size(self->folder));
-    self->store.pool = site->pool;
+    self->waiting.pool = self->framed.pool = site->pool;
+    weir_folder_track(self->folder, site, &self->partitions, (weir_payload_codec){0});
+    weir_queues_track(&self->waiting, site->parts, &self->partitions, offsetof(partition, waiting));
+    weir_queues_track(&self->framed, site->parts, &self->partitions, offsetof(partition, framed));
 }
 
 /* What enters and leaves the frames, in order. */
@@ -45,17 +48,17 @@ static void advance(over *self, const weir_node *node, partition *own, weir_text
                     events *out)
 {
     if (node->frame.to > 0) {
-        weir_queue_push(&own->waiting, &self->store, 0, args);
+        weir_queue_push(&own->waiting, &self->waiting, 0, args);
         if (own->waiting.count <= node->frame.to) {
             add_event(out, own, 0, (weir_text){0}, row);
             return;
         }
-        args = weir_queue_pop(&own->waiting, &self->store);
+        args = weir_queue_pop(&own->waiting, &self->waiting);
     }
     if (node->frame.from != WEIR_AST_UNBOUNDED) {
         if (own->framed.count > node->frame.from - node->frame.to)
-            add_event(out, own, -1, weir_queue_pop(&own->framed, &self->store), WEIR_NO_SLOT);
-        weir_queue_push(&own->framed, &self->store, 0, args);
+            add_event(out, own, -1, weir_queue_pop(&own->framed, &self->framed), WEIR_NO_SLOT);
+        weir_queue_push(&own->framed, &self->framed, 0, args);
     }
     add_event(out, own, 1, args, row);
 }
@@ -89,7 +92,9 @@ static void step_over(weir_step *step)
     weir_fold_rows rows = {made.count, made.groups, made.weights, columns,
                            NULL,       made.after,  step->output};
     weir_folder_apply(self->folder, &rows, scratch);
-    weir_queues_sweep(&self->store);
+    weir_queues_sweep(&self->waiting);
+    weir_queues_sweep(&self->framed);
 }
 
-const weir_operator weir_operator_over = {sizeof(over), true, start, NULL, step_over};
+const weir_operator weir_operator_over = {
+    .state_size = sizeof(over), .takes_pieces = true, .step = step_over, .start = start};

@@ -17,6 +17,7 @@ static void start(const weir_site *site)
     pairer *self = site->state;
     weir_map_init(&self->keys, site->pool, sizeof(weir_queue));
     self->store.pool = site->pool;
+    weir_queues_track(&self->store, site->parts, &self->keys, 0);
 }
 
 static weir_text take_oldest(pairer *self, weir_queue *queue)
@@ -90,4 +91,5 @@ static void step_pair(weir_step *step)
     weir_map_sweep(&self->keys);
 }
 
-const weir_operator weir_operator_pair = {sizeof(pairer), false, start, NULL, step_pair};
+const weir_operator weir_operator_pair = {
+    .state_size = sizeof(pairer), .step = step_pair, .start = start};

@@ -23,12 +23,31 @@ typedef struct {
 /* The groups that a step has closed. */
 typedef WEIR_LIST(void *) closed_groups;
 
+static weir_time save_due(void *context, const void *payload, weir_saving *saving)
+{
+    (void)context, (void)saving;
+    return ((const group *)payload)->due;
+}
+
+static void load_due(void *context, void *payload, weir_time due, weir_wire *value)
+{
+    (void)value;
+    group *own = payload;
+    if (own->open)
+        return;
+    *own = (group){.due = due, .open = true};
+    weir_list_append(&((periods *)context)->by_due, &own->hook);
+}
+
 static void start(const weir_site *site)
 {
     periods *self = site->state;
     self->folder = weir_folder_new(site, sizeof(group), WEIR_LEAVE_NEVER);
     weir_map_init(&self->groups, site->pool, weir_folder_payload_size(self->folder));
     self->slice.last = self->last_due = WEIR_TIME_MIN;
+    weir_folder_track(self->folder, site, &self->groups,
+                      (weir_payload_codec){self, save_due, load_due, .ordered = true});
+    weir_parts_add_number(site->parts, &self->last_due);
 }
 
 static void close_due(periods *self, weir_time through, weir_arena *scratch, closed_groups *closed)
@@ -126,5 +145,7 @@ static void step_sessions(weir_step *step)
     give(self, step, closed);
 }
 
-const weir_operator weir_operator_slices = {sizeof(periods), true, start, NULL, step_slices};
-const weir_operator weir_operator_session = {sizeof(periods), true, start, NULL, step_sessions};
+const weir_operator weir_operator_slices = {
+    .state_size = sizeof(periods), .takes_pieces = true, .step = step_slices, .start = start};
+const weir_operator weir_operator_session = {
+    .state_size = sizeof(periods), .takes_pieces = true, .step = step_sessions, .start = start};

@@ -27,6 +27,7 @@ static void start(const weir_site *site)
     self->folder = weir_folder_new(site, sizeof(group),
                                    weir_leaving_of(site->node->edges.items[CHANGES].from));
     weir_map_init(&self->groups, site->pool, weir_folder_payload_size(self->folder));
+    weir_folder_track(self->folder, site, &self->groups, weir_fold_group_codec);
     self->empty = weir_pool_alloc(site->pool, weir_folder_payload_size(self->folder));
 }
 
@@ -102,4 +103,5 @@ static void step_probe(weir_step *step)
     weir_folder_drop_empty(self->folder, &self->groups, changed, changes->count);
 }
 
-const weir_operator weir_operator_probe = {sizeof(prober), false, start, NULL, step_probe};
+const weir_operator weir_operator_probe = {
+    .state_size = sizeof(prober), .step = step_probe, .start = start};

@@ -14,6 +14,7 @@ static void start(const weir_site *site)
     rows_window *self = site->state;
     weir_map_init(&self->keys, site->pool, sizeof(weir_queue));
     self->store.pool = site->pool;
+    weir_queues_track(&self->store, site->parts, &self->keys, 0);
 }
 
 static void expire(rows_window *self, int64_t range_ns, weir_time through, weir_changes *changes)
@@ -51,4 +52,5 @@ static void step_rows(weir_step *step)
     weir_map_sweep(&self->keys);
 }
 
-const weir_operator weir_operator_rows = {sizeof(rows_window), true, start, NULL, step_rows};
+const weir_operator weir_operator_rows = {
+    .state_size = sizeof(rows_window), .takes_pieces = true, .step = step_rows, .start = start};

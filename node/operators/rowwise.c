@@ -30,9 +30,16 @@ static void project(weir_step *step)
         step->output = weir_program_project(*(weir_program **)step->site->state, step->inputs[0]);
 }
 
-const weir_operator weir_operator_filter = {sizeof(weir_program *), true, compile, discard, filter};
-const weir_operator weir_operator_project = {sizeof(weir_program *), true, compile, discard,
-                                             project};
+const weir_operator weir_operator_filter = {.state_size = sizeof(weir_program *),
+                                            .takes_pieces = true,
+                                            .step = filter,
+                                            .start = compile,
+                                            .stop = discard};
+const weir_operator weir_operator_project = {.state_size = sizeof(weir_program *),
+                                             .takes_pieces = true,
+                                             .step = project,
+                                             .start = compile,
+                                             .stop = discard};
 
 typedef struct {
     weir_time last;
@@ -40,7 +47,9 @@ typedef struct {
 
 static void start_ticks(const weir_site *site)
 {
-    ((ticker *)site->state)->last = WEIR_TIME_STATIC;
+    ticker *self = site->state;
+    self->last = WEIR_TIME_STATIC;
+    weir_parts_add_number(site->parts, &self->last);
 }
 
 static void tick(weir_step *step)
@@ -58,4 +67,5 @@ static void tick(weir_step *step)
     step->output = ticks;
 }
 
-const weir_operator weir_operator_ticks = {sizeof(ticker), true, start_ticks, NULL, tick};
+const weir_operator weir_operator_ticks = {
+    .state_size = sizeof(ticker), .takes_pieces = true, .step = tick, .start = start_ticks};

@@ -3,11 +3,12 @@
 #include "core/time.h"
 #include "node/operators/changes.h"
 #include "node/state/bag.h"
+#include "node/state/tracking.h"
 
 typedef struct {
     weir_bag relation;
     weir_map rows;
-    bool begun;
+    int64_t begun;  /* 0 or 1 */
     weir_time next; /* the first instant that is still to be looked at */
 } snapshot;
 
@@ -16,6 +17,9 @@ static void start(const weir_site *site)
     snapshot *self = site->state;
     weir_map_init(&self->rows, site->pool, sizeof(weir_bag_row));
     self->next = WEIR_TIME_STATIC + 1;
+    weir_map_track_rows(&self->rows, site->parts, (weir_rows_home){.alone = &self->relation});
+    weir_parts_add_number(site->parts, &self->begun);
+    weir_parts_add_number(site->parts, &self->next);
 }
 
 static weir_time first_from(const weir_batch *batch, weir_time time)
@@ -35,7 +39,7 @@ static weir_time next_due(snapshot *self, const weir_step *step, size_t applied)
         weir_time first = first_from(ticks, self->next);
         if (first == WEIR_TIME_MAX)
             return first;
-        self->begun = true;
+        self->begun = 1;
         self->next = first;
     }
     weir_time from = self->next;
@@ -71,4 +75,5 @@ static void step_snapshot(weir_step *step)
     weir_map_sweep(&self->rows);
 }
 
-const weir_operator weir_operator_snapshot = {sizeof(snapshot), false, start, NULL, step_snapshot};
+const weir_operator weir_operator_snapshot = {
+    .state_size = sizeof(snapshot), .step = step_snapshot, .start = start};

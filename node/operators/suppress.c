@@ -3,7 +3,7 @@
 #include "core/time.h"
 #include "node/operators/operator.h"
 #include "node/state/list.h"
-#include "node/state/map.h"
+#include "node/state/tracking.h"
 
 typedef struct {
     weir_hook hook;
@@ -16,9 +16,28 @@ typedef struct {
     weir_list by_until;
 } suppressor;
 
+static weir_time save_key(void *context, const void *payload, weir_saving *saving)
+{
+    (void)context, (void)saving;
+    return ((const key *)payload)->until;
+}
+
+static void load_key(void *context, void *payload, weir_time until, weir_wire *value)
+{
+    (void)value;
+    key *own = payload;
+    if (own->muted)
+        return;
+    *own = (key){.until = until, .muted = true};
+    weir_list_append(&((suppressor *)context)->by_until, &own->hook);
+}
+
 static void start(const weir_site *site)
 {
-    weir_map_init(&((suppressor *)site->state)->keys, site->pool, sizeof(key));
+    suppressor *self = site->state;
+    weir_map_init(&self->keys, site->pool, sizeof(key));
+    weir_map_track(&self->keys, site->parts,
+                   (weir_payload_codec){self, save_key, load_key, .ordered = true});
 }
 
 static void unmute(suppressor *self, weir_time time)
@@ -55,4 +74,5 @@ static void step_suppress(weir_step *step)
         step->output = weir_step_pass(step, 0, passed, count);
 }
 
-const weir_operator weir_operator_suppress = {sizeof(suppressor), true, start, NULL, step_suppress};
+const weir_operator weir_operator_suppress = {
+    .state_size = sizeof(suppressor), .takes_pieces = true, .step = step_suppress, .start = start};

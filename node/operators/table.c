@@ -41,6 +41,9 @@ static void start(const weir_site *site)
     const weir_input *input = site->node->input.declared;
     weir_map_init(&self->keys, site->pool, sizeof(weir_queue));
     self->store.pool = site->pool;
+    weir_queues_track(&self->store, site->parts, &self->keys, 0);
+    weir_parts_add_bytes(site->parts, &self->deleted);
+    weir_parts_add_number(site->parts, &self->deleted_at);
     self->key_columns = weir_pool_alloc(site->pool, input->schema.count * sizeof(uint32_t));
     for (size_t k = 0; k < input->key_count; k++)
         self->key_columns[self->key_count++] = input->key[k];
@@ -216,4 +219,8 @@ static void step_table(weir_step *step)
     weir_map_sweep(&self.table->keys);
 }
 
-const weir_operator weir_operator_table = {sizeof(table), true, start, stop, step_table};
+const weir_operator weir_operator_table = {.state_size = sizeof(table),
+                                           .takes_pieces = true,
+                                           .step = step_table,
+                                           .start = start,
+                                           .stop = stop};

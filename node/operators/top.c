@@ -2,6 +2,7 @@
  * bytes is its rank. */
 #include "node/operators/changes.h"
 #include "node/state/ranks.h"
+#include "node/state/tracking.h"
 
 typedef struct {
     weir_ranks ranks;
@@ -11,6 +12,7 @@ typedef struct {
 
 typedef struct {
     weir_map groups, rows;
+    bool unsettled; /* it has been loaded with rows that other instances showed, or did not */
 } top;
 
 /* A row whose share of the top may have changed. */
@@ -32,6 +34,8 @@ static void start(const weir_site *site)
     top *self = site->state;
     weir_map_init(&self->groups, site->pool, sizeof(group));
     weir_map_init(&self->rows, site->pool, sizeof(weir_rank));
+    weir_map_track_rows(&self->rows, site->parts,
+                        (weir_rows_home){&self->groups, offsetof(group, ranks), .ranked = true});
 }
 
 static void suspect_row(ranker *self, group *owner, weir_rank *row)
@@ -40,6 +44,12 @@ static void suspect_row(ranker *self, group *owner, weir_rank *row)
         row->touched = true;
         WEIR_PUSH(self->step->scratch, self->suspects, (suspect){owner, row});
     }
+}
+
+static int64_t due_copies(const group *own, const weir_rank *row, int64_t limit)
+{
+    int64_t excess = row == own->cut ? WEIR_MAX(own->ranks.leading_weight - limit, 0) : 0;
+    return row->leading ? row->weight - excess : 0;
 }
 
 static void close_instant(ranker *self, weir_time time)
@@ -60,11 +70,11 @@ static void close_instant(ranker *self, weir_time time)
     for (size_t i = 0; i < self->suspects.count; i++) {
         const group *own = self->suspects.items[i].owner;
         weir_rank *row = self->suspects.items[i].row;
-        int64_t shown = row->leading ? row->weight : 0;
-        if (row == own->cut)
-            shown -= WEIR_MAX(own->ranks.leading_weight - node->top.limit, 0);
-        if (shown != row->shown)
+        int64_t shown = due_copies(own, row, node->top.limit);
+        if (shown != row->shown) {
             weir_changes_add(&self->changes, time, shown - row->shown, weir_map_key(rows, row));
+            weir_map_touch(rows, row);
+        }
         row->shown = shown;
         row->touched = false;
     }
@@ -85,6 +95,37 @@ static void drop_empty(top *self, void *const *groups, size_t count)
     weir_map_sweep(&self->rows);
 }
 
+static group *owner_of(const weir_rank *row)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a row's owner is the address of its ranks. */
+    return (group *)(uintptr_t)((const weir_map_entry *)row)[-1].owner;
+}
+
+static void loaded(const weir_site *site, weir_time done, weir_arena *scratch)
+{
+    (void)done, (void)scratch;
+    top *self = site->state;
+    size_t at = 0;
+    for (group *own; (own = weir_map_next(&self->groups, &at));) {
+        while (weir_ranks_balance(&own->ranks, &self->rows, site->node->top.limit))
+            continue;
+        own->cut = weir_ranks_last_leader(&own->ranks);
+    }
+    /* Only the rows of a top with no key are ever parted from each other. */
+    at = site->node->edges.items[0].keys.count > 0 ? SIZE_MAX : 0;
+    for (const weir_rank *row; (row = weir_map_next(&self->rows, &at));)
+        self->unsettled |= row->shown != due_copies(owner_of(row), row, site->node->top.limit);
+}
+
+static void settle(ranker *self)
+{
+    size_t at = 0;
+    for (weir_rank *row; (row = weir_map_next(&self->state->rows, &at));)
+        suspect_row(self, owner_of(row), row);
+    close_instant(self, self->step->done + 1);
+    self->state->unsettled = false;
+}
+
 static void step_top(weir_step *step)
 {
     ranker self = {.state = step->site->state, .step = step, .changes.step = step};
@@ -99,6 +140,8 @@ static void step_top(weir_step *step)
     weir_keys rows = weir_keys_hash(step->scratch, encoded, count);
     weir_map_warm(&self.state->rows, groups, offsetof(group, ranks), rows.hashes, count);
 
+    if (self.state->unsettled)
+        settle(&self);
     for (size_t i = 0; i < count; i++) {
         group *own = groups[i];
         if (!own->touched)
@@ -115,4 +158,5 @@ static void step_top(weir_step *step)
     drop_empty(self.state, groups, count);
 }
 
-const weir_operator weir_operator_top = {sizeof(top), false, start, NULL, step_top};
+const weir_operator weir_operator_top = {
+    .state_size = sizeof(top), .step = step_top, .start = start, .loaded = loaded};

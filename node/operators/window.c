@@ -16,7 +16,9 @@ typedef struct {
 
 static void start(const weir_site *site)
 {
-    weir_backlog_init(&((window *)site->state)->backlog, site->pool, &site->schema);
+    window *self = site->state;
+    weir_backlog_init(&self->backlog, site->pool, &site->schema);
+    weir_backlog_track(&self->backlog, site->parts);
 }
 
 static void stop(const weir_site *site)
@@ -93,6 +95,14 @@ static size_t count_due(const weir_batch *rows, size_t first, const weir_window 
     return low - first;
 }
 
+static void loaded(const weir_site *site, weir_time done, weir_arena *scratch)
+{
+    (void)scratch;
+    window *self = site->state;
+    self->entered = count_due(self->backlog.rows, 0, &site->node->window, false,
+                              WEIR_MIN(done, WEIR_TIME_MAX - 1));
+}
+
 static void step_window(weir_step *step)
 {
     window *self = step->site->state;
@@ -130,4 +140,8 @@ static void step_window(weir_step *step)
         step->output = batch_of(&made, rows, node->stays);
 }
 
-const weir_operator weir_operator_window = {sizeof(window), false, start, stop, step_window};
+const weir_operator weir_operator_window = {.state_size = sizeof(window),
+                                            .step = step_window,
+                                            .start = start,
+                                            .stop = stop,
+                                            .loaded = loaded};

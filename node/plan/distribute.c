@@ -14,6 +14,9 @@ typedef struct {
     bool any_large; /* of the inputs so far */
 } distributor;
 
+/* Where an exchange may lead. */
+static const weir_spread ALONE = {0}, IN_PARALLEL = {.parallel = true};
+
 static weir_node *pass_on(distributor *self, weir_node model, weir_edge edge)
 {
     model.query = edge.from->query;
@@ -23,33 +26,34 @@ static weir_node *pass_on(distributor *self, weir_node model, weir_edge edge)
 }
 
 /* Sends rows by the hash of `keys`, or with none, all rows to each receiver. */
-static weir_node *send_on(distributor *self, weir_node *from, weir_vars keys, bool parallel)
+static weir_node *send_on(distributor *self, weir_node *from, weir_vars keys, weir_spread to)
 {
     weir_node model = {
         .kind = WEIR_NODE_EXCHANGE,
         .exchange.dispatch = keys.count > 0 ? WEIR_DISPATCH_HASH : WEIR_DISPATCH_BROADCAST,
-        .spread = {parallel, keys, .in_order = from->spread.in_order && !from->spread.parallel},
+        .spread = {to.parallel, keys, to.as_read,
+                   .in_order = from->spread.in_order && !from->spread.parallel},
     };
     return pass_on(self, model, (weir_edge){.from = from, .keys = keys});
 }
 
 /* The same, but sharing a link where there is one already. */
-static weir_node *exchange(distributor *self, weir_node *from, weir_vars keys, bool parallel)
+static weir_node *exchange(distributor *self, weir_node *from, weir_vars keys, weir_spread to)
 {
     for (size_t i = 0; i < self->exchanges.count; i++) {
         weir_node *made = self->exchanges.items[i];
-        if (weir_node_source(made) == from && made->spread.parallel == parallel &&
-            weir_vars_equal(made->spread.hashed, keys))
+        if (weir_node_source(made) == from && made->spread.parallel == to.parallel &&
+            made->spread.as_read == to.as_read && weir_vars_equal(made->spread.hashed, keys))
             return made;
     }
     if (weir_is_window(from)) {
         /* A tuple travels once, and not again when it leaves. */
-        weir_node *arrived = exchange(self, weir_node_source(from), keys, parallel);
+        weir_node *arrived = exchange(self, weir_node_source(from), keys, to);
         weir_node *window = weir_put_over(self->graph, from, arrived);
         window->spread = arrived->spread;
         return window;
     }
-    weir_node *made = send_on(self, from, keys, parallel);
+    weir_node *made = send_on(self, from, keys, to);
     WEIR_PUSH(self->graph->arena, self->exchanges, made);
     return made;
 }
@@ -57,14 +61,14 @@ static weir_node *exchange(distributor *self, weir_node *from, weir_vars keys, b
 static void gather(distributor *self, weir_edge *edge)
 {
     if (edge->from->spread.parallel)
-        edge->from = exchange(self, edge->from, WEIR_NO_VARS, false);
+        edge->from = exchange(self, edge->from, WEIR_NO_VARS, ALONE);
 }
 
 /* Brings all the rows of `edge` to every instance that has rows of `lead`. */
 static void follow(distributor *self, const weir_edge *lead, weir_edge *edge)
 {
     if (lead->from->spread.parallel)
-        edge->from = exchange(self, edge->from, WEIR_NO_VARS, true);
+        edge->from = exchange(self, edge->from, WEIR_NO_VARS, lead->from->spread);
     else
         gather(self, edge);
 }
@@ -99,7 +103,7 @@ static void group(distributor *self, weir_edge *edges, size_t count)
         if (keys.count == 0 || is_static || self->job->parallelism == 0)
             gather(self, &edges[e]);
         else if (!weir_vars_equal(edges[e].from->spread.hashed, keys))
-            edges[e].from = exchange(self, edges[e].from, keys, true);
+            edges[e].from = exchange(self, edges[e].from, keys, IN_PARALLEL);
     }
 }
 
@@ -137,13 +141,28 @@ static void place_join(distributor *self, weir_edge *edges)
         group(self, edges, 2);
 }
 
+/* Spreads rows by the hash of some of their columns, though no operator has those as its key. */
+static void scatter(distributor *self, weir_edge *edge, weir_vars columns)
+{
+    if (columns.count > 0)
+        edge->from = exchange(self, edge->from, columns, IN_PARALLEL);
+    else
+        gather(self, edge);
+}
+
 static void place_union(distributor *self, weir_node *node, weir_edge *edges)
 {
-    bool parallel = true;
-    for (size_t e = 0; e < node->edges.count; e++)
+    bool parallel = true, as_read = true;
+    for (size_t e = 0; e < node->edges.count; e++) {
         parallel &= edges[e].from->spread.parallel;
-    for (size_t e = 0; !parallel && e < node->edges.count; e++)
-        gather(self, &edges[e]);
+        as_read &= edges[e].from->spread.as_read;
+    }
+    for (size_t e = 0; e < node->edges.count; e++) {
+        if (!parallel || (!as_read && node->columns.count == 0))
+            gather(self, &edges[e]);
+        else if (!as_read && edges[e].from->spread.as_read)
+            scatter(self, &edges[e], node->columns);
+    }
 }
 
 /* A copy of a node that works on what each instance has, before the node itself sees the rows. */
@@ -155,7 +174,8 @@ static void do_locally_first(distributor *self, weir_node *node, weir_edge *edge
     else
         edge->from =
             weir_aggregate_locally(self->graph, from, node->window, edge->keys, &node->folds);
-    edge->from->spread = (weir_spread){.parallel = from->spread.parallel};
+    edge->from->spread =
+        (weir_spread){.parallel = from->spread.parallel, .as_read = from->spread.as_read};
 }
 
 /* Moves the node's inputs to where it can use them. */
@@ -212,7 +232,7 @@ static void place_output(distributor *self, const weir_job_output *output, weir_
                          .spread = edge->from->spread};
     edge->from = edge->from->spread.parallel
                      ? pass_on(self, forward, (weir_edge){.from = edge->from})
-                     : send_on(self, edge->from, WEIR_NO_VARS, false);
+                     : send_on(self, edge->from, WEIR_NO_VARS, ALONE);
 }
 
 static void sort_if_needed(distributor *self, weir_edge *edge)
@@ -254,9 +274,8 @@ static weir_spread spread_of_input(distributor *self, weir_node *node)
     /* Partitions that share a clock, or whose records must be applied in turn, stay together. */
     bool apart =
         !input->is_table && input->timing.mode == WEIR_TIMED_BY_COLUMN && !input->timing.idle_ns;
-    return (weir_spread){.parallel =
-                             apart && self->job->parallelism > 0 && node->input.partition_count > 1,
-                         .in_order = true};
+    bool parallel = apart && self->job->parallelism > 0 && node->input.partition_count > 1;
+    return (weir_spread){.parallel = parallel, .as_read = parallel, .in_order = true};
 }
 
 static weir_spread spread_of(distributor *self, weir_node *node)
@@ -293,8 +312,8 @@ static weir_node *share_out(distributor *self, weir_node *from)
         .kind = WEIR_NODE_EXCHANGE,
         .exchange = {WEIR_DISPATCH_CHOSEN,
                      .choice = given->dispatch ? given->dispatch : "broadcast"},
-        .spread = {true, grouped, from->spread.in_order && !from->spread.parallel,
-                   given->copied || !given->dispatch},
+        .spread = {true, grouped, .in_order = from->spread.in_order && !from->spread.parallel,
+                   .copied = given->copied || !given->dispatch},
     };
     return pass_on(self, model, (weir_edge){.from = from, .keys = carried});
 }
@@ -343,7 +362,7 @@ static weir_node *place(distributor *self, weir_node model, weir_edge *edges)
     bool is_read = is_table || (node->kind == WEIR_NODE_INPUT && !node->input.declared->is_table);
     if (!self->chosen)
         return is_read && self->job->inputs[node->input.id].apart
-                   ? send_on(self, node, WEIR_NO_VARS, false)
+                   ? send_on(self, node, WEIR_NO_VARS, ALONE)
                    : node;
     if (is_read)
         return share_out(self, node);

@@ -89,6 +89,7 @@ typedef struct {
 typedef struct {
     bool parallel;
     weir_vars hashed; /* if there are any, the rows are spread by the hash of these */
+    bool as_read;     /* they are where they were read in parallel, which no rescaling changes */
     bool in_order;    /* each instance has the tuples of an instant in the stream's order */
     bool copied;      /* under a user's own dispatch: each instance has them all */
 } weir_spread;
@@ -156,6 +157,7 @@ struct weir_node {
 
     weir_spread spread;
     size_t stage;
+    uint64_t print; /* its fingerprint: see fingerprint.h */
 };
 
 typedef struct {

@@ -424,7 +424,7 @@ void weir_plan_stage(weir_plan *self, const weir_job *job)
     }
 
     warn_of_dispatch(self, weir_distribute(graph, job, &outputs));
-    weir_topology topology = weir_cut_stages(graph, job->parallelism, &outputs);
+    weir_topology topology = weir_cut_stages(graph, job, &outputs);
     weir_nodes nodes = weir_prune(graph, outputs);
     weir_list_links(graph, nodes, &topology);
     self->staged = (weir_staged){graph, nodes, topology};

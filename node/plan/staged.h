@@ -18,7 +18,7 @@ const weir_staged *weir_plan_staged(const weir_plan *self);
  * nodes that a user's own dispatch leaves without all the rows that they need, or with copies. */
 weir_nodes weir_distribute(weir_graph *graph, const weir_job *job, weir_nodes *outputs);
 /* Gives each node a stage, such that rows only ever go on to later ones. Returns the stages. */
-weir_topology weir_cut_stages(weir_graph *graph, size_t parallelism, weir_nodes *outputs);
+weir_topology weir_cut_stages(weir_graph *graph, const weir_job *job, weir_nodes *outputs);
 /* Drops the columns that nothing needs, and says where each edge finds its own. Returns the nodes.
  */
 weir_nodes weir_prune(weir_graph *graph, weir_nodes outputs);

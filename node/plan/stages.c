@@ -85,15 +85,16 @@ static int by_depth(const void *a, const void *b, void *context)
 }
 
 /* Of the stage that starts with the node. */
-static size_t count_instances(const weir_node *node, size_t parallelism)
+static size_t count_instances(const weir_node *node, const weir_job *job)
 {
     if (!node->spread.parallel)
         return 1;
-    return node->kind == WEIR_NODE_INPUT && node->input.apart ? node->input.partition_count
-                                                              : parallelism;
+    if (node->kind == WEIR_NODE_INPUT && node->input.apart)
+        return node->input.partition_count;
+    return node->spread.as_read && job->readers ? job->readers : job->parallelism;
 }
 
-weir_topology weir_cut_stages(weir_graph *graph, size_t parallelism, weir_nodes *outputs)
+weir_topology weir_cut_stages(weir_graph *graph, const weir_job *job, weir_nodes *outputs)
 {
     cutter self = {.graph = graph};
     weir_nodes nodes = weir_graph_needed(graph, graph->arena, *outputs);
@@ -111,12 +112,12 @@ weir_topology weir_cut_stages(weir_graph *graph, size_t parallelism, weir_nodes 
     size_t *numbers = WEIR_NEW(graph->arena, size_t, graph->nodes.count); /* by leader, from 1 */
     for (size_t n = 0; n < nodes.count; n++) {
         weir_node *node = nodes.items[n];
-        size_t *number = &numbers[parallelism > 0 ? leader(&self, node->number) : 0];
+        size_t *number = &numbers[job->parallelism > 0 ? leader(&self, node->number) : 0];
         if (!*number) {
             *number = stages.count + 1;
             WEIR_PUSH(graph->arena, stages,
                       (weir_stage){weir_arena_format(graph->arena, "stage%zu", *number),
-                                   count_instances(node, parallelism)});
+                                   count_instances(node, job)});
         }
         node->stage = *number - 1;
     }

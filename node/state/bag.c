@@ -32,6 +32,8 @@ static void remove_row(weir_bag *self, weir_map *rows, weir_hook *row)
 int64_t weir_bag_add(weir_bag *self, weir_map *rows, weir_text row, int64_t weight)
 {
     weir_bag_row *kept = find_or_make(self, rows, row);
+    if (rows->tracking)
+        weir_map_touch(rows, kept);
     if (kept->weight == 0)
         weir_list_append(&self->rows, &kept->hook);
     kept->weight += weight;

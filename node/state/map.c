@@ -1,6 +1,9 @@
 /* Open addressing with linear probing, at most half full. */
 #include "node/state/map.h"
 
+#include "node/state/list.h"
+#include "node/state/tracking.h"
+
 typedef struct weir_map_slot {
     weir_map_entry *entry;
     uint32_t hash;
@@ -34,12 +37,12 @@ WEIR_INLINE slot *probe(const weir_map *self, uint64_t owner, weir_text key, uin
     }
 }
 
-static void grow(weir_map *self)
+static void resize(weir_map *self, size_t slot_count)
 {
     slot *old = self->slots;
     size_t old_count = self->mask + 1;
-    self->mask = 2 * old_count - 1;
-    self->slots = weir_pool_alloc(self->pool, 2 * old_count * sizeof(slot));
+    self->mask = slot_count - 1;
+    self->slots = weir_pool_alloc(self->pool, slot_count * sizeof(slot));
     for (size_t i = 0; i < old_count; i++) {
         size_t at = old[i].hash & self->mask;
         while (old[i].entry && self->slots[at].entry)
@@ -50,10 +53,42 @@ static void grow(weir_map *self)
     weir_pool_free(self->pool, old, old_count * sizeof(slot));
 }
 
+void weir_map_reserve(weir_map *self, size_t count)
+{
+    size_t slot_count = self->mask + 1;
+    while (slot_count <= 2 * (self->count + count) + 1)
+        slot_count *= 2;
+    if (slot_count > self->mask + 1)
+        resize(self, slot_count);
+}
+
+WEIR_INLINE void *touch(weir_map *self, void *payload)
+{
+    weir_map_entry *entry = (weir_map_entry *)payload - 1;
+    if (self->tracking && !entry->changed)
+        weir_tracking_note(self, entry);
+    return payload;
+}
+
+void weir_map_touch(weir_map *self, void *payload)
+{
+    touch(self, payload);
+}
+
+void *weir_map_next(const weir_map *self, size_t *at)
+{
+    while (*at <= self->mask)
+        if (self->slots[(*at)++].entry)
+            return self->slots[*at - 1].entry + 1;
+    return NULL;
+}
+
 void *weir_map_make(weir_map *self, uint64_t owner, weir_text key)
 {
-    weir_map_entry *entry =
-        weir_pool_alloc(self->pool, sizeof *entry + self->payload_size + key.size);
+    size_t before = self->tracking ? sizeof(weir_hook) : 0;
+    char *block = weir_pool_alloc(self->pool,
+                                  before + sizeof(weir_map_entry) + self->payload_size + key.size);
+    weir_map_entry *entry = (weir_map_entry *)(block + before);
     *entry = (weir_map_entry){.owner = owner, .key_size = (uint32_t)key.size};
     if (key.size)
         memcpy((char *)(entry + 1) + self->payload_size, key.bytes, key.size);
@@ -66,7 +101,7 @@ static void *occupy(weir_map *self, slot *place, void *payload, uint32_t hash)
     place->entry->hash = hash;
     /* While it fits the cache, fewer collisions are worth more than fewer slots. */
     if (++self->count > self->mask / (weir_map_is_large(self) ? 2 : 4))
-        grow(self);
+        resize(self, 2 * (self->mask + 1));
     return payload;
 }
 
@@ -88,7 +123,7 @@ WEIR_INLINE void *put(weir_map *self, uint64_t owner, weir_text key, uint64_t ha
 
 void *weir_map_put(weir_map *self, uint64_t owner, weir_text key, uint64_t hash)
 {
-    return put(self, owner, key, hash);
+    return touch(self, put(self, owner, key, hash));
 }
 
 void *weir_map_find(const weir_map *self, uint64_t owner, weir_text key, uint64_t hash)
@@ -147,7 +182,22 @@ void **weir_map_put_all(weir_map *self, weir_arena *arena, const int64_t *owners
         prefetch(self, owners, keys.hashes, i, count);
         payloads[i] = put(self, owners ? (uint64_t)owners[i] : 0, keys.texts[i], keys.hashes[i]);
     }
+    for (size_t i = 0; self->tracking && i < count; i++)
+        touch(self, payloads[i]);
     return payloads;
+}
+
+void weir_map_put_records(weir_map *self, const weir_record *records, size_t count, bool owned,
+                          void **payloads)
+{
+    uint64_t hashes[WEIR_MAP_RUN];
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = weir_key_hash(records[i].key);
+        __builtin_prefetch(home_of(self, owned ? (uint64_t)records[i].owner : 0, hashes[i]));
+    }
+    for (size_t i = 0; i < count; i++)
+        payloads[i] =
+            weir_map_put(self, owned ? (uint64_t)records[i].owner : 0, records[i].key, hashes[i]);
 }
 
 void **weir_map_find_all(const weir_map *self, weir_arena *arena, weir_keys keys, size_t count)
@@ -181,12 +231,18 @@ void weir_map_remove(weir_map *self, void *payload)
 void weir_map_discard(weir_map *self, void *payload)
 {
     weir_map_entry *entry = (weir_map_entry *)payload - 1;
+    if (self->tracking) {
+        weir_tracking_drop(self, entry);
+        return;
+    }
     entry->next_removed = self->removed;
     self->removed = entry;
 }
 
 void weir_map_sweep(weir_map *self)
 {
+    if (self->tracking)
+        weir_tracking_sweep(self);
     while (self->removed) {
         weir_map_entry *entry = self->removed;
         self->removed = entry->next_removed;

@@ -8,13 +8,15 @@
 
 #include "core/key.h"
 #include "core/pool.h"
+#include "node/state/record.h"
 
 typedef struct weir_map_entry {
     union {
         uint64_t owner;
         struct weir_map_entry *next_removed;
     };
-    uint32_t hash, key_size;
+    uint32_t hash, key_size : 30;
+    uint32_t changed : 1, saved : 1; /* in a tracked map: since the last snapshot, and in any */
     /* Then the payload, and then the key. */
 } weir_map_entry;
 
@@ -23,6 +25,7 @@ typedef struct {
     size_t payload_size, count, mask;
     struct weir_map_slot *slots;
     weir_map_entry *removed;
+    struct weir_tracking *tracking; /* or NULL: see tracking.h */
 } weir_map;
 
 void weir_map_init(weir_map *self, weir_pool *pool, size_t payload_size);
@@ -36,6 +39,17 @@ void *weir_map_find(const weir_map *self, uint64_t owner, weir_text key, uint64_
 void **weir_map_put_all(weir_map *self, weir_arena *arena, const int64_t *owners, weir_keys keys,
                         size_t count);
 void **weir_map_find_all(const weir_map *self, weir_arena *arena, weir_keys keys, size_t count);
+
+/* For loading: makes room for so many keys, and puts those of up to WEIR_MAP_RUN records. */
+enum { WEIR_MAP_RUN = 64 };
+void weir_map_reserve(weir_map *self, size_t count);
+void weir_map_put_records(weir_map *self, const weir_record *records, size_t count, bool owned,
+                          void **payloads);
+
+/* Says that a payload is changing, which putting it says too. */
+void weir_map_touch(weir_map *self, void *payload);
+/* For going through the table: the first payload from slot `*at` on, or NULL. */
+void *weir_map_next(const weir_map *self, size_t *at);
 
 /* Whether it is too large for the cache, so that looking keys up one by one waits on memory. */
 bool weir_map_is_large(const weir_map *self);

@@ -4,6 +4,8 @@
 #include "core/pool.h"
 #include "core/types.h"
 #include "node/state/list.h"
+#include "node/state/map.h"
+#include "node/state/part.h"
 
 typedef struct weir_queued weir_queued;
 
@@ -18,6 +20,7 @@ struct weir_queued {
     weir_queued *next;
     weir_queue *queue;
     weir_time time;
+    int64_t number;
     uint32_t size;
     char bytes[];
 };
@@ -26,7 +29,13 @@ typedef struct {
     weir_pool *pool;
     weir_list by_age;
     weir_queued *popped;
+    int64_t next_number;
+    struct weir_queues_tracking *tracking;
 } weir_queues;
+
+/* Makes an empty store one of `parts`, unless that is NULL. Each of its queues lies `offset` bytes
+ * into a payload of `keys`, and rows must come in order of time. */
+void weir_queues_track(weir_queues *store, weir_parts *parts, weir_map *keys, size_t offset);
 
 /* Returns the queue's copy of the row. */
 weir_text weir_queue_push(weir_queue *self, weir_queues *store, weir_time time, weir_text row);
