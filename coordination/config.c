@@ -70,14 +70,15 @@ static const weir_option group_rows[] = {
     ROW(weir_group_config, "cql", TEXT, cql, .help = "its CQL file"),
     ROW(weir_group_config, "params", LIST, parameters, .help = "each a `NAME=VALUE` for the CQL"),
     ROW(weir_group_config, "parallelism", INTEGER, parallelism, .initial = "1", .least = 1,
-        .most = 1024, .help = "how many instances share each stage that can be shared"),
+        .most = WEIR_MOST_PARALLELISM,
+        .help = "how many instances share each stage that can be shared"),
     ROW(weir_group_config, "memory", SIZE, memory_bytes, .least = 1024,
         .help = "the most state that it may keep in one worker"),
     ROW(weir_group_config, "delivery", CHOICE, delivery, .initial = "exactly-once",
         .choices = ((const char *const[]){"exactly-once", "at-least-once", "at-most-once", NULL}),
-        .help = "the first two are the same for now, and the third is not built yet"),
+        .help = "what a failure may do to its results"),
     ROW(weir_group_config, "checkpoint", DURATION, checkpoint_ns, .least = WEIR_MILLISECOND,
-        .help = "the time between checkpoints, which are not built yet"),
+        .help = "the time between checkpoints; by default 1 s"),
 };
 
 static const weir_option input_rows[] = {
@@ -248,9 +249,6 @@ static bool read_group(const reader *self, cfg_t *section, weir_error *err)
         weir_fail_at(err, group.span, "group \"%s\" has no CQL file", group.name);
         return weir_error_hint(err, "add cql = \"%s.cql\"", group.name);
     }
-    if (group.delivery == WEIR_AT_MOST_ONCE)
-        return weir_fail_at(err, span_of(self, section, "delivery"),
-                            "at-most-once delivery is not built yet");
     WEIR_PUSH(self->arena, self->config->groups, group);
     return true;
 }

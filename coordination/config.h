@@ -21,6 +21,9 @@ typedef struct {
 } weir_port_config;
 typedef WEIR_LIST(weir_port_config) weir_port_configs;
 
+enum { WEIR_MOST_PARALLELISM = 1024 };
+
+/* The numbers are stored. */
 typedef enum { WEIR_EXACTLY_ONCE, WEIR_AT_LEAST_ONCE, WEIR_AT_MOST_ONCE } weir_delivery;
 
 typedef struct {
