@@ -40,7 +40,7 @@ typedef struct {
 typedef struct {
     const char *path, *folder; /* absolute */
     const char *name, *data_dir, *keys_dir, *plugin_dir, *on_event;
-    int64_t multiplicity, host_timeout_ns, log_bytes, log_files;
+    int64_t multiplicity, host_timeout_ns, store_bytes, log_bytes, log_files;
     weir_strings coordinators; /* names of hosts, or the URLs of an etcd that is not `managed` */
     bool managed;
     weir_restart_policy restart;

@@ -103,6 +103,7 @@ json_t *weir_layout_record(const weir_layout *self)
                                       "relay", host->relay, "workers", host->workers));
     }
     weir_strings urls = member_urls(self, WEIR_PORT_ETCD), peers = weir_layout_peers(self);
-    return json_pack("{so sI so so}", "hosts", hosts, "multiplicity", self->config->multiplicity,
-                     "etcd", weir_json_array(&urls), "peers", weir_json_array(&peers));
+    return json_pack("{so sI sI so so}", "hosts", hosts, "multiplicity", self->config->multiplicity,
+                     "store_size", self->config->store_bytes, "etcd", weir_json_array(&urls),
+                     "peers", weir_json_array(&peers));
 }
