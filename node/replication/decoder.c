@@ -230,8 +230,8 @@ static void give(weir_change_decoder *self, const weir_binding *binding, weir_ch
 static bool is_unsure(const weir_binding *binding)
 {
     const weir_track *track = binding->track;
-    return binding->keyed && (track->life.blurred || track->spec->archives ||
-                              track->spec->operations != WEIR_TAKES_ALL);
+    return binding->keyed && (track->life.blurred || weir_subscription_archives(track->spec) ||
+                              !(track->spec->operations & WEIR_TAKES_UPDATES));
 }
 
 static void give_insert(weir_change_decoder *self, const weir_binding *binding, weir_pg_tuple row)

@@ -7,7 +7,7 @@
 #include "core/text.h"
 #include "node/replication/change.h"
 
-enum { DECLARED = 1, ARCHIVES = 2, MOVES = 4, MANUAL = 8, PUSHES = 16 };
+enum { DECLARED = 1, MOVES = 2, MANUAL = 4, PUSHES = 8 };
 
 bool weir_operations_parse(const weir_strings *names, unsigned *out, weir_error *err)
 {
@@ -31,9 +31,26 @@ bool weir_subscription_needs_identity(const weir_subscription_spec *self)
     return self->operations & (WEIR_TAKES_UPDATES | WEIR_TAKES_DELETES);
 }
 
+bool weir_subscription_archives(const weir_subscription_spec *self)
+{
+    return self->moves || ~self->operations & (WEIR_TAKES_DELETES | WEIR_TAKES_TRUNCATES);
+}
+
 bool weir_table_is_pattern(const char *table)
 {
     return !strchr(table, '"') && strpbrk(table, "*?");
+}
+
+weir_strings weir_names_split(weir_arena *arena, const char *list)
+{
+    weir_strings names = {0};
+    while (list) {
+        const char *end = strchrnul(list, ',');
+        weir_text name = weir_text_trim((weir_text){list, (size_t)(end - list)});
+        WEIR_PUSH(arena, names, weir_arena_text(arena, name.bytes, name.size));
+        list = *end ? end + 1 : NULL;
+    }
+    return names;
 }
 
 bool weir_subscription_declare(weir_subscription_spec *self, weir_arena *arena,
@@ -103,8 +120,8 @@ const char *weir_subscriptions_encode(weir_arena *arena, const weir_subscription
     for (size_t i = 0; i < list->count; i++) {
         const weir_subscription_spec *self = &list->items[i];
         weir_buffer_print(&out, "%s%d", i ? "\n" : "",
-                          self->declared * DECLARED | self->archives * ARCHIVES |
-                              self->moves * MOVES | self->manual * MANUAL | self->pushes * PUSHES);
+                          self->declared * DECLARED | self->moves * MOVES | self->manual * MANUAL |
+                              self->pushes * PUSHES);
         put_string(self->name, &out);
         put_strings(&self->tables, &out);
         put_strings(&self->excluded, &out);
@@ -153,7 +170,6 @@ static weir_subscription_spec get_subscription(decoder *self)
 {
     unsigned flags = get_number(self, 2 * PUSHES - 1);
     weir_subscription_spec out = {.declared = flags & DECLARED,
-                                  .archives = flags & ARCHIVES,
                                   .moves = flags & MOVES,
                                   .manual = flags & MANUAL,
                                   .pushes = flags & PUSHES};

@@ -28,7 +28,6 @@ typedef struct {
     bool declared;
     WEIR_LIST(weir_type_kind) kinds;
 
-    bool archives; /* its target has more than the source, so a load must not empty it */
     bool moves;
     bool manual; /* it takes each step of its life when it is told to */
     bool pushes; /* the source may be asked to leave out columns and rows */
@@ -39,7 +38,12 @@ typedef WEIR_LIST(weir_subscription_spec) weir_subscription_specs;
 bool weir_operations_parse(const weir_strings *names, unsigned *out, weir_error *err);
 /* Whether it needs to know which row a change is about. */
 bool weir_subscription_needs_identity(const weir_subscription_spec *self);
+/* Whether its target keeps rows that have gone from the source, so that a load must not empty it.
+ */
+bool weir_subscription_archives(const weir_subscription_spec *self);
 bool weir_table_is_pattern(const char *table);
+/* The names in a list with commas between, or none for NULL. */
+weir_strings weir_names_split(weir_arena *arena, const char *list);
 
 /* Makes it give the columns of a declared table or stream. */
 bool weir_subscription_declare(weir_subscription_spec *self, weir_arena *arena,

@@ -1,0 +1,210 @@
+/* All the tables that load together are read in one snapshot, and given as one instant, so they
+ * agree whenever the target is read. A table with a key is read in its order, and after a crash
+ * goes on from the last key in another snapshot. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/text.h"
+#include "node/adapters/postgresql/capture.h"
+#include "node/adapters/postgresql/source_check.h"
+
+/* The `last_key` of a table that has given rows, and cannot go on from them. */
+#define NO_KEY "\\N"
+
+static bool wants_load(const weir_track *track)
+{
+    weir_life_event_kind wanted = weir_life_wants(&track->life, track->goal);
+    return wanted == WEIR_LIFE_LOAD || wanted == WEIR_LIFE_RESUME;
+}
+
+static bool has_same_columns(const weir_track_columns *a, const weir_track_columns *b)
+{
+    bool same = a->count == b->count;
+    for (size_t c = 0; same && c < a->count; c++)
+        same = strcmp(a->items[c].shape.name, b->items[c].shape.name) == 0 &&
+               a->items[c].shape.is_key == b->items[c].shape.is_key &&
+               a->items[c].type == b->items[c].type && a->items[c].modifier == b->items[c].modifier;
+    return same;
+}
+
+static bool has_key(const weir_track *track)
+{
+    for (size_t c = 0; c < track->columns.count; c++)
+        if (track->columns.items[c].shape.is_key)
+            return true;
+    return false;
+}
+
+static bool prepare_track(weir_capture *self, weir_track *track, weir_pg_snapshot snapshot,
+                          weir_lsn marker)
+{
+    weir_source_table table;
+    weir_track_columns columns;
+    if (!weir_source_table_read(&self->load.session, track->relation, &table) ||
+        !weir_source_check_columns(&self->visit, track->spec, &table, self->arena, &columns))
+        return weir_error_prefix(&self->visit.err, "subscription \"%s\"", track->subscription);
+    bool begun = track->life.phase == WEIR_PHASE_LOADING && track->last_key;
+    if (begun && strcmp(track->last_key, NO_KEY) != 0 &&
+        has_same_columns(&track->columns, &columns) && weir_source_key_is_own(&table, &columns)) {
+        weir_life_step(&track->life, (weir_life_event){WEIR_LIFE_RESUME, .marker = marker});
+        return true;
+    }
+    if ((begun || track->life.stale) && weir_subscription_archives(track->spec) && !has_key(track))
+        self->visit.call->warn(self->visit.call,
+                               "table \"%s\" is loaded again, and with no key its rows will repeat",
+                               track->name);
+    weir_life_step(&track->life, (weir_life_event){WEIR_LIFE_LOAD, .marker = marker});
+    track->columns = columns;
+    track->file = table.file;
+    track->snapshot = snapshot;
+    track->last_key = NULL;
+    weir_change_decoder_describe(self->decoder, self->load.time, track);
+    if (!weir_subscription_archives(track->spec))
+        weir_change_decoder_give(self->decoder, self->load.time,
+                                 (weir_change){track, .op = WEIR_CHANGE_TRUNCATE});
+    return true;
+}
+
+/* A TRUNCATE or a rewrite would hide rows from the snapshot, so the locks come before it. */
+static bool take_snapshot(weir_capture *self)
+{
+    weir_pg_visit *visit = &self->visit;
+    weir_pg_session *session = &self->load.session;
+    if (!weir_pg_session_open(session, visit, false) ||
+        !weir_pg_run(session, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"))
+        return false;
+    for (size_t i = 0; i < self->position.tracks.count; i++) {
+        const weir_track *track = self->position.tracks.items[i];
+        if (wants_load(track) && !weir_pg_run(session, "LOCK TABLE %s.%s IN ACCESS SHARE MODE",
+                                              weir_pg_quote_name(visit, track->schema),
+                                              weir_pg_quote_name(visit, track->table)))
+            return false;
+    }
+    return weir_pg_run(session, "SELECT pg_current_snapshot(), " WEIR_PG_NOW);
+}
+
+bool weir_capture_begin_load(weir_capture *self)
+{
+    weir_lsn marker;
+    if (!take_snapshot(self) || !weir_capture_mark_log(self, &marker))
+        return false;
+    weir_pg_snapshot snapshot =
+        weir_pg_snapshot_parse(self->arena, weir_pg_text(&self->load.session, 0, 0));
+    self->load.time = weir_pg_number(&self->load.session, 0, 1);
+    self->position.version++;
+    for (size_t i = 0; i < self->position.tracks.count; i++) {
+        weir_track *track = self->position.tracks.items[i];
+        if (wants_load(track) && !prepare_track(self, track, snapshot, marker))
+            return false;
+    }
+    return true;
+}
+
+static void find_key(weir_capture_load *load, const weir_source_table *table)
+{
+    const weir_track_columns *columns = &load->track->columns;
+    load->key_places = weir_realloc(load->key_places, columns->count * sizeof *load->key_places);
+    for (size_t c = 0; c < columns->count; c++) {
+        if (!columns->items[c].shape.is_key)
+            continue;
+        int64_t place = weir_source_table_column(table, columns->items[c].shape.name)->key_place;
+        load->key_places[place - 1] = c;
+        load->key_count++;
+    }
+}
+
+static const char *spell_last_key(weir_pg_visit *visit, const char *last_key)
+{
+    const char *list = "";
+    for (weir_text rest = weir_text_of(last_key); rest.bytes;)
+        list = weir_pg_list_add(
+            visit, list,
+            weir_pg_quote_string(visit, weir_field_string(visit->scratch, weir_row_next(&rest))));
+    return list;
+}
+
+static bool start_copy(weir_capture *self, weir_track *track)
+{
+    weir_pg_visit *visit = &self->visit;
+    weir_capture_load *load = &self->load;
+    weir_source_table table;
+    if (!weir_source_table_read(&load->session, track->relation, &table))
+        return false;
+    load->track = track;
+    load->key_count = 0;
+    const char *columns = "", *rest = "", *key = weir_source_table_key(visit, &table);
+    for (size_t c = 0; c < track->columns.count; c++)
+        columns = weir_pg_list_add(visit, columns,
+                                   weir_pg_quote_name(visit, track->columns.items[c].shape.name));
+    if (track->last_key)
+        rest = weir_arena_format(visit->scratch, " AND (%s) > (%s)", key,
+                                 spell_last_key(visit, track->last_key));
+    if (self->feed->resumable && weir_source_key_is_own(&table, &track->columns)) {
+        find_key(load, &table);
+        rest = weir_arena_format(visit->scratch, "%s ORDER BY %s", rest, key);
+    }
+    return weir_pg_run(&load->session, "COPY (SELECT %s FROM %s WHERE %s%s) TO STDOUT", columns,
+                       table.rows, weir_source_filter(visit, track->spec->filter), rest);
+}
+
+static void remember_key(weir_capture_load *load, weir_text row)
+{
+    load->last_key.size = 0;
+    for (size_t k = 0; k < load->key_count; k++) {
+        weir_text rest = row, field = weir_row_next(&rest);
+        for (size_t c = 0; c < load->key_places[k]; c++)
+            field = weir_row_next(&rest);
+        weir_buffer_append(&load->last_key, "\t", k > 0);
+        weir_buffer_append(&load->last_key, field.bytes, field.size);
+    }
+    load->track->last_key = load->key_count ? weir_buffer_string(&load->last_key) : NO_KEY;
+}
+
+static bool copy_some(weir_capture *self)
+{
+    enum { PATIENCE_MS = 100 };
+    weir_capture_load *load = &self->load;
+    weir_track *track = load->track;
+    weir_change change = {track, .op = WEIR_CHANGE_REPLACE};
+    if (weir_subscription_archives(track->spec) && has_key(track))
+        change.op = WEIR_CHANGE_UPSERT;
+    weir_text line;
+    bool ended = false, ok = true;
+    while (self->given < WEIR_CAPTURE_STEP &&
+           (ok = weir_pg_receive(&load->session, PATIENCE_MS, &line, &ended)) && line.bytes) {
+        PQfreemem((void *)change.new_row.bytes);
+        change.new_row = (weir_text){line.bytes, line.size - 1};
+        weir_change_decoder_give(self->decoder, load->time, change);
+    }
+    if (change.new_row.bytes)
+        remember_key(load, change.new_row);
+    PQfreemem((void *)change.new_row.bytes);
+    if (ok && ended) {
+        weir_life_step(&track->life, (weir_life_event){.kind = WEIR_LIFE_FINISH});
+        self->position.version++;
+        track->last_key = NULL;
+        load->track = NULL;
+    }
+    return ok;
+}
+
+bool weir_capture_load_some(weir_capture *self)
+{
+    for (size_t i = 0; !self->load.track && i < self->position.tracks.count; i++) {
+        weir_track *track = self->position.tracks.items[i];
+        if (track->life.phase == WEIR_PHASE_LOADING && !start_copy(self, track))
+            return false;
+    }
+    if (self->load.track)
+        return copy_some(self);
+    weir_capture_end_load(self);
+    return true;
+}
+
+void weir_capture_end_load(weir_capture *self)
+{
+    weir_pg_session_close(&self->load.session);
+    free(self->load.key_places);
+    weir_buffer_free(&self->load.last_key);
+    self->load = (weir_capture_load){0};
+}

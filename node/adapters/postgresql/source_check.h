@@ -1,0 +1,18 @@
+/* node/adapters/postgresql/source_check.h: whether a source can give what is wanted of it. Where
+ * SQL would put it right, the hint is that SQL. Nothing here changes the source. */
+#pragma once
+#include "node/adapters/postgresql/source_table.h"
+
+/* Its version and wal_level, the user's rights, and room for the slot. */
+bool weir_source_check_server(weir_pg_session *session, const char *slot);
+
+/* Gives the columns that a subscription takes of a table, in the arena. */
+bool weir_source_check_columns(weir_pg_visit *visit, const weir_subscription_spec *spec,
+                               const weir_source_table *table, weir_arena *arena,
+                               weir_track_columns *out);
+/* That, and also the table's kind, its replica identity, the user's rights and the filter. */
+bool weir_source_check_table(weir_pg_session *session, const weir_subscription_spec *spec,
+                             const weir_source_table *table, weir_arena *arena,
+                             weir_track_columns *out);
+/* Whether the key among those columns is the table's own. */
+bool weir_source_key_is_own(const weir_source_table *table, const weir_track_columns *columns);
