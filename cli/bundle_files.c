@@ -1,7 +1,6 @@
 #include "cli/bundle_files.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +10,8 @@
 #include "coordination/address.h"
 #include "coordination/deployment.h"
 #include "coordination/folder.h"
+#include "node/adapters/expand.h"
 #include "node/adapters/partition.h"
-#include "node/formats/writer.h"
 
 enum { MOST_TABLE_BYTES = 1 << 20, MOST_TABLES_BYTES = 4 << 20 };
 
@@ -59,34 +58,25 @@ static bool pack_table(weir_bundle *self, const weir_bundle_file *file, weir_err
     return true;
 }
 
+/* Only a file that has no adapter's thread behind it has a path here. */
+static const char *plain_path(const weir_endpoint *endpoint)
+{
+    return endpoint->adapter ? endpoint->file : NULL;
+}
+
 static bool add_file(weir_bundle *self, weir_bundle_file file, weir_strings *uris, weir_error *err)
 {
+    weir_endpoint endpoint;
+    if (!resolve(self->arena, &file, &endpoint, err))
+        return false;
+    file.path = plain_path(&endpoint);
     if (file.kind == WEIR_PORT_INPUT)
         file.partition = uris->count;
     else
         file.id += uris->count;
     WEIR_PUSH(self->arena, *uris, file.uri);
     WEIR_PUSH(self->arena, self->files, file);
-    return file.host || file.port->shared || pack_table(self, &file, err);
-}
-
-static bool add_matches(weir_bundle *self, weir_bundle_file file, const weir_uri *uri,
-                        weir_strings *uris, weir_error *err)
-{
-    if (!is_here(&file)) {
-        weir_fail(err, "a pattern for files on another machine is not built yet");
-        return weir_error_hint(err, "list the files");
-    }
-    glob_t found;
-    bool ok = glob(file.path, GLOB_BRACE, NULL, &found) == 0 ||
-              weir_fail(err, "no file matches \"%s\"", file.path);
-    for (size_t i = 0; ok && i < found.gl_pathc; i++) {
-        file.path = weir_arena_format(self->arena, "%s", found.gl_pathv[i]);
-        file.uri = weir_uri_with_path(self->arena, uri, file.path);
-        ok = add_file(self, file, uris, err);
-    }
-    globfree(&found);
-    return ok;
+    return !file.path || file.host || file.port->shared || pack_table(self, &file, err);
 }
 
 static bool add_on_host(weir_bundle *self, weir_bundle_file file, weir_strings *uris,
@@ -94,24 +84,63 @@ static bool add_on_host(weir_bundle *self, weir_bundle_file file, weir_strings *
 {
     if (file.host)
         file.uri = weir_uri_fill(self->arena, file.uri, "{host}", file.host->name);
+    if (file.kind == WEIR_PORT_OUTPUT)
+        return add_file(self, file, uris, err);
     weir_endpoint endpoint;
     if (!resolve(self->arena, &file, &endpoint, err))
         return false;
-    if (!(file.path = endpoint.uri.path)) {
-        weir_fail(err, "a cluster has no standard %s", noun(file.kind));
-        return weir_error_hint(err, "use \"weir %s\"",
-                               file.kind == WEIR_PORT_INPUT ? "pub" : "sub");
+    if (!is_here(&file) && weir_uri_is_pattern(&endpoint)) {
+        weir_fail(err, "a pattern for files on another machine is not built yet");
+        return weir_error_hint(err, "list the files, or add ?follow=true");
     }
-    if (file.kind == WEIR_PORT_INPUT && strpbrk(file.path, "*?[{") && access(file.path, F_OK) != 0)
-        return add_matches(self, file, &endpoint.uri, uris, err);
-    return add_file(self, file, uris, err);
+    weir_strings parts = {0};
+    bool ok =
+        weir_uri_expand(self->arena, file.uri, (size_t)self->config->parallelism, &parts, err);
+    for (size_t i = 0; ok && i < parts.count; i++) {
+        file.uri = parts.items[i];
+        ok = add_file(self, file, uris, err);
+    }
+    return ok;
+}
+
+/* Whether it is one thing, whichever host reaches it. */
+static bool is_remote(const weir_endpoint *endpoint)
+{
+    return endpoint->facts && !endpoint->facts->local && !endpoint->file;
+}
+
+static bool check_uri(const weir_bundle_file *file, const weir_endpoint *endpoint, weir_error *err)
+{
+    const char *secret = weir_uri_held_secret(endpoint);
+    if (secret) {
+        weir_fail(err, "%s: the %s cannot be in the URI, which is stored in etcd", endpoint->name,
+                  secret);
+        return weir_error_hint(err, "give %s_file=PATH or %s_env=VARIABLE, which each host reads",
+                               secret, secret);
+    }
+    if (endpoint->adapter && !endpoint->file) {
+        weir_fail(err, "a cluster has no standard %s", noun(file->kind));
+        return weir_error_hint(err, "use \"weir %s\"",
+                               file->kind == WEIR_PORT_INPUT ? "pub" : "sub");
+    }
+    if (is_remote(endpoint) && file->port->hosts.count > 1 && !strstr(file->uri, "{host}")) {
+        weir_fail(err, "%s is the same from every host, so each would repeat the others",
+                  endpoint->name);
+        return weir_error_hint(err, "name one host or none, or put {host} in the URI");
+    }
+    return true;
 }
 
 bool weir_bundle_add_files(weir_bundle *self, const weir_port_config *port, weir_port_kind kind,
                            size_t id, const char *uri, weir_strings *uris, weir_error *err)
 {
     const weir_config *cluster = self->cluster;
+    const weir_host_config *first = cluster->hosts.items;
+    WEIR_ASSERT(first);
     weir_bundle_file file = {.port = port, .uri = uri, .kind = kind, .id = id};
+    weir_endpoint endpoint;
+    if (!resolve(self->arena, &file, &endpoint, err) || !check_uri(&file, &endpoint, err))
+        return false;
     for (size_t i = 0; i < port->hosts.count; i++) {
         file.host = weir_config_host(cluster, port->hosts.items[i], err);
         if (!add_on_host(self, file, uris, err))
@@ -119,16 +148,17 @@ bool weir_bundle_add_files(weir_bundle *self, const weir_port_config *port, weir
     }
     if (port->hosts.count)
         return true;
-    weir_endpoint endpoint;
-    bool table = kind == WEIR_PORT_INPUT && input_of(self, &file)->is_table;
-    const weir_host_config *first = cluster->hosts.items;
-    WEIR_ASSERT(first);
-    if (!port->shared && cluster->hosts.count == 1)
+    bool anywhere = is_remote(&endpoint) || (port->shared && endpoint.file);
+    bool table = kind == WEIR_PORT_INPUT && input_of(self, &file)->is_table && endpoint.adapter;
+    if (!anywhere && cluster->hosts.count == 1)
         file.host = first;
-    if (file.host || port->shared || table)
+    if (file.host || anywhere || table)
         return add_on_host(self, file, uris, err);
-    if (!resolve(self->arena, &file, &endpoint, err))
-        return false;
+    if (!endpoint.file) {
+        weir_fail(err, "%s \"%s\" does not say on which host %s is", noun(kind), port->name,
+                  endpoint.name);
+        return weir_error_hint(err, "add host = %s", first->name);
+    }
     weir_fail(err, "%s \"%s\" does not say which host has its files", noun(kind), port->name);
     return weir_error_hint(err, "add host = %s, or shared = true if every host sees the same ones",
                            first->name);
@@ -211,7 +241,7 @@ static bool opens(const weir_bundle *self, const weir_instance *instance,
 static bool pin_file(weir_bundle *self, const weir_bundle_file *file, size_t stage, size_t index,
                      weir_error *err)
 {
-    if (file->kind == WEIR_PORT_OUTPUT)
+    if (file->kind == WEIR_PORT_OUTPUT && file->path)
         json_array_append_new(json_object_get(self->record, "outputs"),
                               json_pack("{so sb sI sI}", "path", weir_json_exact(file->path),
                                         "shared", !file->host, "stage", (json_int_t)stage, "index",
@@ -255,7 +285,7 @@ static bool divide_outputs(weir_bundle *self, weir_error *err)
             file.uri = uris.items[file.partition];
             if (!resolve(self->arena, &file, &endpoint, err))
                 return false;
-            file.path = endpoint.uri.path;
+            file.path = plain_path(&endpoint);
             if (file.partition == 0)
                 self->files.items[i] = file;
             else
@@ -298,9 +328,13 @@ static bool claim(json_t *users, const weir_bundle *bundle, const weir_bundle_fi
                   weir_error *err)
 {
     struct stat status;
-    if (is_here(file) && stat(file->path, &status) == 0 && S_ISCHR(status.st_mode))
+    weir_endpoint endpoint = {.file = file->path};
+    if (!file->path && !resolve(bundle->arena, file, &endpoint, err))
+        return false;
+    const char *path = endpoint.follow ? endpoint.file : file->path;
+    if (!path || (is_here(file) && stat(path, &status) == 0 && S_ISCHR(status.st_mode)))
         return true; /* Such as /dev/null. */
-    const char *key = identify(bundle->arena, file->path, is_here(file) ? NULL : file->host);
+    const char *key = identify(bundle->arena, path, is_here(file) ? NULL : file->host);
     const char *other = json_string_value(json_object_get(users, key));
     if (other && file->kind == WEIR_PORT_OUTPUT) {
         weir_fail_at(err, file->port->span, "\"%s\" cannot be an output: it is also %s", file->path,
@@ -324,6 +358,28 @@ static bool claim_all(json_t *users, const weir_bundles *bundles, weir_port_kind
     return true;
 }
 
+/* Within a group. One group may well read the topic or table that another writes. */
+static bool check_plugin_clashes(const weir_bundle *self, weir_error *err)
+{
+    weir_endpoint *endpoints = WEIR_NEW(self->arena, weir_endpoint, self->files.count);
+    for (size_t i = 0; i < self->files.count; i++) {
+        const weir_bundle_file *file = &self->files.items[i];
+        if (!file->path && !resolve(self->arena, file, &endpoints[i], err))
+            return false;
+        const char *identity = file->path ? NULL : weir_uri_identity(self->arena, &endpoints[i]);
+        for (size_t j = 0; identity && j < i; j++) {
+            const weir_bundle_file *other = &self->files.items[j];
+            bool apart = !is_remote(&endpoints[i]) && other->host != file->host;
+            if (!other->path && !apart && weir_uri_clash(&endpoints[i], &endpoints[j]) &&
+                strcmp(identity, weir_uri_identity(self->arena, &endpoints[j])) == 0)
+                return weir_fail_at(err, file->port->span,
+                                    "\"%s\" cannot be an %s: it is also the %s \"%s\"", identity,
+                                    noun(file->kind), noun(other->kind), other->port->name);
+        }
+    }
+    return true;
+}
+
 bool weir_bundles_check_clashes(const weir_bundles *bundles, weir_error *err)
 {
     json_t *users = json_object();
@@ -336,6 +392,8 @@ bool weir_bundles_check_clashes(const weir_bundles *bundles, weir_error *err)
     bool ok = claim_all(users, bundles, WEIR_PORT_INPUT, err) &&
               claim_all(users, bundles, WEIR_PORT_OUTPUT, err);
     json_decref(users);
+    for (size_t i = 0; ok && i < bundles->count; i++)
+        ok = check_plugin_clashes(&bundles->items[i], err);
     return ok;
 }
 
@@ -343,6 +401,8 @@ static bool check_input(const weir_bundle *self, const weir_bundle_file *file,
                         const weir_endpoint *endpoint, weir_error *err)
 {
     struct stat status;
+    if (!file->path)
+        return weir_uri_check_reading(endpoint, input_of(self, file), err);
     if (!is_here(file))
         return true;
     if (stat(file->path, &status) != 0)
@@ -355,13 +415,10 @@ static bool check_output(const weir_bundle *self, const weir_bundle_file *file,
                          const weir_endpoint *endpoint, weir_error *err)
 {
     const weir_query *queries = weir_plan_queries(self->group->plan, &(size_t){0});
-    weir_writer_setup setup = {queries[self->group->job.outputs[file->id].query].schema, file->path,
-                               false, endpoint->write};
-    weir_writer *writer = weir_writer_new(&setup, err);
-    if (!writer)
+    weir_schema schema = queries[self->group->job.outputs[file->id].query].schema;
+    if (!weir_uri_check_writing(endpoint, schema, err))
         return false;
-    weir_writer_destroy(&writer);
-    return !is_here(file) || access(file->path, W_OK) == 0 ||
+    return !file->path || !is_here(file) || access(file->path, W_OK) == 0 ||
            (errno == ENOENT &&
             access(dirname(weir_arena_format(self->arena, "%s", file->path)), W_OK) == 0) ||
            weir_fail_errno(err, "could not write \"%s\"", file->path);
@@ -378,4 +435,25 @@ bool weir_bundle_check_files(const weir_bundle *self, weir_error *err)
             return weir_error_place(err, file->port->span);
     }
     return true;
+}
+
+void weir_bundle_print_guarantees(const weir_bundle *self)
+{
+    for (size_t i = 0; self->config->delivery == WEIR_EXACTLY_ONCE && i < self->files.count; i++) {
+        const weir_bundle_file *file = &self->files.items[i];
+        weir_endpoint endpoint;
+        if (!resolve(self->arena, file, &endpoint, &(weir_error){0}))
+            continue;
+        weir_guarantee guarantee = weir_endpoint_guarantee(&endpoint);
+        if (guarantee == WEIR_GUARANTEE_EXACTLY_ONCE)
+            continue;
+        fprintf(stderr, "note: %s \"%s\" of group \"%s\" is %s: %s\n", noun(file->kind),
+                file->port->name, self->config->name,
+                guarantee == WEIR_GUARANTEE_AT_LEAST_ONCE ? "at-least-once" : "at-most-once",
+                weir_arena_format(self->arena,
+                                  guarantee == WEIR_GUARANTEE_AT_LEAST_ONCE
+                                      ? "after a failure, %s may repeat some records"
+                                      : "in a failure, %s may lose what is on its way",
+                                  endpoint.name));
+    }
 }

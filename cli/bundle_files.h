@@ -19,3 +19,5 @@ bool weir_bundles_check_clashes(const weir_bundles *bundles, weir_error *err);
 /* Of the files that are on this machine: that inputs can be what was declared, and that outputs
  * can be written. */
 bool weir_bundle_check_files(const weir_bundle *self, weir_error *err);
+/* Says which inputs and outputs promise less than the group asks for. */
+void weir_bundle_print_guarantees(const weir_bundle *self);

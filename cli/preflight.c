@@ -2,25 +2,34 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "node/adapters/expand.h"
 #include "node/adapters/partition.h"
-#include "node/formats/writer.h"
 
 /* A file that the run uses. */
 typedef struct {
     const char *path; /* NULL for standard input or output */
     const char *role; /* such as `the input of "readings"` */
     bool written;
+    bool database; /* which has room for many tables */
     struct stat status;
 } use;
 
 typedef struct {
+    weir_endpoint endpoint;
+    const char *role;
+} plugin_use;
+
+typedef struct {
     weir_arena *arena;
     WEIR_LIST(use) uses;
+    WEIR_LIST(plugin_use) plugins;
     weir_strings created; /* only so that they have an inode to compare */
 } survey;
 
@@ -35,7 +44,8 @@ static bool clash(const use *a, const use *b)
 {
     if (!a->path && !b->path && a->written == b->written)
         return true;
-    if (a->status.st_dev != b->status.st_dev || a->status.st_ino != b->status.st_ino)
+    if (a->status.st_dev != b->status.st_dev || a->status.st_ino != b->status.st_ino ||
+        (a->database && b->database))
         return false;
     /* Two may read one file, but not one pipe. Devices such as /dev/null are shared freely. */
     return S_ISFIFO(a->status.st_mode) ||
@@ -95,22 +105,64 @@ static const use *add_use(survey *self, use file, weir_error *err)
     return &self->uses.items[self->uses.count - 1];
 }
 
+static bool add_plugin(survey *self, const weir_endpoint *endpoint, const char *role,
+                       weir_error *err)
+{
+    const char *identity = weir_uri_identity(self->arena, endpoint);
+    for (size_t i = 0; i < self->plugins.count; i++) {
+        const plugin_use *other = &self->plugins.items[i];
+        if (strcmp(identity, weir_uri_identity(self->arena, &other->endpoint)) == 0 &&
+            weir_uri_clash(endpoint, &other->endpoint))
+            return weir_fail(err, "\"%s\" cannot be %s: it is also %s", identity, role,
+                             other->role);
+    }
+    WEIR_PUSH(self->arena, self->plugins, (plugin_use){*endpoint, role});
+    use file = {.path = endpoint->file,
+                .role = role,
+                .written = endpoint->output_plugin != NULL,
+                .database = weir_options_find(&endpoint->options, "table") != NULL};
+    return !endpoint->file || endpoint->follow || add_use(self, file, err);
+}
+
+/* It comes after the outputs have been created, so that a glob shows whether it would match one. */
+static bool check_followed(survey *self, const plugin_use *followed, weir_error *err)
+{
+    const char *path = followed->endpoint.file;
+    const char *folder = dirname(weir_arena_format(self->arena, "%s", path));
+    if (!strpbrk(folder, "*?[{") && access(folder, X_OK) != 0)
+        return weir_fail_errno(err, "could not follow \"%s\", %s", path, followed->role);
+    glob_t found = {0};
+    glob(path, GLOB_BRACE | GLOB_MARK, NULL, &found);
+    bool sound = true;
+    for (size_t i = 0; sound && i < found.gl_pathc; i++) {
+        const char *match = weir_arena_format(self->arena, "%s", found.gl_pathv[i]);
+        if (match[strlen(match) - 1] != '/' || !strpbrk(path, "*?[{"))
+            sound = add_use(self, (use){.path = match, .role = followed->role}, err);
+    }
+    globfree(&found);
+    return sound;
+}
+
 static bool check_contents(const weir_endpoint *endpoint, const weir_input *input, const use *file,
                            weir_error *err)
 {
-    if (!S_ISREG(file->status.st_mode)) {
-        weir_reader_setup setup = {
-            .input = input, .name = endpoint->name, .options = endpoint->read};
-        weir_reader *reader = weir_reader_new(&setup, err);
-        bool readable = reader != NULL;
-        weir_reader_destroy(&reader);
-        return readable;
-    }
+    if (!S_ISREG(file->status.st_mode))
+        return weir_uri_check_reading(endpoint, input, err);
     off_t start = file->path ? 0 : lseek(STDIN_FILENO, 0, SEEK_CUR);
     bool sound = weir_partition_probe(endpoint, input, err);
     if (!file->path)
         lseek(STDIN_FILENO, start, SEEK_SET);
     return sound;
+}
+
+static bool check_input(survey *self, const weir_endpoint *endpoint, const weir_input *input,
+                        const char *role, weir_error *err)
+{
+    if (endpoint->input_plugin)
+        return weir_uri_check_reading(endpoint, input, err) &&
+               add_plugin(self, endpoint, role, err);
+    const use *file = add_use(self, (use){.path = endpoint->file, .role = role}, err);
+    return file && check_contents(endpoint, input, file, err);
 }
 
 static bool check_inputs(survey *self, const weir_group *group, weir_error *err)
@@ -123,8 +175,7 @@ static bool check_inputs(survey *self, const weir_group *group, weir_error *err)
             weir_endpoint endpoint;
             if (!weir_endpoint_for_input(self->arena, group->uris[i].items[p], &endpoint, err))
                 return false;
-            const use *file = add_use(self, (use){.path = endpoint.uri.path, .role = role}, err);
-            if (!file || !check_contents(&endpoint, &inputs[i], file, err))
+            if (!check_input(self, &endpoint, &inputs[i], role, err))
                 return false;
         }
     }
@@ -134,14 +185,12 @@ static bool check_inputs(survey *self, const weir_group *group, weir_error *err)
 static bool check_output(survey *self, const weir_query *query, const char *uri, weir_error *err)
 {
     weir_endpoint endpoint;
-    if (!weir_endpoint_for_output(self->arena, uri, &endpoint, err))
+    if (!weir_endpoint_for_output(self->arena, uri, &endpoint, err) ||
+        !weir_uri_check_writing(&endpoint, query->schema, err))
         return false;
-    weir_writer_setup setup = {query->schema, endpoint.uri.path, false, endpoint.write};
-    weir_writer *writer = weir_writer_new(&setup, err);
-    if (!writer)
-        return false;
-    weir_writer_destroy(&writer);
     const char *role = weir_arena_format(self->arena, "the output of \"%s\"", query->name);
+    if (endpoint.output_plugin)
+        return add_plugin(self, &endpoint, role, err);
     return add_use(self, (use){.path = endpoint.uri.path, .role = role, .written = true}, err);
 }
 
@@ -171,6 +220,9 @@ bool weir_preflight(const weir_group *group, const weir_strings *parameter_files
         sound = add_use(&self, (use){.path = parameter_files->items[i], .role = "a parameter file"},
                         err);
     sound = sound && check_inputs(&self, group, err) && check_outputs(&self, group, rejects, err);
+    for (size_t i = 0; sound && i < self.plugins.count; i++)
+        if (self.plugins.items[i].endpoint.follow)
+            sound = check_followed(&self, &self.plugins.items[i], err);
     for (size_t i = 0; i < self.created.count; i++)
         unlink(self.created.items[i]);
     weir_arena_destroy(&self.arena);

@@ -1,11 +1,10 @@
 #include "cli/wiring.h"
 
-#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "cli/load.h"
-#include "node/adapters/adapter.h"
+#include "node/adapters/expand.h"
 
 /* A table in files past this size is divided among the workers, and not copied to each. */
 enum { LARGE_TABLE_BYTES = 64 << 20 };
@@ -48,6 +47,10 @@ static bool bind_outputs(weir_arena *arena, const weir_group *group, const weir_
             return weir_error_hint(err, "try -o %s=%s.csv, or -o %s=- for standard output", uri,
                                    uri, uri);
         }
+        weir_endpoint endpoint;
+        if (!weir_endpoint_for_output(arena, uri, &endpoint, err))
+            return false;
+        uri = weir_uri_export_secrets(arena, &endpoint, uri);
         WEIR_PUSH(arena, spec->outputs,
                   (weir_spec_output){.query = queries[query].name, .uri = uri});
     }
@@ -91,19 +94,17 @@ static bool add_partitions(binder *self, size_t input, const char *text, weir_er
     weir_endpoint endpoint;
     if (!weir_endpoint_for_input(self->arena, text, &endpoint, err))
         return false;
-    const char *path = endpoint.uri.path;
-    struct stat status;
-    if (!path || !strpbrk(path, "*?[{") || lstat(path, &status) == 0) {
-        WEIR_PUSH(self->arena, *uris, text);
-        return true;
-    }
-    glob_t found;
-    bool matched = glob(path, GLOB_BRACE, NULL, &found) == 0;
-    for (size_t i = 0; matched && i < found.gl_pathc; i++)
-        WEIR_PUSH(self->arena, *uris,
-                  weir_uri_with_path(self->arena, &endpoint.uri, found.gl_pathv[i]));
-    globfree(&found);
-    return matched || weir_fail(err, "no file matches \"%s\"", path);
+    return weir_uri_expand(self->arena, weir_uri_export_secrets(self->arena, &endpoint, text),
+                           (size_t)self->group->spec->parallelism, uris, err);
+}
+
+/* A URI that has a scheme is not quoted, since it may hold a password. */
+static const char *shown(weir_arena *arena, const char *uri)
+{
+    weir_uri parts = {0};
+    weir_uri_parse(arena, uri, &parts, &(weir_error){0});
+    return strcmp(parts.scheme, "file") == 0 ? uri
+                                             : weir_arena_format(arena, "%s:...", parts.scheme);
 }
 
 static bool bind_input(binder *self, const char *name, const char *uri, weir_error *err)
@@ -113,6 +114,7 @@ static bool bind_input(binder *self, const char *name, const char *uri, weir_err
         return false;
     if (input < self->count)
         return add_partitions(self, input, uri, err);
+    uri = shown(self->arena, uri);
     weir_fail(err, "%s has several inputs, so it is not clear which one \"%s\" feeds",
               self->group->spec->cql.name, uri);
     return weir_error_hint(err, "name it, as in -i %s=%s", self->declared[0].name, uri);

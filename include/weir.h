@@ -466,13 +466,15 @@ struct weir_feed {
     /* If `cut`, a record that has begun is rejected, even if it lacks only its line end. */
     void (*leave)(weir_feed *feed, uint32_t partition, bool cut);
 
-    /* The next bytes, in the URI's format. They may stop anywhere. */
-    void (*bytes)(weir_feed *feed, uint32_t partition, const void *bytes, size_t size);
+    /* The next bytes, in the URI's format. They may stop anywhere. It returns false if they cannot
+     * be what was declared, which fails the group unless the partition leaves at once. */
+    bool (*bytes)(weir_feed *feed, uint32_t partition, const void *bytes, size_t size);
     /* Whole records in that format, with no header. Rejects give `number` as their place. */
     void (*message)(weir_feed *feed, uint32_t partition, uint64_t number, const void *bytes,
                     size_t size);
     /* Names the values of the rows that follow. They match the declared columns as a file's header
-     * does, and may be more. A VARCHAR is read as a file's cell is, whatever the column's type. */
+     * does, and may be more. A VARCHAR is read as a file's cell is, whatever the column's type.
+     * Give `heading` itself for a value of each declared column. */
     void (*describe)(weir_feed *feed, uint32_t partition, weir_heading heading);
     void (*row)(weir_feed *feed, uint32_t partition, weir_row_op op, const weir_datum *values);
     void (*reject)(weir_feed *feed, uint32_t partition, const char *reason, weir_string record);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "node/adapters/built_in.h"
 #include "node/adapters/call.h"
 #include "node/adapters/module.h"
 
@@ -171,9 +172,7 @@ static bool resolve_file(resolver *self)
     out->name = out->file ? out->file : self->input ? "stdin" : "stdout";
     if (!check_path(self) || !set_options(self, out->adapter->settings_size))
         return false;
-    const weir_option *follow = weir_options_find(&out->options, "follow");
-    out->follow = follow && *(bool *)((char *)out->settings + follow->offset);
-    return out->adapter->check(out, self->err);
+    return !out->adapter->check || out->adapter->check(out, self->err);
 }
 
 static bool is_given(const resolver *self, const weir_setting *row)
@@ -208,9 +207,10 @@ static bool resolve_plugin(resolver *self)
     const weir_adapter_facts *facts = out->facts =
         self->input ? &out->input_plugin->facts : &out->output_plugin->facts;
     out->options = weir_adapter_options(self->arena, facts);
-    out->name = weir_arena_format(self->arena, "%s:%s%s", out->uri.scheme,
-                                  out->uri.slashes ? "//" : "", out->uri.path);
-    if (facts->path && (!out->uri.slashes || *out->uri.path == '/'))
+    out->name = out->follow ? out->uri.path
+                            : weir_arena_format(self->arena, "%s:%s%s", out->uri.scheme,
+                                                out->uri.slashes ? "//" : "", out->uri.path);
+    if (out->follow || (facts->path && (!out->uri.slashes || *out->uri.path == '/')))
         out->file = out->uri.path;
     if (!self->input)
         self->common = weir_key_option_table;
@@ -224,6 +224,27 @@ static bool resolve_plugin(resolver *self)
                            self->err);
 }
 
+/* Standard input is followed anyway. */
+static bool is_followed(const weir_uri *uri)
+{
+    static const weir_option row = {.name = "follow", .type = WEIR_OPTION_FLAG};
+    bool follow = false;
+    for (size_t i = 0; uri->path && i < uri->options.count; i++)
+        weir_options_set(&(weir_options){&row, 1}, &follow, uri->options.items[i].name,
+                         uri->options.items[i].value, &(weir_error){0});
+    return follow;
+}
+
+static bool find_plugin(const resolver *self)
+{
+    weir_endpoint *out = self->endpoint;
+    if (!self->input)
+        return (out->output_plugin = weir_module_find_output(&out->uri, self->err)) != NULL;
+    out->input_plugin =
+        out->follow ? &weir_follow_input : weir_module_find_input(&out->uri, self->err);
+    return out->input_plugin != NULL;
+}
+
 static bool resolve(resolver *self, const char *uri)
 {
     weir_endpoint *out = self->endpoint;
@@ -231,10 +252,9 @@ static bool resolve(resolver *self, const char *uri)
     if (!weir_uri_parse(self->arena, uri, &out->uri, self->err))
         return false;
     bool file = strcmp(out->uri.scheme, "file") == 0;
-    if (!file && self->input && !(out->input_plugin = weir_module_find_input(&out->uri, self->err)))
-        return false;
-    if (!file && !self->input &&
-        !(out->output_plugin = weir_module_find_output(&out->uri, self->err)))
+    out->follow = file && self->input && is_followed(&out->uri);
+    file &= !out->follow;
+    if (!file && !find_plugin(self))
         return false;
     return (file ? resolve_file(self) : resolve_plugin(self)) ||
            weir_error_prefix(self->err, "%s", out->name);

@@ -14,7 +14,7 @@ typedef struct {
     const char *scheme;
     weir_options options;
     size_t settings_size;
-    /* Refuses what can be refused without opening anything. */
+    /* Refuses what can be refused without opening anything. It may be NULL. */
     bool (*check)(const weir_endpoint *endpoint, weir_error *err);
     /* Returns the connection that the others are given, and says what kind it is. */
     void *(*open)(const weir_endpoint *endpoint, weir_file_kind *kind, weir_error *err);

@@ -13,7 +13,7 @@ static const weir_option input_options[] = {
      .type = WEIR_OPTION_FLAG,
      .offset = offsetof(file_settings, follow),
      .initial = "false",
-     .help = "go on reading as the file grows; not built yet"},
+     .help = "go on reading as it grows"},
 };
 
 static const weir_option output_options[] = {
@@ -22,15 +22,6 @@ static const weir_option output_options[] = {
      .offset = offsetof(file_settings, rotate),
      .help = "start a new file after a time or size; not built yet"},
 };
-
-static bool check_input(const weir_endpoint *endpoint, weir_error *err)
-{
-    const file_settings *settings = endpoint->settings;
-    if (!settings->follow)
-        return true;
-    weir_fail(err, "the option \"follow\" is not built yet");
-    return weir_error_hint(err, "pipe the file in with \"tail -n +1 -F\"");
-}
 
 static bool check_output(const weir_endpoint *endpoint, weir_error *err)
 {
@@ -83,7 +74,6 @@ const weir_adapter weir_file_input = {
     .scheme = "file",
     .options = WEIR_OPTIONS(input_options),
     .settings_size = sizeof(file_settings),
-    .check = check_input,
     .open = open_input,
     .read = read_file,
     .descriptor = descriptor,

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/system.h"
+#include "node/adapters/built_in.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
 
@@ -18,7 +19,10 @@ static const struct {
     const char *scheme, *way;
     const void *adapter;
 } built_in[] = {
-    {"", "", NULL},
+    {"tcp", "input", &weir_tcp_input},
+    {"tcp", "output", &weir_tcp_output},
+    {"generate", "input", &weir_generate_input},
+    {"generate", "output", NULL},
 };
 
 static char plugin_folder[PATH_MAX];

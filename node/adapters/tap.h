@@ -39,15 +39,15 @@ typedef struct {
 
 /* Whether a URI can be read only through a tap. Files that are not followed, and pipes, need none.
  */
-bool weir_tap_is_needed(const weir_endpoint *endpoint);
+bool weir_tap_is_needed(const weir_endpoint *endpoint, const weir_input *input);
 /* Whether its records come in transactions, which give them their time. */
-bool weir_tap_has_transactions(const weir_endpoint *endpoint);
+bool weir_tap_has_transactions(const weir_endpoint *endpoint, const weir_input *input);
 
 /* What the setup points to must outlive it, but for the position. Its first events are a JOIN for
  * each partition that it starts with, resumed ones too. A peer that is down is no failure. */
 weir_tap *weir_tap_open(const weir_tap_setup *setup, weir_error *err);
 void weir_tap_destroy(weir_tap **self_p);
-/* Whether those first events have all been given. */
+/* Whether those first events have all been given, which takes a peer that is up. */
 bool weir_tap_has_begun(const weir_tap *self);
 
 /* Sets *any if there is an event. */

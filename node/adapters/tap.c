@@ -1,0 +1,258 @@
+/* What all taps share: the queue of events, the end, and the transactions that a format such as
+ * Debezium's gives only as a tag on each record. */
+#include "node/adapters/tap.h"
+
+#include <stdlib.h>
+
+#include "core/time.h"
+#include "node/adapters/tap_kind.h"
+
+enum { POSITION_VERSION = 1 };
+
+/* Only the next record tells that a tagged transaction is whole. Failing that, silence does. */
+#define QUIET_NS WEIR_SECOND
+
+typedef struct {
+    bool open;
+    uint32_t partition;
+    uint64_t id;
+} tagged_transaction;
+
+struct weir_tap {
+    const weir_tap_kind *kind;
+    void *state; /* NULL if it had ended before it was opened */
+    weir_events events, run;
+    char *name; /* of the last event */
+    bool pumped, begun, ended;
+
+    bool tagged;
+    tagged_transaction transaction;
+    weir_time quiet_at; /* the steady time at which silence commits, or sends a heartbeat */
+    bool has_partition;
+};
+
+static bool is_tagged(const weir_endpoint *endpoint, const weir_input *input)
+{
+    return input->is_table && input->timing.mode == WEIR_TIMED_BY_ARRIVAL &&
+           endpoint->read.format && strcmp(endpoint->read.format, "debezium") == 0;
+}
+
+bool weir_tap_is_needed(const weir_endpoint *endpoint, const weir_input *input)
+{
+    return endpoint->input_plugin || is_tagged(endpoint, input);
+}
+
+bool weir_tap_has_transactions(const weir_endpoint *endpoint, const weir_input *input)
+{
+    const weir_input_adapter *adapter = endpoint->input_plugin;
+    return is_tagged(endpoint, input) ||
+           (adapter && adapter->has_transactions && adapter->has_transactions(endpoint->settings));
+}
+
+/* Takes this file's part of a position, and leaves the kind's. Returns false for another version.
+ */
+static bool take_header(weir_text *position, bool *ended, tagged_transaction *transaction)
+{
+    weir_cursor from = weir_cursor_on(*position);
+    bool known = weir_mark_take(&from) == POSITION_VERSION;
+    *ended = weir_mark_take(&from);
+    transaction->open = weir_mark_take(&from);
+    transaction->partition = (uint32_t)weir_mark_take(&from);
+    transaction->id = weir_mark_take(&from);
+    *position = weir_position_rest(from);
+    return known;
+}
+
+weir_tap *weir_tap_open(const weir_tap_setup *setup, weir_error *err)
+{
+    weir_tap *self = weir_alloc(sizeof *self);
+    weir_tap_setup inner = *setup;
+    self->kind = setup->endpoint->input_plugin ? &weir_tap_plugin : &weir_tap_file;
+    self->tagged = is_tagged(setup->endpoint, setup->reader.input);
+    self->quiet_at = WEIR_TIME_MAX;
+    if (inner.position.size && !take_header(&inner.position, &self->ended, &self->transaction)) {
+        weir_fail(err, "%s: the place to go on from was stored by another version of weir",
+                  setup->endpoint->name);
+        weir_tap_destroy(&self);
+    } else if (self->ended) {
+        weir_events_push(&self->events, (weir_tap_event){.kind = WEIR_TAP_END});
+        self->pumped = self->begun = true;
+    } else if (!(self->state = self->kind->open(&inner, err))) {
+        weir_tap_destroy(&self);
+    }
+    return self;
+}
+
+void weir_tap_destroy(weir_tap **self_p)
+{
+    weir_tap *self = *self_p;
+    *self_p = NULL;
+    if (!self)
+        return;
+    if (self->state)
+        self->kind->destroy(self->state);
+    weir_events_free(&self->events);
+    weir_events_free(&self->run);
+    free(self->name);
+    free(self);
+}
+
+static void tell(weir_tap *self, weir_tap_event_kind kind, weir_time time)
+{
+    weir_events_push(
+        &self->events,
+        (weir_tap_event){.kind = kind, .partition = self->transaction.partition, .time = time});
+}
+
+static void commit(weir_tap *self)
+{
+    if (self->transaction.open)
+        tell(self, WEIR_TAP_COMMIT, 0);
+    self->transaction.open = false;
+}
+
+static void enter(weir_tap *self, uint32_t partition, weir_transaction_tag tag)
+{
+    if (self->transaction.open && self->transaction.partition == partition &&
+        self->transaction.id == tag.id)
+        return;
+    commit(self);
+    self->transaction = (tagged_transaction){true, partition, tag.id};
+    tell(self, WEIR_TAP_BEGIN, tag.time);
+}
+
+/* The rejects go with the first part. */
+static void cut_by_tags(weir_tap *self, uint32_t partition, weir_records all)
+{
+    const weir_transaction_tag *tags = (const void *)all.lines;
+    for (size_t from = 0, to = 0; from < all.batch->count; from = to) {
+        while (to < all.batch->count && tags[to].id == tags[from].id)
+            to++;
+        enter(self, partition, tags[from]);
+        weir_events_push_records(&self->events, partition,
+                                 (weir_records){
+                                     .batch = weir_batch_slice(all.batch, from, to - from),
+                                     .lines = all.lines + from,
+                                     .texts = all.texts + from,
+                                     .rejects = all.rejects,
+                                     .reject_count = from ? 0 : all.reject_count,
+                                 });
+    }
+    weir_batch_release(&all.batch);
+}
+
+static void take_run(weir_tap *self)
+{
+    for (weir_tap_event event; weir_events_pop(&self->run, &event); free((char *)event.name)) {
+        bool leaves =
+            event.kind == WEIR_TAP_LEAVE && event.partition == self->transaction.partition;
+        if (leaves || event.kind == WEIR_TAP_END)
+            commit(self);
+        self->has_partition &= !leaves;
+        if (event.kind == WEIR_TAP_JOIN && !self->has_partition) {
+            self->has_partition = true;
+            if (!self->transaction.open)
+                self->transaction.partition = event.partition;
+        }
+        self->ended |= event.kind == WEIR_TAP_END;
+        if (self->tagged && false && event.records.batch->count) {
+            cut_by_tags(self, event.partition, event.records);
+            self->has_partition = true;
+        } else {
+            weir_events_push(&self->events, event);
+        }
+    }
+}
+
+static void hear_silence(weir_tap *self)
+{
+    weir_buffer absent = {0};
+    if (self->has_partition && !weir_tap_waiting_for(self, &absent)) {
+        commit(self);
+        tell(self, WEIR_TAP_HEARTBEAT, weir_wall_time() - QUIET_NS);
+    }
+    weir_buffer_free(&absent);
+    self->quiet_at = weir_steady_time() + QUIET_NS;
+}
+
+static bool refill(weir_tap *self, weir_error *err)
+{
+    /* A file that is read again up to its mark moves for a long time and gives nothing. */
+    enum { MOST_EMPTY_RUNS = 16 };
+    bool moved = true;
+    for (int i = 0; moved && i < MOST_EMPTY_RUNS && weir_events_are_empty(&self->events); i++) {
+        moved = false;
+        if (!self->kind->pump(self->state, &self->run, &moved, err))
+            return false;
+        self->begun |= self->pumped;
+        self->pumped |= moved;
+        take_run(self);
+    }
+    if (moved && weir_events_are_empty(&self->events))
+        self->quiet_at = WEIR_TIME_MIN;
+    else if (!self->tagged)
+        self->quiet_at = WEIR_TIME_MAX;
+    else if (moved || self->quiet_at == WEIR_TIME_MIN || self->quiet_at == WEIR_TIME_MAX)
+        self->quiet_at = weir_steady_time() + QUIET_NS;
+    else if (weir_steady_time() >= self->quiet_at)
+        hear_silence(self);
+    return true;
+}
+
+bool weir_tap_next(weir_tap *self, weir_tap_event *out, bool *any, weir_error *err)
+{
+    *any = false;
+    if (weir_events_are_empty(&self->events) && !self->ended && !refill(self, err))
+        return false;
+    *any = weir_events_pop(&self->events, out);
+    if (*any) {
+        free(self->name);
+        self->name = (char *)out->name;
+    }
+    return true;
+}
+
+bool weir_tap_has_begun(const weir_tap *self)
+{
+    return self->begun || (self->pumped && weir_events_are_empty(&self->events));
+}
+
+int weir_tap_descriptor(const weir_tap *self)
+{
+    return self->ended ? -1 : self->kind->descriptor(self->state);
+}
+
+weir_time weir_tap_deadline(const weir_tap *self)
+{
+    if (self->ended)
+        return WEIR_TIME_MAX;
+    return self->quiet_at == WEIR_TIME_MIN ? weir_steady_time() : self->quiet_at;
+}
+
+bool weir_tap_waiting_for(const weir_tap *self, weir_buffer *out)
+{
+    return !self->ended && self->kind->waiting_for && self->kind->waiting_for(self->state, out);
+}
+
+bool weir_tap_has_position(const weir_tap *self)
+{
+    return weir_events_are_empty(&self->events);
+}
+
+void weir_tap_position(const weir_tap *self, weir_buffer *out)
+{
+    weir_mark_put(out, POSITION_VERSION);
+    weir_mark_put(out, self->ended);
+    weir_mark_put(out, self->transaction.open);
+    weir_mark_put(out, self->transaction.partition);
+    weir_mark_put(out, self->transaction.id);
+    if (self->state)
+        self->kind->position(self->state, out);
+}
+
+void weir_tap_release(weir_tap *self, weir_text position)
+{
+    if (self->state && self->kind->release &&
+        take_header(&position, &(bool){0}, &(tagged_transaction){0}))
+        self->kind->release(self->state, position);
+}
