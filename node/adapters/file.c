@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "node/adapters/adapter.h"
+#include "node/adapters/rotation.h"
 
 typedef struct {
     bool follow;
@@ -20,15 +21,24 @@ static const weir_option output_options[] = {
     {.name = "rotate",
      .type = WEIR_OPTION_TEXT,
      .offset = offsetof(file_settings, rotate),
-     .help = "start a new file after a time or size; not built yet"},
+     .help = "start a new file after this much of the stream's time, or at this size"},
 };
 
 static bool check_output(const weir_endpoint *endpoint, weir_error *err)
 {
     const file_settings *settings = endpoint->settings;
+    if (settings->rotate && !endpoint->uri.path)
+        return weir_fail(err, "the option \"rotate\" needs the path of a file");
+    return !settings->rotate || weir_rotation_parse(settings->rotate, &(weir_rotation){0}, err);
+}
+
+weir_rotation weir_rotation_of(const weir_endpoint *endpoint)
+{
+    const file_settings *settings = endpoint->settings;
+    weir_rotation rotation = {0};
     if (settings->rotate)
-        return weir_fail(err, "the option \"rotate\" is not built yet");
-    return true;
+        weir_rotation_parse(settings->rotate, &rotation, &(weir_error){0});
+    return rotation;
 }
 
 static void *described(weir_file *file, weir_file_kind *kind)

@@ -1,0 +1,18 @@
+/* node/worker/sinks.h: the kinds of sink among which weir_sink_new chooses. */
+#pragma once
+#include "node/adapters/adapter.h"
+#include "node/worker/offtake.h"
+#include "node/worker/ports.h"
+
+/* Bytes are written when there are this many, when they are this old, or before the loop sleeps. */
+enum { WEIR_SINK_FULL_BYTES = 64 << 10 };
+#define WEIR_SINK_LONGEST_DELAY (100 * WEIR_MILLISECOND)
+
+/* Each copies the endpoint. */
+
+/* For a regular file that outlasts a crash, or is rotated. */
+weir_pump *weir_file_sink_new(weir_share_site *site, weir_instance *instance, size_t drain,
+                              const weir_endpoint *endpoint, weir_error *err);
+/* For any other file. */
+weir_pump *weir_pipe_sink_new(weir_share_site *site, weir_instance *instance, size_t drain,
+                              const weir_endpoint *endpoint, weir_error *err);
