@@ -185,38 +185,15 @@ static void place(council *self, const active_group *active)
     weir_transaction_put(self->out, WEIR_KEY_PLACEMENTS, group->name, placement);
 }
 
-static json_t *logs_lost(const weir_deployment *group, const char *host)
+/* Otherwise the group is left for a later round. */
+static bool has_holders(council *self, const weir_deployment *group, bool patient, bool *may_choose)
 {
     weir_error err;
-    weir_fail(&err, "host \"%s\" has lost the only copy of its logs", host);
-    weir_error_hint(&err, "\"weir deploy --reset %s\" starts it from nothing", group->name);
-    return weir_json_error(&err);
-}
-
-/* Otherwise the group is left for the next round. Only one holder is chosen in a round, so that
- * each choice sees the last. */
-static bool keeps_its_holder(council *self, const weir_deployment *group, bool *may_choose)
-{
-    weir_holding holding = weir_holding_decide(self->registry, group);
-    if (holding.step == WEIR_HOLDING_KEEP)
-        return true;
-    const char *host = weir_record_name(&holding.host);
-    if (holding.step == WEIR_HOLDING_LOST) {
-        conclude(self, group, logs_lost(group, host));
-    } else if (*may_choose) {
-        *may_choose = false;
-        weir_record held = weir_registry_find(self->registry, WEIR_KEY_LOGS, group->name);
-        weir_transaction_guard(self->out, WEIR_KEY_LOGS, group->name, held.revision);
-        weir_transaction_put(self->out, WEIR_KEY_LOGS, group->name,
-                             json_pack("{ss ss ss}", "host", host, "address",
-                                       weir_json_text(holding.host.value, "store"), "store_id",
-                                       weir_json_text(holding.host.value, "store_id")));
-        if (holding.step == WEIR_HOLDING_MOVE && group->epoch)
-            halt(self, group);
-        else
-            guard_group(self, group);
-    }
-    return false;
+    weir_holders_state state =
+        weir_holders_tend(self->registry, group, patient, may_choose, self->out, &err);
+    if (state == WEIR_HOLDERS_LOST)
+        conclude(self, group, weir_json_error(&err));
+    return state == WEIR_HOLDERS_STAND;
 }
 
 static bool any_host_missing(const weir_registry *registry)
@@ -237,7 +214,7 @@ static void lead(council *self, bool patient)
     for (size_t i = 0; i < groups.count && !weir_transaction_full(self->out); i++) {
         weir_deployment group =
             weir_deployment_find(self->registry, weir_record_name(&groups.items[i]));
-        if (!keeps_its_holder(self, &group, &may_choose))
+        if (!has_holders(self, &group, patient, &may_choose))
             continue;
         if (group.outcome.value || (group.epoch && concludes(self, &group)))
             continue;

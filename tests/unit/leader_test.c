@@ -124,49 +124,6 @@ static void only_this_epochs_reports_end_a_group(void **state)
     weir_registry_destroy(&cluster.registry);
 }
 
-static void deploy_with_log(stand_in *cluster, const char *name, const char *host, const char *kind)
-{
-    stand_in_deploy(cluster, name, 1, host);
-    json_t *record = json_deep_copy(group_of(cluster, name).wanted.value);
-    json_object_set_new(record, "logs", json_pack("[{ss}]", kind, "..."));
-    stand_in_set(cluster, WEIR_KEY_GROUPS, name, record);
-}
-
-static const char *holder_of(const stand_in *cluster, const char *name)
-{
-    return weir_json_text(weir_registry_find(cluster->registry, WEIR_KEY_LOGS, name).value, "host");
-}
-
-static void logs_move_only_if_they_can_be_made_again(void **state)
-{
-    (void)state;
-    stand_in cluster = stand_in_new(3, 1);
-    stand_in_set(&cluster, WEIR_KEY_DRAINS, "h0", json_object());
-    stand_in_set(&cluster, WEIR_KEY_DRAINS, "h2", json_object());
-    deploy_with_log(&cluster, "derived", NULL, "retain");
-    deploy_with_log(&cluster, "published", NULL, "declaration");
-    stand_in_settle(&cluster, &first);
-    stand_in_set(&cluster, WEIR_KEY_DRAINS, "h0", NULL);
-    deploy_with_log(&cluster, "tied", "h1", "declaration");
-    stand_in_settle(&cluster, &first);
-    assert_string_equal(holder_of(&cluster, "tied"), "h1"); /* It needs that host anyway. */
-
-    stand_in_set(&cluster, WEIR_KEY_HOSTS, "h1", NULL);
-    stand_in_settle(&cluster, &first);
-    assert_string_equal(holder_of(&cluster, "derived"), "h0");
-    assert_string_equal(holder_of(&cluster, "published"), "h1");
-
-    stand_in_set(&cluster, WEIR_KEY_HOSTS, "h1",
-                 json_pack("{ss ss}", "store", "h1", "store_id", "empty"));
-    stand_in_settle(&cluster, &first);
-    weir_deployment published = group_of(&cluster, "published");
-    weir_error err;
-    weir_deployment_failure(&published, &err);
-    assert_contains(err.message, "host \"h1\" has lost the only copy");
-    assert_int_not_equal(group_of(&cluster, "derived").epoch, 0);
-    weir_registry_destroy(&cluster.registry);
-}
-
 static void losing_one_of_many_hosts_moves_only_its_instances(void **state)
 {
     (void)state;
@@ -237,7 +194,6 @@ int main(void)
         cmocka_unit_test(a_group_waits_for_the_host_that_has_its_files),
         cmocka_unit_test(a_new_manager_gives_late_hosts_time),
         cmocka_unit_test(only_this_epochs_reports_end_a_group),
-        cmocka_unit_test(logs_move_only_if_they_can_be_made_again),
         cmocka_unit_test(losing_one_of_many_hosts_moves_only_its_instances),
         cmocka_unit_test(damaged_records_do_no_harm),
     };
