@@ -166,18 +166,21 @@ static bool check_holders(const deployment *self, weir_error *err)
 {
     for (size_t i = 0; i < self->changes.count; i++) {
         const change *one = &self->changes.items[i];
-        const json_t *held =
-            weir_registry_find(self->cluster->registry, WEIR_KEY_LOGS, one->name).value;
-        const char *host = weir_json_text(held, "host");
-        if (!held || !weir_holding_is_precious(one->record) || one->verdict == RESET ||
-            one->verdict == REMOVED ||
-            weir_config_host(self->cluster->layout.config, host, &(weir_error){0}))
+        weir_holders holders = weir_holders_find(self->cluster->registry, one->name);
+        bool is_kept = holders.count == 0 || one->verdict == RESET || one->verdict == REMOVED;
+        for (size_t h = 0; h < holders.count; h++)
+            is_kept |= holders.items[h].standing == WEIR_HOLDER_WHOLE &&
+                       weir_config_host(self->cluster->layout.config, holders.items[h].host,
+                                        &(weir_error){0});
+        if (is_kept)
             continue;
         weir_fail(
             err,
             "host \"%s\" is not in the file, and holds the only copy of the logs of group \"%s\"",
-            host, one->name);
-        return weir_error_hint(err, "moving logs is not built yet; --reset %s gives them up",
+            holders.items[0].host, one->name);
+        return weir_error_hint(err,
+                               "drain the host before you take it out, or give them up with "
+                               "--reset %s",
                                one->name);
     }
     return true;

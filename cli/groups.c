@@ -260,6 +260,8 @@ static const char *still_loaded(const weir_cluster *cluster, const char *host)
             weir_deployment_find(cluster->registry, weir_record_name(&groups.items[i]));
         if (count_instances(&group, host, false))
             return "some instances have not been able to move";
+        if (weir_holders_are_leaving(cluster->registry, &group, host))
+            return "some logs are still being copied to other hosts";
     }
     return NULL;
 }
@@ -271,10 +273,10 @@ static void print_what_stays(const weir_registry *registry, const char *host)
         weir_deployment group = weir_deployment_find(registry, weir_record_name(&groups.items[i]));
         if (count_instances(&group, host, true))
             printf("group %s stays there for its files\n", group.name);
-        if (weir_holding_is_precious(group.wanted.value) &&
-            weir_json_is(weir_registry_find(registry, WEIR_KEY_LOGS, group.name).value, "host",
-                         host))
-            printf("group %s has the only copy of what was published to it there\n", group.name);
+        weir_holders holders = weir_holders_find(registry, group.name);
+        if (weir_holders_on(&holders, host))
+            printf("group %s keeps %s of its logs there, for want of another host\n", group.name,
+                   holders.count == 1 ? "the only copy" : "a copy");
     }
 }
 

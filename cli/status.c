@@ -5,6 +5,7 @@
 #include "cli/cluster.h"
 #include "cli/table.h"
 #include "coordination/crew.h"
+#include "coordination/holding.h"
 #include "core/time_text.h"
 
 typedef struct {
@@ -33,13 +34,15 @@ static json_t *describe_host(const weir_cluster *cluster, const char *name, cons
                                "pid", known(worker, "pid"), "restarts", known(worker, "restarts"),
                                "given_up", known(worker, "given_up")));
     }
+    const json_t *store = record ? weir_registry_find(registry, WEIR_KEY_STORES, name).value : NULL;
     const json_t *leader = weir_registry_find(registry, WEIR_KEY_LEADER, "").value;
-    return json_pack("{ss ss sb sb so so so so}", "name", name, "state", record ? "up" : "down",
-                     "leader", weir_json_is(leader, "host", name), "drained",
-                     weir_host_is_draining(registry, name), "manager_pid",
+    return json_pack("{ss ss sb sb so so so so so so}", "name", name, "state",
+                     record ? "up" : "down", "leader", weir_json_is(leader, "host", name),
+                     "drained", weir_host_is_draining(registry, name), "manager_pid",
                      known(record, "manager_pid"), "coordinator_pid",
                      known(json_object_get(record, "coordinator"), "pid"), "store_pid",
-                     known(json_object_get(record, "store_process"), "pid"), "workers", workers);
+                     known(json_object_get(record, "store_process"), "pid"), "store_bytes",
+                     known(store, "bytes"), "logs", known(store, "logs"), "workers", workers);
 }
 
 static const json_t *find_instance(const json_t *report, size_t stage, size_t index)
@@ -98,12 +101,13 @@ static json_t *describe_group(const weir_cluster *cluster, const weir_deployment
                       weir_deployment_count(group, registry, name_index, "rejected")));
     weir_error failure;
     weir_json_read_error(json_object_get(group->outcome.value, "error"), &failure);
-    return json_pack("{ss ss so so so so so}", "name", group->name, "state",
-                     weir_group_state_name(state), "error",
-                     weir_json_string(state == WEIR_GROUP_FAILED ? failure.message : NULL),
-                     "parallelism", known(wanted, "parallelism"), "logs_host",
-                     known(weir_registry_find(registry, WEIR_KEY_LOGS, group->name).value, "host"),
-                     "instances", instances, "inputs", inputs);
+    weir_holders holders = weir_holders_find(registry, group->name);
+    return json_pack(
+        "{ss ss so so so so so so}", "name", group->name, "state", weir_group_state_name(state),
+        "error", weir_json_string(state == WEIR_GROUP_FAILED ? failure.message : NULL),
+        "parallelism", known(wanted, "parallelism"), "logs_host",
+        known(weir_registry_find(registry, WEIR_KEY_LOGS, group->name).value, "host"), "holders",
+        weir_holders_describe(&holders), "instances", instances, "inputs", inputs);
 }
 
 static json_t *describe_cluster(const weir_cluster *cluster)
@@ -139,6 +143,23 @@ static void add_members(weir_text_table *table, const json_t *object, const char
 #define ADD_MEMBERS(table, object, ...) \
     add_members(table, object, (const char *const[]){__VA_ARGS__, NULL})
 
+static void print_logs(weir_arena *arena, const json_t *hosts)
+{
+    weir_text_table lines = {.arena = arena, .column_count = 1};
+    WEIR_JSON_EACH (host, hosts) {
+        WEIR_JSON_EACH (log, json_object_get(host, "logs")) {
+            const char *name = weir_json_text(log, "log"), *place = weir_json_text(host, "name");
+            if (weir_json_text(log, "trouble")[0])
+                weir_text_table_add(&lines, "log %s on %s is held up: %s", name, place,
+                                    weir_json_text(log, "trouble"));
+            if (weir_json_number(log, "dropped"))
+                weir_text_table_add(&lines, "log %s on %s has dropped %" PRId64 " tuples", name,
+                                    place, weir_json_number(log, "dropped"));
+        }
+    }
+    weir_text_table_print(&lines, stdout);
+}
+
 static void print_hosts(weir_arena *arena, const json_t *hosts)
 {
     weir_text_table table = {.arena = arena};
@@ -160,6 +181,7 @@ static void print_hosts(weir_arena *arena, const json_t *hosts)
         weir_text_table_add(&table, "%" PRId64, restarts);
     }
     weir_text_table_print(&table, stdout);
+    print_logs(arena, hosts);
 }
 
 static void print_group(weir_arena *arena, const json_t *group)
