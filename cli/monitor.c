@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     int64_t id, writer;
-    int64_t written;
+    int64_t written, dropped;
     bool ended, unread;
 } output_view;
 
@@ -79,13 +79,17 @@ static void add_reading(const weir_monitor *self, size_t input, reading *sum)
 static reading print_counts(const weir_monitor *self, weir_buffer *out)
 {
     reading sum = {.sized = true};
-    int64_t written = 0;
+    int64_t written = 0, dropped = 0;
     for (size_t i = 0; i < self->input_count; i++)
         add_reading(self, i, &sum);
-    for (size_t i = 0; i < self->outputs.count; i++)
+    for (size_t i = 0; i < self->outputs.count; i++) {
         written += self->outputs.items[i].written;
+        dropped += self->outputs.items[i].dropped;
+    }
     weir_buffer_print(out, "read %" PRId64 ", rejected %" PRId64 ", written %" PRId64, sum.read,
                       self->rejected, written);
+    if (dropped)
+        weir_buffer_print(out, ", dropped %" PRId64, dropped);
     return sum;
 }
 
@@ -123,7 +127,9 @@ static void take_reject(weir_monitor *self, const weir_report *reject, const cha
     if (!self->rejects)
         return;
     self->scratch.size = 0;
-    weir_reject_to_json(reject, self->inputs[reject->id].name, source, &self->scratch);
+    bool refused = reject->kind == WEIR_REPORT_REFUSED;
+    weir_reject_to_json(reject, refused ? reject->query : self->inputs[reject->id].name, source,
+                        &self->scratch);
     if (fwrite(self->scratch.bytes, self->scratch.size, 1, self->rejects) != 1)
         fail_rejects(self);
 }
@@ -223,6 +229,7 @@ static void take_output_report(weir_monitor *self, const weir_report *report)
         if (output->id != report->id || output->writer != report->partition)
             continue;
         output->written = WEIR_MAX(output->written, report->count);
+        output->dropped = WEIR_MAX(output->dropped, report->position);
         output->ended |= report->ended;
         output->unread |= report->kind == WEIR_REPORT_UNREAD;
     }
@@ -248,6 +255,9 @@ static void take(void *context, const weir_report *report)
     case WEIR_REPORT_WRITTEN:
     case WEIR_REPORT_UNREAD:
         take_output_report(self, report);
+        break;
+    case WEIR_REPORT_REFUSED:
+        take_reject(self, report, report->query);
         break;
     case WEIR_REPORT_FAULT:
         take_fault(self, report);

@@ -21,13 +21,17 @@ typedef enum {
     /* So far, for input `id` and `partition`: `count` records read, in `position` bytes of `size`
      * (0 if unknown); `late`, `adjusted`, `lateness_ns`; its clock in `time`. */
     WEIR_REPORT_READ,
-    /* So far, for output `id`: `count` rows written, and whether it has `ended`. */
+    /* So far, for output `id`: `count` rows written, `position` dropped under at-most-once, and
+     * whether it has `ended`. */
     WEIR_REPORT_WRITTEN,
     /* Nothing reads output `id` any more, and its rows are being dropped. */
     WEIR_REPORT_UNREAD,
     /* The process whose first instance is `partition` of stage `id` has been held up for a while
      * by `what`. If that is empty, it no longer is. */
     WEIR_REPORT_WAITING,
+    /* The destination of output `id` refused a row of `query`: `position` (which of those that it
+     * refused), `what`, `record`. */
+    WEIR_REPORT_REFUSED,
 } weir_report_kind;
 
 /* Its text is borrowed, and NULL where it is not set. */
