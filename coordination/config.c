@@ -6,17 +6,14 @@
 #include <string.h>
 
 #include "coordination/address.h"
-#include "coordination/config_file.h"
+#include "coordination/config_reader.h"
 #include "coordination/membership.h"
 #include "coordination/roster.h"
 #include "core/time.h"
 
 enum { MOST_NAME_BYTES = 48 };
 
-#define ROW(owner, key, kind, field, ...)                                                        \
-    {                                                                                            \
-        .name = (key), .type = WEIR_OPTION_##kind, .offset = offsetof(owner, field), __VA_ARGS__ \
-    }
+#define ROW WEIR_CONFIG_ROW
 
 static const weir_option top_rows[] = {
     ROW(weir_config, "name", TEXT, name, .initial = "weir",
@@ -111,23 +108,21 @@ static const weir_section group_section = {
     (const weir_section *const[]){&input_section, &output_section, NULL}};
 static const weir_section top_section = {
     "", WEIR_OPTIONS(top_rows), false,
-    (const weir_section *const[]){&host_section, &restart_section, &group_section, NULL}};
+    (const weir_section *const[]){&host_section, &restart_section, &group_section,
+                                  &weir_source_section, &weir_subscription_section, NULL}};
 
 const weir_options *weir_config_options(const char *section)
 {
-    static const weir_section *const all[] = {&top_section,   &host_section,  &restart_section,
-                                              &group_section, &input_section, &output_section};
+    static const weir_section *const all[] = {
+        &top_section,   &host_section,   &restart_section,     &group_section,
+        &input_section, &output_section, &weir_source_section, &weir_subscription_section};
     for (size_t i = 0; i < WEIR_LENGTH(all); i++)
         if (strcmp(all[i]->name, section) == 0)
             return &all[i]->options;
     return NULL;
 }
 
-typedef struct {
-    weir_arena *arena;
-    weir_config_file *file;
-    weir_config *config;
-} reader;
+typedef weir_config_reader reader;
 
 static weir_span span_of(const reader *self, cfg_t *section, const char *key)
 {
@@ -150,6 +145,13 @@ static bool read_titled(const reader *self, cfg_t *section, const weir_section *
     *name = weir_arena_format(self->arena, "%s", cfg_title(section));
     *span = span_of(self, section, NULL);
     return weir_config_file_fill(self->file, section, kind, target, err);
+}
+
+bool weir_config_read_named(const reader *self, cfg_t *section, const weir_section *kind,
+                            void *target, const char **name, weir_span *span, weir_error *err)
+{
+    return read_titled(self, section, kind, target, name, span, err) &&
+           check_name(*name, *span, err);
 }
 
 static int64_t last_port(const weir_host_config *host)
@@ -184,8 +186,7 @@ static bool read_host(const reader *self, cfg_t *section, weir_error *err)
 {
     weir_host_config host = {0};
     cpu_set_t cpus;
-    if (!read_titled(self, section, &host_section, &host, &host.name, &host.span, err) ||
-        !check_name(host.name, host.span, err))
+    if (!weir_config_read_named(self, section, &host_section, &host, &host.name, &host.span, err))
         return false;
     if (!(host.address = weir_address_normal(self->arena, host.address, err)))
         return weir_error_place(err, span_of(self, section, "address"));
@@ -201,7 +202,7 @@ static bool read_host(const reader *self, cfg_t *section, weir_error *err)
     return true;
 }
 
-static bool check_host_names(const weir_config *config, const weir_strings *names, weir_span span,
+bool weir_config_check_hosts(const weir_config *config, const weir_strings *names, weir_span span,
                              weir_error *err)
 {
     for (size_t i = 0; i < names->count; i++) {
@@ -220,7 +221,8 @@ static bool read_ports(const reader *self, cfg_t *group, const weir_section *kin
         cfg_t *section = cfg_getnsec(group, kind->name, i);
         weir_port_config port = {0};
         if (!read_titled(self, section, kind, &port, &port.name, &port.span, err) ||
-            !check_host_names(self->config, &port.hosts, span_of(self, section, "host"), err))
+            !weir_config_check_hosts(self->config, &port.hosts, span_of(self, section, "host"),
+                                     err))
             return false;
         if (port.shared && port.hosts.count)
             return weir_fail_at(err, span_of(self, section, "shared"),
@@ -240,8 +242,8 @@ static bool read_ports(const reader *self, cfg_t *group, const weir_section *kin
 static bool read_group(const reader *self, cfg_t *section, weir_error *err)
 {
     weir_group_config group = {0};
-    if (!read_titled(self, section, &group_section, &group, &group.name, &group.span, err) ||
-        !check_name(group.name, group.span, err) ||
+    if (!weir_config_read_named(self, section, &group_section, &group, &group.name, &group.span,
+                                err) ||
         !read_ports(self, section, &input_section, &group.inputs, err) ||
         !read_ports(self, section, &output_section, &group.outputs, err))
         return false;
@@ -290,7 +292,7 @@ static bool settle_coordinators(const reader *self, cfg_t *top, weir_error *err)
                             config->multiplicity, needed, offered);
     for (size_t i = given->count; i < needed; i++)
         WEIR_PUSH(self->arena, *given, config->hosts.items[i].name);
-    return check_host_names(config, given, span, err);
+    return weir_config_check_hosts(config, given, span, err);
 }
 
 static bool read_top(const reader *self, weir_error *err)
@@ -312,7 +314,7 @@ static bool read_top(const reader *self, weir_error *err)
     for (unsigned i = 0; i < cfg_size(top, "group"); i++)
         if (!read_group(self, cfg_getnsec(top, "group", i), err))
             return false;
-    return settle_coordinators(self, top, err);
+    return weir_config_read_replication(self, err) && settle_coordinators(self, top, err);
 }
 
 /* The folder is the one that the file was named in, even if the file is a link. */

@@ -16,6 +16,7 @@ typedef struct {
     const char *name;
     const char *phase;   /* of the table that has come least far, as far as that is durable */
     const char *problem; /* or NULL */
+    bool suspended;      /* by that problem */
     bool obeyed;         /* it has come as far as it was last told to */
 } weir_subscription_report;
 

@@ -228,7 +228,7 @@ static bool give_up(weir_capture *self)
     if (!self->steered || visit->passing)
         return weir_pg_visit_report(visit);
     weir_error cause = visit->err;
-    const char *problem = weir_arena_format(visit->scratch, "capture is suspended: %s%s%s",
+    const char *problem = weir_arena_format(visit->scratch, WEIR_SUSPENDED "%s%s%s",
                                             cause.message, cause.hint[0] ? "; " : "", cause.hint);
     if (PQtransactionStatus(self->control.connection) != PQTRANS_IDLE)
         (void)weir_pg_run(&self->control, "ROLLBACK");

@@ -6,6 +6,9 @@
 #include "node/replication/position.h"
 #include "node/replication/source.h"
 
+/* How a problem starts that stops the whole capture. */
+#define WEIR_SUSPENDED "capture is suspended: "
+
 typedef struct {
     weir_goal goal;
     int64_t resets;
