@@ -85,6 +85,7 @@ static void log_rows(weir_holding *self, weir_record_kind kind, weir_batch *batc
         &(weir_record){kind, .frame = {WEIR_FRAME_DATA, .data = {batch, self->logged.progress}}});
     self->logged.recorded = self->logged.progress.through;
     self->author->heartbeat_at = WEIR_TIME_MAX;
+    weir_retention_note_write(self);
     if (kind == WEIR_RECORD_GAP)
         self->forgotten = self->logged.recorded;
     if (batch)
@@ -108,6 +109,7 @@ static bool has_room(const weir_holding *self)
 {
     weir_journal_extent extent = weir_journal_measure(self->journal);
     return extent.appended - extent.durable < MOST_UNSYNCED_BYTES &&
+           !weir_retention_wants_roll(self) &&
            !(self->author->overdrawn && weir_holding_is_over_cap(self) && !self->policy.is_lossy);
 }
 

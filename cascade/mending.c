@@ -54,7 +54,7 @@ static bool find_peer(const weir_shelf *self, weir_holding *holding, weir_channe
         const weir_copy *copy = &holding->copies[mending->peer];
         *channel = mirror->has_listed ? mirror->channel : NULL;
         if (is_pulling(holding) ? is_alike(self, holding, mending->peer) &&
-                                      (copy->end > mending->position || copy->is_damaged)
+                                      (copy->end > mending->began_at || copy->is_damaged)
                                 : mirror->standing == WEIR_HOLDER_WHOLE)
             return true;
     }

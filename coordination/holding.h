@@ -43,17 +43,3 @@ weir_holders_state weir_holders_tend(const weir_registry *registry, const weir_d
 /* Whether the leader has yet to move a group's logs off a host, and has somewhere to put them. */
 bool weir_holders_are_leaving(const weir_registry *registry, const weir_deployment *group,
                               const char *host);
-
-typedef struct {
-    enum {
-        WEIR_HOLDING_KEEP,
-        WEIR_HOLDING_NAME, /* the first holder, or the same one at a new address */
-        WEIR_HOLDING_MOVE, /* to a store that has none of them, so the group must start again */
-        WEIR_HOLDING_LOST, /* the host has come back without them */
-    } step;
-    weir_record host;
-} weir_holding;
-
-weir_holding weir_holding_decide(const weir_registry *registry, const weir_deployment *group);
-/* Whether a group with this record takes publishers. */
-bool weir_holding_is_precious(const json_t *wanted);
