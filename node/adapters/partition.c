@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "core/log.h"
 #include "node/formats/mark.h"
 
 enum { PROBE_BYTES = 8 << 10, RESUME_STEPS = 32 };
@@ -88,6 +89,9 @@ static weir_io_result fill(weir_partition *self, size_t most, weir_error *err)
 
 static void finish(weir_partition *self)
 {
+    weir_error doubt;
+    if (weir_reader_doubt(self->reader, &doubt))
+        weir_log_error(WEIR_LOG_WARNING, &doubt);
     self->ended = true;
     weir_reader_mark(self->reader, &self->last_mark);
     weir_reader_destroy(&self->reader);

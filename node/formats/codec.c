@@ -1,148 +1,120 @@
 #include "node/formats/codec.h"
 
-#include "core/cursor.h"
+#include "node/formats/sniff.h"
 
 static const weir_codec codecs[] = {
-    {"csv", {"csv"}, ',', &weir_csv_decoder, &weir_csv_encoder},
-    {"tsv", {"tsv", "tab"}, '\t', &weir_csv_decoder, &weir_csv_encoder},
-    {.name = "table", .encoder = &weir_table_encoder},
-    {.name = "jsonl", .extensions = {"jsonl", "ndjson"}},
-    {.name = "json", .extensions = {"json"}},
-    {.name = "regex"},
-    {.name = "combined"},
-    {.name = "msgpack", .extensions = {"msgpack"}},
-    {.name = "binary"},
-    {.name = "debezium"},
-    {.name = "http", .extensions = {"pcap", "pcapng"}},
+    {"csv", {"csv"}, WEIR_SHAPE_LINES, ',', &weir_csv_decoder, &weir_csv_encoder},
+    {"tsv", {"tsv", "tab"}, WEIR_SHAPE_LINES, '\t', &weir_csv_decoder, &weir_csv_encoder},
+    {"table", {NULL}, WEIR_SHAPE_LINES, 0, NULL, &weir_table_encoder},
+    {"jsonl", {"jsonl", "ndjson"}, WEIR_SHAPE_LINES, 0, &weir_jsonl_decoder, &weir_jsonl_encoder},
+    {"json", {"json"}, WEIR_SHAPE_TEXT, 0, &weir_json_decoder, &weir_json_encoder},
+    {"regex", {NULL}, WEIR_SHAPE_LINES, 0, &weir_regex_decoder, NULL},
+    {"combined", {NULL}, WEIR_SHAPE_LINES, 0, &weir_combined_decoder, NULL},
+    {"msgpack", {"msgpack"}, WEIR_SHAPE_BYTES, 0, &weir_msgpack_decoder, &weir_msgpack_encoder},
+    {"binary", {NULL}, WEIR_SHAPE_BYTES, 0, &weir_binary_decoder, NULL},
+    {"debezium", {NULL}, WEIR_SHAPE_LINES, 0, &weir_debezium_decoder, NULL},
+    /* Packets are an adapter's to read. */
+    {"http", {"pcap", "pcapng"}, WEIR_SHAPE_BYTES, 0, NULL, NULL},
 };
 
-#define MAGIC(bytes)             \
-    {                            \
-        bytes, sizeof(bytes) - 1 \
-    }
-
-/* Files that hold no records as they stand. */
-static const struct {
-    const char *extension;
-    weir_text magic;
-    const char *what, *fix;
-} containers[] = {
-    {"gz", MAGIC("\x1f\x8b"), "gzip compression", "use a pipe, through zcat or gzip"},
-    {"zst", MAGIC("\x28\xb5\x2f\xfd"), "zstd compression", "use a pipe, through zstdcat or zstd"},
-    {"xz", MAGIC("\xfd\x37zXZ"), "xz compression", "use a pipe, through xzcat or xz"},
-    {"bz2", MAGIC("BZh91AY"), "bzip2 compression", "use a pipe, through bzcat or bzip2"},
-    {"zip", MAGIC("PK\x03\x04"), "a zip archive or an xlsx workbook", "use a plain CSV file"},
-    {"xlsx", MAGIC("PK\x03\x04"), "an xlsx workbook", "use a plain CSV file"},
-    {"xls", MAGIC("\xd0\xcf\x11\xe0"), "an xls workbook", "use a plain CSV file"},
-    {"parquet", MAGIC("PAR1\x15"), "Parquet", "use a plain CSV file"},
-};
-
-static bool refuse_container(size_t index, weir_error *err)
+const weir_codec *weir_codec_named(const char *format)
 {
-    weir_fail(err, "%s is not supported", containers[index].what);
-    return weir_error_hint(err, "%s", containers[index].fix);
-}
-
-static const weir_codec *by_name(const char *format, weir_error *err)
-{
-    weir_guess guess = {.typed = format};
-    for (size_t i = 0; i < WEIR_LENGTH(codecs); i++) {
+    for (size_t i = 0; i < WEIR_LENGTH(codecs); i++)
         if (weir_text_is(weir_text_of(format), codecs[i].name))
             return &codecs[i];
-        weir_guess_offer(&guess, codecs[i].name);
-    }
-    weir_fail(err, "there is no format %s", weir_quote(weir_text_of(format)).text);
-    if (!weir_error_suggest(err, &guess))
-        weir_error_hint(err, "use csv or tsv");
     return NULL;
 }
 
-static const weir_codec *choose(const char *format, const char *path, weir_error *err)
+static bool list_formats(bool reading, weir_error *err)
 {
-    const char *dot = path ? strrchr(path, '.') : NULL;
-    weir_text extension = weir_text_of(dot ? dot + 1 : "");
-    for (size_t i = 0; i < WEIR_LENGTH(containers); i++) {
-        if (weir_text_is(extension, containers[i].extension)) {
-            refuse_container(i, err);
-            return NULL;
-        }
-    }
-    if (format)
-        return by_name(format, err);
+    return weir_error_hint(err, "use csv, tsv, jsonl, json, %s",
+                           reading ? "regex, combined, msgpack, binary or debezium"
+                                   : "msgpack or table");
+}
+
+static bool find_by_name(const char *format, bool reading, const weir_codec **out, weir_error *err)
+{
+    *out = weir_codec_named(format);
+    if (*out)
+        return true;
+    weir_guess guess = {.typed = format};
+    for (size_t i = 0; i < WEIR_LENGTH(codecs); i++)
+        weir_guess_offer(&guess, codecs[i].name);
+    weir_fail(err, "there is no format %s", weir_quote(weir_text_of(format)).text);
+    return !weir_error_suggest(err, &guess) && list_formats(reading, err);
+}
+
+static weir_text cut_extension(weir_text *path)
+{
+    const char *dot = memrchr(path->bytes, '.', path->size), *end = path->bytes + path->size;
+    if (!dot)
+        return weir_text_of("");
+    path->size = (size_t)(dot - path->bytes);
+    return (weir_text){dot + 1, (size_t)(end - dot - 1)};
+}
+
+static const char *compression_named(weir_text extension)
+{
+    if (weir_text_is(extension, "gz") || weir_text_is(extension, "gzip"))
+        return "gzip";
+    return weir_text_is(extension, "zst") || weir_text_is(extension, "zstd") ? "zstd" : NULL;
+}
+
+static const weir_codec *by_extension(weir_text extension)
+{
     for (size_t i = 0; i < WEIR_LENGTH(codecs); i++)
         for (const char *const *known = codecs[i].extensions; *known; known++)
             if (weir_text_is(extension, *known))
                 return &codecs[i];
-    return &codecs[0];
-}
-
-static const weir_codec *refuse(const weir_codec *codec, const char *doing, weir_error *err)
-{
-    weir_fail(err, "%s the format %s is not supported", doing, codec->name);
-    weir_error_hint(err, "use csv or tsv");
     return NULL;
 }
 
-const weir_codec *weir_codec_for_reading(const char *format, const char *path, weir_error *err)
+static const weir_codec *by_options(const weir_read_options *options)
 {
-    const weir_codec *codec = choose(format, path, err);
-    return codec && !codec->decoder ? refuse(codec, "reading", err) : codec;
+    if (options->record_skip || options->field_skip || options->layout)
+        return weir_codec_named("binary");
+    return options->delimiter || options->quote || options->header ? &codecs[0] : NULL;
+}
+
+bool weir_codec_for_reading(const weir_read_options *options, const char *path,
+                            const weir_codec **out, weir_error *err)
+{
+    weir_text rest = weir_text_of(path ? path : ""), extension = cut_extension(&rest);
+    if (compression_named(extension))
+        extension = cut_extension(&rest);
+    if (!weir_sniff_check_extension(extension, err))
+        return false;
+    const char *format = options->format ? options->format : options->pattern ? "regex" : NULL;
+    *out = by_extension(extension);
+    if (format && !find_by_name(format, true, out, err))
+        return false;
+    *out = *out ? *out : by_options(options);
+    if (!*out || (*out)->decoder)
+        return true;
+    if (*out == weir_codec_named("http")) {
+        weir_fail(err, "HTTP is read from packets");
+        return weir_error_hint(err, "give the input as pcap:FILE or pcap://INTERFACE");
+    }
+    weir_fail(err, "reading the format %s is not supported", (*out)->name);
+    return list_formats(true, err);
 }
 
 const weir_codec *weir_codec_for_writing(const char *format, const char *path, weir_error *err)
 {
-    const weir_codec *codec = choose(format, path, err);
-    return codec && !codec->encoder ? refuse(codec, "writing", err) : codec;
-}
-
-/* Not every line that starts with a bracket: a header may be `[id],[name]`. */
-static bool looks_like_json(weir_text line)
-{
-    weir_cursor cursor = weir_cursor_on(weir_text_trim(line));
-    if (!weir_cursor_take(&cursor, '{') && !weir_cursor_take(&cursor, '['))
-        return false;
-    weir_cursor_spaces(&cursor);
-    return strchr("\"{}[]", weir_cursor_peek(&cursor)) != NULL;
-}
-
-static bool looks_binary(weir_text line)
-{
-    size_t controls = 0;
-    for (size_t i = 0; i < line.size; i++)
-        controls += (uint8_t)line.bytes[i] < '\t';
-    return controls >= 3;
-}
-
-/* Latin letters in UTF-16 have a zero in every other byte. */
-static const char *unmarked_utf16(weir_text line)
-{
-    if (line.size < 4 || !line.bytes[0] == !line.bytes[1] || !line.bytes[0] != !line.bytes[2] ||
-        !line.bytes[1] != !line.bytes[3])
+    weir_text rest = weir_text_of(path ? path : ""), extension = cut_extension(&rest);
+    const char *compression = compression_named(extension);
+    if (compression) {
+        weir_fail(err, "writing %s compression is not supported", compression);
+        weir_error_hint(err, "use a pipe, through %s", compression);
         return NULL;
-    return line.bytes[0] ? "UTF-16LE" : "UTF-16BE";
-}
-
-bool weir_codec_check_start(weir_text line, const weir_read_options *options, weir_error *err)
-{
-    for (size_t i = 0; i < WEIR_LENGTH(containers); i++) {
-        weir_text magic = containers[i].magic;
-        if (line.size >= magic.size && memcmp(line.bytes, magic.bytes, magic.size) == 0)
-            return refuse_container(i, err);
     }
-    if (options->encoding)
-        return true;
-    const char *encoding = unmarked_utf16(line);
-    if (encoding) {
-        weir_fail(err, "it looks like %s with no byte-order mark, not UTF-8", encoding);
-        return weir_error_hint(err, "set encoding = '%s'", encoding);
-    }
-    if (options->format || options->delimiter)
-        return true;
-    if (looks_like_json(line))
-        weir_fail(err, "it looks like JSON, and reading json or jsonl is not supported");
-    else if (looks_binary(line))
-        weir_fail(err, "it looks like binary data, not text: it starts %s", weir_quote(line).text);
-    else
-        return true;
-    return weir_error_hint(err, "convert it to CSV, or set format = csv if that is what it is");
+    const weir_codec *codec = by_extension(extension);
+    if (!weir_sniff_check_extension(extension, err) ||
+        (format && !find_by_name(format, false, &codec, err)))
+        return NULL;
+    if (!codec || codec->encoder)
+        return codec ? codec : &codecs[0];
+    weir_fail(err, "writing the format %s is not supported", codec->name);
+    list_formats(false, err);
+    return NULL;
 }

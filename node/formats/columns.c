@@ -18,6 +18,7 @@ struct weir_columns {
     size_t partition;
     const char *null;
     weir_names names;
+    weir_field_use *uses;
     column *columns;
     size_t op_field;    /* of a table */
     uint64_t last_rank; /* in the order of records, where they may share lines */
@@ -46,6 +47,30 @@ static column declare(weir_columns *self, weir_arena *arena, size_t number, cons
         WEIR_PUSH(arena, out.fields, weir_names_add(&self->names, arena, name, field.name));
     }
     return out;
+}
+
+static weir_field_use *find_uses(const weir_columns *self, weir_arena *arena)
+{
+    const weir_input *input = self->input;
+    weir_field_use *uses = WEIR_NEW(arena, weir_field_use, self->names.fields.count);
+    for (size_t f = 0; f < self->names.fields.count; f++)
+        uses[f].type = WEIR_TYPE(TEXT);
+    for (size_t c = input->schema.count; c-- > 0;) {
+        const column *it = &self->columns[c];
+        bool in_key = false;
+        for (size_t k = 0; k < input->key_count; k++)
+            in_key |= input->key[k] == c;
+        for (size_t i = 0; i < it->fields.count; i++) {
+            weir_field_use *use = &uses[it->fields.items[i]];
+            use->in_key |= in_key;
+            use->is_time |= input->timing.mode == WEIR_TIMED_BY_COLUMN && input->timing.column == c;
+            if (it->fields.count == 1) {
+                use->type = it->converter.field.type;
+                use->format = it->converter.spelling.time_format;
+            }
+        }
+    }
+    return uses;
 }
 
 bool weir_columns_options(const weir_reader_setup *setup, weir_read_options *out, weir_error *err)
@@ -82,12 +107,23 @@ weir_columns *weir_columns_new(weir_arena *arena, const weir_reader_setup *setup
         self->columns[input->timing.column].kept = true;
     if (input->is_table)
         self->op_field = weir_names_add(&self->names, arena, "_op", NULL);
+    self->uses = find_uses(self, arena);
     return self;
 }
 
 const weir_names *weir_columns_names(const weir_columns *self)
 {
     return &self->names;
+}
+
+const weir_input *weir_columns_input(const weir_columns *self)
+{
+    return self->input;
+}
+
+const weir_field_use *weir_columns_uses(const weir_columns *self)
+{
+    return self->uses;
 }
 
 void weir_columns_mark(const weir_columns *self, weir_buffer *out)
@@ -110,7 +146,7 @@ void weir_columns_resume(weir_columns *self, weir_cursor *mark)
         uint64_t name_sum = weir_mark_take(mark);
         for (size_t c = 0; c < self->input->schema.count; c++) {
             weir_numeral_style *style = &self->columns[c].converter.style;
-            if (self->columns[c].name_sum == name_sum && !style->mark && !style->whole)
+            if (self->columns[c].name_sum == name_sum && !style->mark)
                 style->mark = (char)decimal;
         }
     }
@@ -195,6 +231,8 @@ static weir_column convert(build *self, column *source, void *spare_values)
     weir_text *cells = is_text(source) ? out.texts : self->cells;
     fetch_joined(self, source, cells);
     source->converter.style.delimiter = self->found->split->delimiter;
+    if (self->found->split->pointed && !source->converter.style.mark)
+        source->converter.style.mark = '.';
     weir_convert(&source->converter, cells, &out, &self->verdicts);
     return out;
 }
@@ -310,7 +348,11 @@ static void keep_rows(weir_records *records, const uint32_t *rows, size_t count)
     weir_batch *batch = records->batch;
     uint64_t *lines = WEIR_TAKE(batch->arena, uint64_t, count);
     weir_text *texts = WEIR_TAKE(batch->arena, weir_text, count);
+    weir_transaction_tag *tags =
+        records->transactions ? WEIR_TAKE(batch->arena, weir_transaction_tag, count) : NULL;
     for (size_t i = 0; i < count; i++) {
+        if (tags)
+            tags[i] = records->transactions[rows[i]];
         batch->times[i] = batch->times[rows[i]];
         lines[i] = records->lines[rows[i]];
         texts[i] = records->texts[rows[i]];
@@ -320,6 +362,7 @@ static void keep_rows(weir_records *records, const uint32_t *rows, size_t count)
     batch->count = batch->capacity = count;
     records->lines = lines;
     records->texts = texts;
+    records->transactions = tags;
 }
 
 static weir_reject reject_malformed(const build *self, const weir_malformed *record)
@@ -374,6 +417,11 @@ weir_records weir_columns_build(weir_columns *self, const weir_found *found, wei
     }
     fill(&making, batch, rank(self, &making, lines), texts);
     weir_records records = {.batch = batch, .lines = lines, .texts = texts};
+    if (found->split->transactions) {
+        size_t size = rows * sizeof *records.transactions;
+        records.transactions =
+            memcpy(weir_arena_take(batch->arena, size), found->split->transactions, size);
+    }
     if (making.verdicts.reasons || found->split->malformed.count)
         set_aside(&making, &records);
     return records;

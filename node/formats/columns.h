@@ -11,6 +11,17 @@ weir_columns *weir_columns_new(weir_arena *arena, const weir_reader_setup *setup
                                const weir_read_options *options, weir_error *err);
 /* The fields that the columns are made of, which decoders know by these numbers. */
 const weir_names *weir_columns_names(const weir_columns *self);
+const weir_input *weir_columns_input(const weir_columns *self);
+
+/* What a field is for. */
+typedef struct {
+    weir_type type;     /* of the first column that it fills alone; otherwise VARCHAR */
+    const char *format; /* that column's FORMAT */
+    bool in_key, is_time;
+} weir_field_use;
+/* For each field. */
+const weir_field_use *weir_columns_uses(const weir_columns *self);
+
 /* What it has learned from the records so far. The declared columns may differ when it resumes. */
 void weir_columns_mark(const weir_columns *self, weir_buffer *out);
 void weir_columns_resume(weir_columns *self, weir_cursor *mark);

@@ -13,7 +13,6 @@
 enum {
     STRETCH = 128 * 1024,       /* no record of a split starts further in than this */
     LONGEST_PREAMBLE = 1 << 20, /* nor does the header */
-    SHOWN_OF_TOO_LONG = 1024,
 };
 
 /* A place in the input. */
@@ -129,6 +128,7 @@ static bool find_layout(decoder *self, const task *work, weir_error *err)
         pass(self, work, line.size);
     }
     self->hopeless = 0;
+    work->out->preamble = self->next.at;
     if (!self->layout.has_header)
         self->next = (position){.line = 1};
     return true;
@@ -273,8 +273,8 @@ static bool take_walked(decoder *self, const task *work)
                "text follows a closing quote; double the quotes inside a field, or set "
                "quote = none if they mean nothing");
     } else if (outcome == WEIR_CSV_TOO_LONG) {
-        place.size = SHOWN_OF_TOO_LONG;
-        refuse(work, place, "it is longer than the limit of 16 MiB");
+        place.size = WEIR_SHOWN_OF_TOO_LONG;
+        refuse(work, place, WEIR_TOO_LONG);
         self->skipping = true;
     }
     pass(self, work, self->skipping ? place.size : self->walk.size);
@@ -334,6 +334,8 @@ static bool split(void *state, weir_text bytes, bool ended, weir_arena *scratch,
 {
     decoder *self = state;
     const task work = {bytes, ended, scratch, out};
+    if (self->next.at + self->walk.size > bytes.size) /* A last line has been withdrawn. */
+        self->walk = (weir_csv_walk){0};
     if (!self->layout.width && !find_layout(self, &work, err))
         return false;
     if (!self->layout.width)
@@ -403,4 +405,10 @@ static void resume(void *state, weir_cursor *from)
     self->skipping = weir_mark_take(from);
 }
 
-const weir_decoder weir_csv_decoder = {open_decoder, close_decoder, split, cells, mark, resume};
+static uint64_t next_line(const void *state)
+{
+    return ((const decoder *)state)->next.line;
+}
+
+const weir_decoder weir_csv_decoder = {open_decoder, close_decoder, split,     cells,
+                                       mark,         resume,        next_line, NULL};

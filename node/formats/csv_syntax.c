@@ -1,7 +1,7 @@
 #include "node/formats/csv_syntax.h"
 
 #include "core/text.h"
-#include "node/formats/reader.h"
+#include "node/formats/decoder.h"
 
 enum { FIELD_START, BARE, QUOTED, AFTER_QUOTE, AFTER_FIELD, BROKEN };
 

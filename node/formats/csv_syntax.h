@@ -43,8 +43,3 @@ size_t weir_csv_fields(weir_csv_dialect dialect, weir_text record, uint32_t base
 weir_text weir_csv_cell(weir_csv_dialect dialect, weir_text field, weir_arena *arena);
 /* Whether it has only spaces and delimiters, as an empty row of a spreadsheet does. */
 bool weir_csv_is_blank(weir_csv_dialect dialect, weir_text record);
-
-static inline bool weir_is_line_end(char byte)
-{
-    return byte == '\n' || byte == '\r';
-}

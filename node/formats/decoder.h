@@ -5,7 +5,15 @@
 #include "node/formats/reader.h"
 
 /* This many bytes past the end of a decoder's input may be read, whatever they hold. */
-enum { WEIR_DECODER_SLACK = 64 };
+enum { WEIR_DECODER_SLACK = 64, WEIR_SHOWN_OF_TOO_LONG = 1024 };
+
+#define WEIR_TOO_LONG "it is longer than the limit of 16 MiB"
+#define WEIR_CUT_OFF "the record was cut off"
+
+static inline bool weir_is_line_end(char byte)
+{
+    return byte == '\n' || byte == '\r';
+}
 
 typedef struct weir_columns weir_columns;
 
@@ -32,8 +40,11 @@ typedef struct {
     size_t used; /* the bytes that are done with; the next split starts after them */
     const weir_record_place *records;
     size_t count;
+    const weir_transaction_tag *transactions; /* for each record, or NULL */
+    size_t preamble; /* the first bytes, if it has just detected from them what it needs */
+    bool pointed;    /* the decimal mark is a point, unless the options say otherwise */
     WEIR_LIST(weir_malformed) malformed;
-    bool ascii;        /* true only if the records are known to be */
+    bool ascii;        /* true only if the records need no check that they are UTF-8 */
     bool shares_lines; /* records may have the same line */
     char delimiter;    /* which hints at the decimal mark; or NUL */
 } weir_split;
@@ -53,6 +64,11 @@ typedef struct {
      * is given the start of the input until it uses some. An empty mark is line 1. */
     void (*mark)(const void *state, weir_buffer *out);
     void (*resume)(void *state, weir_cursor *mark);
+    uint64_t (*line)(const void *state); /* on which the bytes that it has not used start */
+    /* As weir_reader_doubt. It may be NULL. */
+    bool (*doubt)(const void *state, weir_error *out);
 } weir_decoder;
 
-extern const weir_decoder weir_csv_decoder;
+extern const weir_decoder weir_csv_decoder, weir_jsonl_decoder, weir_json_decoder,
+    weir_regex_decoder, weir_combined_decoder, weir_msgpack_decoder, weir_binary_decoder,
+    weir_debezium_decoder;

@@ -24,3 +24,17 @@ static inline uint64_t weir_mark_take(weir_cursor *mark)
     }
     return number;
 }
+
+static inline void weir_mark_put_text(weir_buffer *out, weir_text text)
+{
+    weir_mark_put(out, text.size);
+    weir_buffer_append(out, text.bytes, text.size);
+}
+
+static inline weir_text weir_mark_take_text(weir_cursor *mark)
+{
+    uint64_t size = weir_mark_take(mark);
+    weir_text text = {mark->at, WEIR_MIN(size, (uint64_t)(mark->end - mark->at))};
+    mark->at += text.size;
+    return text;
+}

@@ -7,6 +7,7 @@
 #include "node/formats/codec.h"
 #include "node/formats/columns.h"
 #include "node/formats/encoding.h"
+#include "node/formats/sniff.h"
 
 typedef struct {
     const weir_codec *codec;
@@ -15,7 +16,7 @@ typedef struct {
 } open_format;
 
 struct weir_message_reader {
-    weir_arena *arena, *scratch;
+    weir_arena *arena, *scratch, *split_scratch;
     weir_schema schema;
     weir_decoder_setup setup;
     weir_columns *columns;
@@ -26,7 +27,7 @@ struct weir_message_reader {
 
     /* The batch in the making. */
     weir_split split;
-    weir_buffer places; /* weir_record_place */
+    weir_buffer places, tags;
     weir_buffer *cells; /* for each field, weir_text */
     size_t field_count;
 };
@@ -52,19 +53,21 @@ static bool prepare(weir_message_reader *self, const weir_reader_setup *setup, w
     weir_read_options *options = &self->setup.options;
     if (!weir_columns_options(setup, options, err))
         return false;
+    if (!weir_codec_for_reading(options, NULL, &self->codec, err))
+        return false;
     options->header = "false";
     self->setup.columns = self->columns = weir_columns_new(self->arena, setup, options, err);
     if (!self->columns)
         return false;
     self->field_count = weir_columns_names(self->columns)->fields.count;
     self->cells = WEIR_NEW(self->arena, weir_buffer, self->field_count);
-    if (options->encoding && !weir_encoding_is_utf8(options->encoding)) {
+    bool binary = self->codec && self->codec->shape == WEIR_SHAPE_BYTES;
+    if (!binary && options->encoding && !weir_encoding_is_utf8(options->encoding)) {
         self->transcoder = weir_transcoder_new(options->encoding, err);
         if (!self->transcoder)
             return false;
     }
-    self->codec = weir_codec_for_reading(options->format, NULL, err);
-    return self->codec && format_of(self, self->codec, err);
+    return !self->codec || format_of(self, self->codec, err);
 }
 
 weir_message_reader *weir_message_reader_new(const weir_reader_setup *setup, weir_error *err)
@@ -72,6 +75,7 @@ weir_message_reader *weir_message_reader_new(const weir_reader_setup *setup, wei
     weir_message_reader *self = weir_alloc(sizeof *self);
     self->arena = weir_arena_new();
     self->scratch = weir_arena_new();
+    self->split_scratch = weir_arena_new();
     self->schema = setup->schema;
     self->setup.name = setup->name;
     if (!prepare(self, setup, err)) {
@@ -95,6 +99,8 @@ void weir_message_reader_destroy(weir_message_reader **self_p)
     weir_buffer_free(&self->raw);
     weir_buffer_free(&self->converted);
     weir_buffer_free(&self->places);
+    weir_buffer_free(&self->tags);
+    weir_arena_destroy(&self->split_scratch);
     weir_arena_destroy(&self->scratch);
     weir_arena_destroy(&self->arena);
     free(self);
@@ -102,7 +108,8 @@ void weir_message_reader_destroy(weir_message_reader **self_p)
 
 static void refuse(weir_message_reader *self, weir_record_place place, const char *reason)
 {
-    WEIR_PUSH(self->scratch, self->split.malformed, (weir_malformed){place, reason});
+    WEIR_PUSH(self->scratch, self->split.malformed,
+              (weir_malformed){place, weir_arena_format(self->scratch, "%s", reason)});
 }
 
 static weir_record_place within(weir_record_place rest, weir_record_place place)
@@ -118,6 +125,9 @@ static void gather(weir_message_reader *self, const open_format *format, const w
         weir_record_place place = within(rest, split->records[i]);
         weir_buffer_append(&self->places, &place, sizeof place);
     }
+    if (split->transactions)
+        weir_buffer_append(&self->tags, split->transactions,
+                           split->count * sizeof *split->transactions);
     size_t size = split->count * sizeof(weir_text);
     for (size_t f = 0; size && f < self->field_count; f++) {
         void *cells = weir_buffer_reserve(&self->cells[f], size);
@@ -128,24 +138,40 @@ static void gather(weir_message_reader *self, const open_format *format, const w
         refuse(self, within(rest, split->malformed.items[i].place),
                split->malformed.items[i].reason);
     self->split.count += split->count;
-    self->split.ascii &= split->ascii;
+    self->split.pointed |= split->pointed;
     self->split.delimiter = split->delimiter;
+}
+
+/* Returns the message's format, ready for its start. */
+static const open_format *admit(weir_message_reader *self, weir_text message, weir_error *err)
+{
+    const weir_codec *codec = self->codec ? self->codec : weir_sniff_binary(message);
+    weir_text line = message;
+    weir_sniff_first_line(&line, true);
+    codec = codec ? codec : weir_sniff_text(line);
+    const char *encoding = self->transcoder ? self->setup.options.encoding : NULL;
+    if (codec->shape != WEIR_SHAPE_BYTES && !weir_encoding_check_text(message, encoding, err))
+        return NULL;
+    const open_format *format = format_of(self, codec, err);
+    weir_cursor from_start = weir_cursor_on((weir_text){0});
+    if (format)
+        codec->decoder->resume(format->state, &from_start);
+    return format;
 }
 
 static void take_message(weir_message_reader *self, const char *bytes, weir_record_place rest,
                          weir_arena *arena)
 {
     weir_error err;
-    const open_format *format = format_of(self, self->codec, &err);
-    weir_cursor from_start = weir_cursor_on((weir_text){0});
-    if (format)
-        format->codec->decoder->resume(format->state, &from_start);
+    const open_format *format = admit(self, (weir_text){bytes + rest.start, rest.size}, &err);
     while (rest.size) {
         weir_split split = {0};
         weir_text text = {bytes + rest.start, rest.size};
-        if (!format || !format->codec->decoder->split(format->state, text, true, self->scratch,
-                                                      &split, &err)) {
-            refuse(self, rest, weir_arena_format(self->scratch, "%s", err.message));
+        if (!format || !format->codec->decoder->split(format->state, text, true,
+                                                      self->split_scratch, &split, &err)) {
+            refuse(self, rest,
+                   weir_arena_format(self->scratch, "%s%s%s", err.message, err.hint[0] ? "; " : "",
+                                     err.hint));
             return;
         }
         WEIR_ASSERT(split.used);
@@ -181,7 +207,8 @@ weir_records weir_message_reader_read(weir_message_reader *self, const weir_mess
 {
     static const weir_decoder gathered = {.cells = gathered_cells};
     weir_arena_reset(self->scratch);
-    self->converted.size = self->places.size = 0;
+    weir_arena_reset(self->split_scratch);
+    self->converted.size = self->places.size = self->tags.size = 0;
     for (size_t f = 0; f < self->field_count; f++)
         self->cells[f].size = 0;
     weir_record_place *places = WEIR_TAKE(self->scratch, weir_record_place, count);
@@ -191,8 +218,6 @@ weir_records weir_message_reader_read(weir_message_reader *self, const weir_mess
             copy_message(self, messages[i].bytes);
         places[i] = (weir_record_place){messages[i].number, (uint32_t)start,
                                         (uint32_t)(self->converted.size - start)};
-        /* So that a broken character cannot be completed by the next message. */
-        weir_buffer_append(&self->converted, "\n", 1);
     }
     weir_batch *batch = weir_batch_new(&self->schema, 0);
     size_t size = self->converted.size;
@@ -204,7 +229,7 @@ weir_records weir_message_reader_read(weir_message_reader *self, const weir_mess
         if (places[i].size)
             take_message(self, bytes, places[i], batch->arena);
     self->split.records = (const void *)self->places.bytes;
-    weir_found found = {&self->split, bytes, &gathered, self,
-                        self->transcoder ? self->setup.options.encoding : NULL};
+    self->split.transactions = (const void *)self->tags.bytes;
+    weir_found found = {&self->split, bytes, &gathered, self, NULL};
     return weir_columns_build(self->columns, &found, batch, self->scratch);
 }

@@ -23,9 +23,9 @@ static bool is_space_or_punctuation(uint32_t code)
     return code == 0xa0 || code == 0xb0 || code == 0xfeff || (code >= 0x2000 && code <= 0x206f);
 }
 
-static weir_text key_of(weir_text name, weir_arena *arena)
+weir_text weir_names_key(weir_text name, char *out)
 {
-    char *key = weir_arena_take(arena, name.size), *end = key;
+    char *end = out;
     for (size_t at = 0, size; at < name.size; at += size) {
         uint32_t code;
         size = weir_utf8_decode((weir_text){name.bytes + at, name.size - at}, &code);
@@ -43,7 +43,12 @@ static weir_text key_of(weir_text name, weir_arena *arena)
             end = mempcpy(end, name.bytes + at, size);
         }
     }
-    return (weir_text){key, (size_t)(end - key)};
+    return (weir_text){out, (size_t)(end - out)};
+}
+
+static weir_text key_of(weir_text name, weir_arena *arena)
+{
+    return weir_names_key(name, weir_arena_take(arena, name.size));
 }
 
 size_t weir_names_add(weir_names *self, weir_arena *arena, const char *name, const char *column)

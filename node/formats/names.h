@@ -17,6 +17,9 @@ typedef struct {
     size_t required;
 } weir_names;
 
+/* A name without case, spaces or punctuation, in `out`, which has room for the name. */
+weir_text weir_names_key(weir_text name, char *out);
+
 /* Returns the field's number, which is an earlier one's if it has the same name. */
 size_t weir_names_add(weir_names *self, weir_arena *arena, const char *name, const char *column);
 

@@ -4,6 +4,7 @@
 #include "core/value.h"
 #include "node/formats/codec.h"
 #include "node/formats/encoding.h"
+#include "node/formats/regex.h"
 
 #define READ_OPTION(field, text)                                                                \
     {                                                                                           \
@@ -12,7 +13,7 @@
     }
 
 static const weir_option read_rows[] = {
-    READ_OPTION(format, "csv or tsv; by default the extension says, or else it is csv"),
+    READ_OPTION(format, "one of those above; by default the extension says, or else the content"),
     READ_OPTION(delimiter, "one character, or tab, space, comma, semicolon or pipe; detected"),
     READ_OPTION(quote, "the character that encloses a field, or none; by default a double quote"),
     READ_OPTION(decimal, "point or comma; detected for each column"),
@@ -20,13 +21,20 @@ static const weir_option read_rows[] = {
     READ_OPTION(encoding, "any that iconv knows; by default UTF-8, or as a byte-order mark says"),
     READ_OPTION(null, "one more spelling of NULL, for every column"),
     READ_OPTION(timezone, "the zone of times that carry no offset; by default UTC"),
+    READ_OPTION(pattern, "for regex: a PCRE2 pattern whose named groups are the fields"),
+    READ_OPTION(record_skip, "for binary: the bytes to skip before each record"),
+    READ_OPTION(field_skip, "for binary: the bytes to skip before every field, or a list for each"),
+    READ_OPTION(layout, "for binary: how each field is stored, where its type does not say"),
+    READ_OPTION(decimals, "for debezium with no schemas: text, or base64 at the column's scale"),
+    READ_OPTION(source_table, "for debezium: the only table whose changes are read"),
 };
 
 static const weir_option write_rows[] = {
     {.name = "format",
      .type = WEIR_OPTION_TEXT,
      .offset = offsetof(weir_write_options, format),
-     .help = "csv, tsv or table; by default the extension says, and a terminal gets a table"},
+     .help = "csv, tsv, jsonl, json, msgpack or table; by default the extension says, and a "
+             "terminal gets a table"},
     {.name = "delimiter",
      .type = WEIR_OPTION_TEXT,
      .offset = offsetof(weir_write_options, delimiter),
@@ -108,7 +116,13 @@ static bool check_read_options(const weir_read_options *self, weir_error *err)
         return must_be("decimal", self->decimal, "'.' or ','", err);
     if (self->header && weir_option_truth(self->header) < 0)
         return must_be("header", self->header, "true or false", err);
-    return (!self->format || weir_codec_for_reading(self->format, NULL, err)) &&
+    if (self->decimals && strcmp(self->decimals, "text") != 0 &&
+        strcmp(self->decimals, "base64") != 0)
+        return must_be("decimals", self->decimals, "text or base64", err);
+    const weir_codec *codec;
+    bool packets = self->format && weir_codec_named(self->format) == weir_codec_named("http");
+    return (packets || weir_codec_for_reading(self, NULL, &codec, err)) &&
+           (!self->pattern || weir_pattern_check(self->pattern, err)) &&
            (!self->encoding || weir_encoding_check(self->encoding, err)) &&
            (!self->timezone || check_zone(self->timezone, err));
 }

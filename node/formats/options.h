@@ -5,6 +5,7 @@
 
 typedef struct {
     const char *format, *delimiter, *quote, *decimal, *header, *encoding, *null, *timezone;
+    const char *pattern, *record_skip, *field_skip, *layout, *decimals, *source_table;
 } weir_read_options;
 
 typedef struct {

@@ -5,27 +5,20 @@
 #include "core/number.h"
 #include "core/time_parts.h"
 #include "node/formats/simd.h"
+#include "node/formats/words.h"
 
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
 enum { MOST_DIGITS = 19, DATE_SIZE = 10, CLOCK_SIZE = 8 };
-
-WEIR_INLINE uint64_t load(const char *bytes)
-{
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
 
 /* Not 0 if any byte is above 9. */
 WEIR_INLINE uint64_t beyond_nine(uint64_t word)
 {
-    return (word | (word + EACH_BYTE(0x76))) & EACH_BYTE(0x80);
+    return (word | (word + WEIR_EACH_BYTE(0x76))) & WEIR_EACH_BYTE(0x80);
 }
 
 /* The 1 to 8 digits before `end`, joined in pairs, fours and eights. Anything else sets `wrong`. */
 WEIR_INLINE uint64_t up_to_eight(const char *end, size_t count, uint64_t *wrong)
 {
-    uint64_t word = (load(end - 8) ^ WEIR_EIGHT_ZEROS) & UINT64_MAX << (64 - 8 * count);
+    uint64_t word = (weir_word_at(end - 8) ^ WEIR_EIGHT_ZEROS) & UINT64_MAX << (64 - 8 * count);
     *wrong |= beyond_nine(word);
     word = (word * (10 << 8 | 1) >> 8) & UINT64_C(0x00ff00ff00ff00ff);
     word = (word * (100 << 16 | 1) >> 16) & UINT64_C(0x0000ffff0000ffff);
@@ -67,8 +60,7 @@ WEIR_INLINE bool read_whole(weir_text cell, fixed *out)
 WEIR_INLINE size_t find_mark(weir_text cell, char mark)
 {
     for (size_t at = 0; at < WEIR_MIN(cell.size, (size_t)MOST_DIGITS); at += 8) {
-        uint64_t word = load(cell.bytes + at) ^ EACH_BYTE(mark);
-        uint64_t zeros = (word - EACH_BYTE(1)) & ~word & EACH_BYTE(0x80);
+        uint64_t zeros = weir_bytes_below(weir_word_at(cell.bytes + at) ^ WEIR_EACH_BYTE(mark), 1);
         if (zeros)
             return at + (size_t)__builtin_ctzll(zeros) / 8;
     }
@@ -142,9 +134,9 @@ WEIR_INLINE bool quick_epoch(weir_quick *self, weir_text cell, int64_t *out)
 WEIR_INLINE bool quick_boolean(weir_quick *self, weir_text cell, int64_t *out)
 {
     (void)self;
-    uint64_t word = cell.size < 8 ? load(cell.bytes) << (64 - 8 * cell.size) : 0;
-    bool yes = (cell.size == 4) & (word == load("\0\0\0\0true"));
-    bool no = (cell.size == 5) & (word == load("\0\0\0false"));
+    uint64_t word = cell.size < 8 ? weir_word_at(cell.bytes) << (64 - 8 * cell.size) : 0;
+    bool yes = (cell.size == 4) & (word == weir_word_at("\0\0\0\0true"));
+    bool no = (cell.size == 5) & (word == weir_word_at("\0\0\0false"));
     *out = yes;
     return yes | no;
 }
@@ -181,7 +173,8 @@ WEIR_INLINE bool quick_date(weir_quick *self, weir_text cell, int64_t *out)
 /* Reads all of 14:30:32 or 14:30:32.021, which is at least CLOCK_SIZE long. */
 WEIR_INLINE bool read_clock(weir_text text, int64_t *out)
 {
-    uint64_t word = load(text.bytes) ^ load("00:00:00"), pairs = word * 10 + (word >> 8);
+    uint64_t word = weir_word_at(text.bytes) ^ weir_word_at("00:00:00"),
+             pairs = word * 10 + (word >> 8);
     int64_t hour = pairs & 0xff, minute = pairs >> 24 & 0xff, second = pairs >> 48 & 0xff;
     if (beyond_nine(word) || (word & UINT64_C(0x0000ff0000ff0000)) || hour > 23 || minute > 59 ||
         second > 59)

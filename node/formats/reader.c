@@ -2,64 +2,56 @@
 
 #include <stdlib.h>
 
-#include "core/text.h"
-#include "node/formats/codec.h"
 #include "node/formats/columns.h"
-#include "node/formats/encoding.h"
+#include "node/formats/inflow.h"
 #include "node/formats/trail.h"
 
-/* A block and the columns made from it stay in the second-level cache. */
-enum { BLOCK_SIZE = 64 * 1024, LONGEST_FIRST_LOOK = 256, MARK_VERSION = 1 };
-
-/* Bytes that are not yet decoded, in the arena of the batch that their records will become. */
-typedef struct {
-    weir_batch *batch;
-    char *bytes;
-    size_t start, end, capacity;
-} block;
+enum {
+    MARK_VERSION = 1,
+    MOST_STEPS = 64, /* in one call, since a few compressed bytes can stand for any amount */
+};
 
 /* The way to a mark. The start of the input is read again, so that all is detected as it was. */
 typedef struct {
     enum { ARRIVED, DETECTING, SKIPPING } stage;
     uint64_t size, head_sum, tail_sum; /* of the trail there */
-    weir_cursor decoder_mark;
+    weir_text decoder_mark;
 } journey;
 
 struct weir_reader {
     weir_arena *arena, *scratch;
     weir_schema schema;
     weir_decoder_setup setup;
+    weir_inflow inflow;
     weir_columns *columns;
-    const weir_decoder *decoder;
+    const weir_decoder *decoder; /* NULL until the format is known */
     void *state;
 
-    block input;
-    bool started; /* the encoding is known */
-    bool starved; /* the decoder has seen all that there is */
-    bool ended;
-    weir_trail trail; /* of the bytes that the decoder has used */
+    weir_trail trail;   /* of the bytes that the decoder has used */
+    weir_text preamble; /* from which it detected what it needs */
     journey resuming;
-
-    /* Input that is not UTF-8 is read into `raw`, and reaches the block through `converted`. */
-    const char *encoding;
-    weir_transcoder *transcoder;
-    weir_buffer raw, converted;
+    bool from_start; /* it has seen every record */
 };
 
-static bool open_decoder(weir_reader *self, const weir_reader_setup *setup, weir_error *err)
+static bool open_decoder(weir_reader *self, weir_error *err)
 {
-    weir_read_options *options = &self->setup.options;
-    if (!weir_columns_options(setup, options, err))
-        return false;
-    const weir_codec *codec = weir_codec_for_reading(options->format, setup->name, err);
-    self->columns = codec ? weir_columns_new(self->arena, setup, options, err) : NULL;
-    if (!self->columns)
-        return false;
+    const weir_codec *codec = self->inflow.codec;
+    if (self->decoder || !codec)
+        return true;
     self->setup.usual_delimiter = codec->delimiter;
-    self->setup.columns = self->columns;
     self->decoder = codec->decoder;
     self->state = self->decoder->open(&self->setup, err);
     return self->state != NULL;
+}
+
+static bool prepare(weir_reader *self, const weir_reader_setup *setup, weir_error *err)
+{
+    weir_read_options *options = &self->setup.options;
+    if (!weir_columns_options(setup, options, err) ||
+        !weir_inflow_init(&self->inflow, &self->schema, setup->name, options, err))
+        return false;
+    self->setup.columns = self->columns = weir_columns_new(self->arena, setup, options, err);
+    return self->columns && open_decoder(self, err);
 }
 
 weir_reader *weir_reader_new(const weir_reader_setup *setup, weir_error *err)
@@ -69,8 +61,8 @@ weir_reader *weir_reader_new(const weir_reader_setup *setup, weir_error *err)
     self->scratch = weir_arena_new();
     self->schema = setup->schema;
     self->setup.name = setup->name;
-    self->starved = true;
-    if (!open_decoder(self, setup, err)) {
+    self->from_start = true;
+    if (!prepare(self, setup, err)) {
         weir_error_prefix(err, "%s", setup->name);
         weir_reader_destroy(&self);
     }
@@ -85,147 +77,109 @@ void weir_reader_destroy(weir_reader **self_p)
         return;
     if (self->state)
         self->decoder->close(self->state);
-    weir_batch_release(&self->input.batch);
-    weir_transcoder_destroy(&self->transcoder);
-    weir_buffer_free(&self->raw);
-    weir_buffer_free(&self->converted);
+    weir_inflow_free(&self->inflow);
     weir_arena_destroy(&self->scratch);
     weir_arena_destroy(&self->arena);
     free(self);
 }
 
-static weir_text waiting(const block *self)
+bool weir_reads_transactions(const weir_input *input, const weir_read_options *uri_options)
 {
-    return (weir_text){self->batch ? self->bytes + self->start : "", self->end - self->start};
-}
-
-static void use(weir_reader *self, size_t size)
-{
-    weir_trail_add(&self->trail, (weir_text){waiting(&self->input).bytes, size});
-    self->input.start += size;
-}
-
-static block new_block(const weir_reader *self, weir_text first, size_t capacity)
-{
-    block fresh = {weir_batch_new(&self->schema, 0), .end = first.size, .capacity = capacity};
-    fresh.bytes = weir_arena_take(fresh.batch->arena, capacity + WEIR_DECODER_SLACK);
-    memcpy(fresh.bytes, first.bytes, first.size);
-    return fresh;
-}
-
-/* Moves what waits to a new block with room for as much again, or `more`. Returns the old batch. */
-static weir_batch *change_block(weir_reader *self, size_t more)
-{
-    weir_batch *old = self->input.batch;
-    weir_text rest = waiting(&self->input);
-    size_t capacity = rest.size + WEIR_MAX(rest.size, more);
-    self->input = new_block(self, rest, WEIR_MAX(capacity, (size_t)BLOCK_SIZE));
-    return old;
-}
-
-static char *make_room(weir_reader *self, size_t size)
-{
-    if (!self->input.batch || self->input.capacity - self->input.end < size) {
-        weir_batch *old = change_block(self, size);
-        weir_batch_release(&old);
-    }
-    return self->input.bytes + self->input.end;
+    weir_read_options options = {0};
+    weir_error ignored;
+    return weir_columns_options(&(weir_reader_setup){.input = input, .options = *uri_options},
+                                &options, &ignored) &&
+           options.format && weir_text_is(weir_text_of(options.format), "debezium");
 }
 
 char *weir_reader_space(weir_reader *self, size_t *size)
 {
-    WEIR_ASSERT(self->starved && !self->ended);
-    if (self->transcoder) {
-        *size = BLOCK_SIZE;
-        return weir_buffer_reserve(&self->raw, BLOCK_SIZE);
-    }
-    char *space = make_room(self, BLOCK_SIZE / 4);
-    *size = self->input.capacity - self->input.end;
-    return space;
+    return weir_inflow_space(&self->inflow, size);
 }
 
 void weir_reader_fill(weir_reader *self, size_t size)
 {
-    *(self->transcoder ? &self->raw.size : &self->input.end) += size;
-    self->starved = false;
+    weir_inflow_fill(&self->inflow, size);
 }
 
 void weir_reader_end(weir_reader *self)
 {
-    self->ended = true;
-    self->starved = false;
+    weir_inflow_close(&self->inflow, false);
 }
 
-/* Cuts `bytes` to the first line that is not blank. No record can be complete before that is. */
-static bool find_first_line(weir_text *bytes, bool ended)
+void weir_reader_cut(weir_reader *self)
 {
-    size_t most = WEIR_MIN(bytes->size, (size_t)LONGEST_FIRST_LOOK), size = 0;
-    while (size < most && weir_is_space(bytes->bytes[size]))
-        size++;
-    while (size < most && bytes->bytes[size] != '\n' && bytes->bytes[size] != '\r')
-        size++;
-    bool whole = size < bytes->size || ended;
-    bytes->size = size;
-    return whole;
+    weir_inflow_close(&self->inflow, true);
 }
 
-/* Settles the encoding once the first line is there, and refuses what is plainly not text. */
-static bool start(weir_reader *self, weir_error *err)
+bool weir_reader_is_starved(const weir_reader *self)
 {
-    weir_text line = waiting(&self->input);
-    if (!find_first_line(&line, self->ended))
-        return true;
-    self->started = true;
-    size_t mark_size;
-    const char *marked = weir_encoding_by_mark(line, &mark_size);
-    self->input.start += mark_size;
-    line = (weir_text){line.bytes + mark_size, line.size - mark_size};
-
-    weir_read_options options = self->setup.options;
-    options.encoding = marked ? marked : options.encoding;
-    if (options.encoding && weir_encoding_is_utf8(options.encoding))
-        options.encoding = NULL;
-    if (!weir_codec_check_start(line, &options, err))
-        return false;
-    if (!options.encoding)
-        return true;
-    weir_text rest = waiting(&self->input);
-    weir_buffer_append(&self->raw, rest.bytes, rest.size);
-    self->input.start = self->input.end;
-    self->encoding = options.encoding;
-    self->transcoder = weir_transcoder_new(options.encoding, err);
-    return self->transcoder != NULL;
+    return self->inflow.starved;
 }
 
-static void transcode(weir_reader *self)
+static weir_text kept(const weir_reader *self, weir_text text)
 {
-    weir_buffer *converted = &self->converted;
-    converted->size = 0;
-    weir_transcoder_run(self->transcoder, &self->raw, self->ended, converted);
-    if (converted->size)
-        memcpy(make_room(self, converted->size), converted->bytes, converted->size);
-    self->input.end += converted->size;
+    char *copy = weir_arena_alloc(self->arena, text.size + WEIR_DECODER_SLACK);
+    return (weir_text){memcpy(copy, text.bytes, text.size), text.size};
 }
 
-/* Gives the first `size` bytes that wait a batch of their own. A block that they mostly fill goes
- * as it is. A trickle is copied, or each of its few rows would keep a whole block alive. */
-static weir_batch *claim(weir_reader *self, size_t size, const char **bytes)
+static void note_used(weir_reader *self, size_t size)
 {
-    *bytes = waiting(&self->input).bytes;
-    use(self, size);
-    if (size >= self->input.capacity / 2)
-        return change_block(self, 0);
-    block copy = new_block(self, (weir_text){*bytes, size}, size);
-    *bytes = copy.bytes;
-    return copy.batch;
+    weir_trail_add(&self->trail, (weir_text){weir_inflow_text(&self->inflow).bytes, size});
 }
 
-static bool split_waiting(weir_reader *self, weir_split *out, weir_error *err)
+static void skip(weir_reader *self, size_t size)
+{
+    note_used(self, size);
+    weir_inflow_drop(&self->inflow, size);
+}
+
+static bool split_text(weir_reader *self, weir_text text, bool ended, weir_split *out,
+                       weir_error *err)
 {
     *out = (weir_split){0};
     weir_arena_reset(self->scratch);
-    return self->decoder->split(self->state, waiting(&self->input), self->ended, self->scratch, out,
-                                err);
+    if (!self->decoder->split(self->state, text, ended, self->scratch, out, err))
+        return false;
+    if (out->preamble)
+        self->preamble = kept(self, (weir_text){text.bytes, out->preamble});
+    return true;
+}
+
+/* Where an input is cut, a decoder of lines is not shown the last unless it is whole. */
+static bool split_waiting(weir_reader *self, weir_split *out, weir_error *err)
+{
+    const weir_inflow *inflow = &self->inflow;
+    weir_text text = weir_inflow_text(inflow), whole = text;
+    while (inflow->cut && inflow->ended && inflow->codec->shape == WEIR_SHAPE_LINES && whole.size &&
+           !weir_is_line_end(whole.bytes[whole.size - 1]))
+        whole.size--;
+    if (!split_text(self, whole, inflow->ended, out, err))
+        return false;
+    if (out->used || whole.size == text.size || !weir_text_trim(text).size)
+        return true;
+    out->used = text.size;
+    weir_record_place place = {self->decoder->line(self->state), 0, (uint32_t)text.size};
+    WEIR_PUSH(self->scratch, out->malformed, (weir_malformed){place, WEIR_CUT_OFF});
+    return true;
+}
+
+static bool take_records(weir_reader *self, weir_records *out, weir_error *err)
+{
+    weir_split split;
+    if (!split_waiting(self, &split, err))
+        return false;
+    if (!split.used)
+        weir_inflow_want_more(&self->inflow);
+    if (!split.count && !split.malformed.count) {
+        skip(self, split.used);
+        return true;
+    }
+    weir_found found = {&split, NULL, self->decoder, self->state, self->inflow.encoding};
+    note_used(self, split.used);
+    weir_batch *batch = weir_inflow_claim(&self->inflow, split.used, &found.bytes);
+    *out = weir_columns_build(self->columns, &found, batch, self->scratch);
+    return true;
 }
 
 static bool has_changed(const weir_reader *self, const char *how, weir_error *err)
@@ -234,11 +188,18 @@ static bool has_changed(const weir_reader *self, const char *how, weir_error *er
     return weir_error_hint(err, WEIR_CHANGED_INPUT_HINT);
 }
 
+static void move_decoder(const weir_reader *self, weir_text mark)
+{
+    weir_cursor from = weir_cursor_on(mark);
+    self->decoder->resume(self->state, &from);
+}
+
 static bool detect_again(weir_reader *self, weir_error *err)
 {
     journey *way = &self->resuming;
-    weir_text head = {waiting(&self->input).bytes, WEIR_MIN(way->size, (size_t)WEIR_TRAIL_HEAD)};
-    if (waiting(&self->input).size < head.size)
+    weir_text text = weir_inflow_text(&self->inflow);
+    weir_text head = {text.bytes, WEIR_MIN(way->size, (size_t)WEIR_TRAIL_HEAD)};
+    if (text.size < head.size)
         return true;
     if (weir_trail_sum(head) != way->head_sum)
         return has_changed(self, "it starts differently", err);
@@ -246,9 +207,9 @@ static bool detect_again(weir_reader *self, weir_error *err)
     if (!split_waiting(self, &split, err))
         return false;
     if (split.used) {
-        self->decoder->resume(self->state, &way->decoder_mark);
+        move_decoder(self, way->decoder_mark);
         way->stage = SKIPPING;
-        use(self, head.size);
+        skip(self, head.size);
     }
     return true;
 }
@@ -259,52 +220,52 @@ static bool approach_mark(weir_reader *self, weir_error *err)
     if (way->stage == DETECTING && !detect_again(self, err))
         return false;
     if (way->stage == SKIPPING)
-        use(self, WEIR_MIN(waiting(&self->input).size, way->size - self->trail.size));
+        skip(self, WEIR_MIN(weir_inflow_text(&self->inflow).size, way->size - self->trail.size));
     if (self->trail.size < way->size) {
-        self->starved = true;
-        return !self->ended || has_changed(self, "it is shorter", err);
+        weir_inflow_want_more(&self->inflow);
+        return !self->inflow.ended || has_changed(self, "it is shorter", err);
     }
     way->stage = ARRIVED;
     return weir_trail_tail_sum(&self->trail) == way->tail_sum ||
            has_changed(self, "the last records that were read are different", err);
 }
 
-bool weir_reader_approach(weir_reader *self, weir_error *err)
+static bool step(weir_reader *self, weir_records *out, weir_error *err)
 {
-    if (!self->started && !start(self, err))
+    if (!weir_inflow_pump(&self->inflow, err) || !open_decoder(self, err))
         return weir_error_prefix(err, "%s", self->setup.name);
-    self->starved |= !self->started;
-    if (self->transcoder && !self->starved)
-        transcode(self);
-    return self->starved || !weir_reader_is_resuming(self) || approach_mark(self, err);
+    if (!self->inflow.settled)
+        return true;
+    return weir_reader_is_resuming(self) ? approach_mark(self, err) : take_records(self, out, err);
 }
 
-bool weir_reader_is_starved(const weir_reader *self)
+bool weir_reader_approach(weir_reader *self, weir_error *err)
 {
-    return self->starved;
+    weir_records none;
+    for (int i = 0; i < MOST_STEPS && !self->inflow.starved && weir_reader_is_resuming(self); i++)
+        if (!step(self, &none, err))
+            return false;
+    return true;
 }
 
 bool weir_reader_next(weir_reader *self, weir_records *out, weir_error *err)
 {
     *out = (weir_records){0};
-    if (!weir_reader_approach(self, err))
-        return false;
-    while (!self->starved) {
-        weir_split split;
-        if (!split_waiting(self, &split, err))
+    for (int i = 0; !out->batch && !self->inflow.starved; i++) {
+        if (i == MOST_STEPS)
+            out->batch = weir_batch_new(&self->schema, 0);
+        else if (!step(self, out, err))
             return false;
-        self->starved = !split.used;
-        if (split.count || split.malformed.count) {
-            weir_found found = {.split = &split,
-                                .decoder = self->decoder,
-                                .state = self->state,
-                                .encoding = self->encoding};
-            weir_batch *batch = claim(self, split.used, &found.bytes);
-            *out = weir_columns_build(self->columns, &found, batch, self->scratch);
-            return true;
-        }
-        use(self, split.used);
     }
+    return true;
+}
+
+bool weir_reader_doubt(const weir_reader *self, weir_error *out)
+{
+    if (!self->from_start || !self->state || !self->decoder->doubt ||
+        !self->decoder->doubt(self->state, out))
+        return false;
+    weir_error_prefix(out, "%s", self->setup.name);
     return true;
 }
 
@@ -318,28 +279,37 @@ void weir_reader_mark(const weir_reader *self, weir_buffer *out)
     weir_mark_put(out, on_way ? way->tail_sum : weir_trail_tail_sum(&self->trail));
     weir_columns_mark(self->columns, out);
     if (way->stage == DETECTING)
-        weir_buffer_append(out, way->decoder_mark.at,
-                           (size_t)(way->decoder_mark.end - way->decoder_mark.at));
+        weir_buffer_append(out, way->decoder_mark.bytes, way->decoder_mark.size);
     else if (self->trail.size)
         self->decoder->mark(self->state, out);
 }
 
+static bool check_version(weir_reader *self, weir_cursor *from, weir_error *err)
+{
+    WEIR_ASSERT(!self->inflow.batch);
+    self->from_start = false;
+    return weir_mark_take(from) == MARK_VERSION ||
+           weir_fail(err, "%s: the place to go on from was stored by another version of weir",
+                     self->setup.name);
+}
+
+static weir_text rest_of(weir_cursor cursor)
+{
+    return (weir_text){cursor.at, (size_t)(cursor.end - cursor.at)};
+}
+
 bool weir_reader_resume(weir_reader *self, weir_text mark, weir_error *err)
 {
-    WEIR_ASSERT(!self->input.batch);
     weir_cursor from = weir_cursor_on(mark);
-    if (weir_mark_take(&from) != MARK_VERSION)
-        return weir_fail(err, "%s: the place to go on from was stored by another version of weir",
-                         self->setup.name);
+    if (!check_version(self, &from, err))
+        return false;
     journey *way = &self->resuming;
     way->size = weir_mark_take(&from);
     way->head_sum = weir_mark_take(&from);
     way->tail_sum = weir_mark_take(&from);
     way->stage = way->size ? DETECTING : ARRIVED;
     weir_columns_resume(self->columns, &from);
-    size_t size = (size_t)(from.end - from.at);
-    way->decoder_mark =
-        weir_cursor_on((weir_text){weir_arena_text(self->arena, from.at, size), size});
+    way->decoder_mark = kept(self, rest_of(from));
     return true;
 }
 
@@ -350,10 +320,42 @@ bool weir_reader_is_resuming(const weir_reader *self)
 
 uint64_t weir_reader_leap(weir_reader *self)
 {
-    if (self->resuming.stage != SKIPPING || self->transcoder)
+    if (self->resuming.stage != SKIPPING || self->inflow.encoding || self->inflow.unpacker)
         return 0;
     uint64_t left = self->resuming.size - self->trail.size;
     uint64_t leap = left - WEIR_MIN(left, (uint64_t)WEIR_TRAIL_TAIL);
     self->trail.size += leap;
     return leap;
+}
+
+void weir_reader_save(const weir_reader *self, weir_buffer *out)
+{
+    WEIR_ASSERT(!weir_reader_is_resuming(self));
+    weir_mark_put(out, MARK_VERSION);
+    weir_inflow_save(&self->inflow, out);
+    weir_columns_mark(self->columns, out);
+    weir_mark_put(out, self->trail.size);
+    if (self->trail.size) {
+        weir_mark_put_text(out, self->preamble);
+        self->decoder->mark(self->state, out);
+    }
+}
+
+bool weir_reader_restore(weir_reader *self, weir_text saved, weir_error *err)
+{
+    weir_cursor from = weir_cursor_on(saved);
+    if (!check_version(self, &from, err))
+        return false;
+    if (!weir_inflow_restore(&self->inflow, &from, self->arena, err) || !open_decoder(self, err))
+        return weir_error_prefix(err, "%s", self->setup.name);
+    weir_columns_resume(self->columns, &from);
+    self->trail.size = weir_mark_take(&from);
+    if (!self->trail.size || !self->state)
+        return true;
+    weir_text preamble = weir_mark_take_text(&from);
+    weir_split split;
+    if (preamble.size && !split_text(self, kept(self, preamble), true, &split, err))
+        return false;
+    move_decoder(self, rest_of(from));
+    return true;
 }

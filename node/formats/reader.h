@@ -57,11 +57,14 @@ typedef struct {
     const weir_text *texts;     /* for each row, its record */
     const weir_reject *rejects; /* in order of line */
     size_t reject_count;
+    const weir_transaction_tag *transactions; /* for each row, if weir_reads_transactions */
 } weir_records;
 
 /* Fails if the options or the name ask for a format that cannot be read. */
 weir_reader *weir_reader_new(const weir_reader_setup *setup, weir_error *err);
 void weir_reader_destroy(weir_reader **self_p);
+/* Whether the input's options and a URI's name a format whose records come in transactions. */
+bool weir_reads_transactions(const weir_input *input, const weir_read_options *uri_options);
 
 /* Where the next bytes go, and how many fit (at least one). Call it only after weir_reader_next has
  * given nothing, or before the first. */
@@ -70,10 +73,14 @@ char *weir_reader_space(weir_reader *self, size_t *size);
 void weir_reader_fill(weir_reader *self, size_t size);
 /* Says that no more will come, so that a last record with no line end is complete. */
 void weir_reader_end(weir_reader *self);
+/* The same, but a last record with no line end is rejected. */
+void weir_reader_cut(weir_reader *self);
 
 /* Gives complete records. If `out->batch` is NULL there are none left: it needs more bytes, or has
  * ended. Fails if the input cannot be what was declared, and can then only be destroyed. */
 bool weir_reader_next(weir_reader *self, weir_records *out, weir_error *err);
+/* Returns true, with a warning, if the records so far suggest a mistake in the declaration. */
+bool weir_reader_doubt(const weir_reader *self, weir_error *out);
 
 /* Appends a few dozen bytes that say where it stands: just after the records that it has given. */
 void weir_reader_mark(const weir_reader *self, weir_buffer *out);
@@ -89,3 +96,9 @@ bool weir_reader_is_starved(const weir_reader *self);
 /* A caller that can seek calls this before each weir_reader_space, and must then leave out that
  * many bytes. It is 0 but once, on the way to a mark in plain UTF-8. */
 uint64_t weir_reader_leap(weir_reader *self);
+
+/* For an input that cannot be read again. Once it is starved, appends all that a new reader needs
+ * to take the bytes that follow: any header, and the start of a record. */
+void weir_reader_save(const weir_reader *self, weir_buffer *out);
+/* Fails if the input was compressed. */
+bool weir_reader_restore(weir_reader *self, weir_text saved, weir_error *err);

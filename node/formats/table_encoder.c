@@ -137,4 +137,4 @@ static void end(void *state, weir_buffer *out)
     put(state, NULL, out);
 }
 
-const weir_encoder weir_table_encoder = {open_encoder, close_encoder, begin, write_rows, end};
+const weir_encoder weir_table_encoder = {open_encoder, close_encoder, begin, write_rows, end, NULL};

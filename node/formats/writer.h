@@ -19,8 +19,16 @@ typedef struct {
 weir_writer *weir_writer_new(const weir_writer_setup *setup, weir_error *err);
 void weir_writer_destroy(weir_writer **self_p);
 
-/* Each appends whole lines to `out`. Call begin first, unless the output has its header already,
- * and end last. A table holds its header back until it has rows to size the columns by. */
+/* Each appends whole records to `out`. Call begin or weir_writer_go_on first, and end last; it may
+ * then begin another output. A table holds its header back until it has rows to size the columns
+ * by. */
 void weir_writer_begin(weir_writer *self, weir_buffer *out);
 void weir_writer_write(weir_writer *self, const weir_batch *batch, weir_buffer *out);
 void weir_writer_end(weir_writer *self, weir_buffer *out);
+/* In place of begin, for an output that holds `size` bytes already: its header, and whole rows. */
+void weir_writer_go_on(weir_writer *self, int64_t size);
+
+/* Writes the rows as weir_writer_write does, and also gives each by itself, with nothing that only
+ * parts it from the others. The messages lie in `out`, until that next changes. */
+void weir_writer_write_messages(weir_writer *self, const weir_batch *batch, weir_buffer *out,
+                                weir_text *messages);

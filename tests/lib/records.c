@@ -32,7 +32,7 @@ weir_reader_setup records_setup(weir_arena *arena, const char *statement)
                                .name = "in"};
 }
 
-static bool drain(weir_reader *reader, records_taker *take, void *context, weir_error *err)
+bool records_drain(weir_reader *reader, records_taker *take, void *context, weir_error *err)
 {
     for (weir_records records; weir_reader_next(reader, &records, err);) {
         if (!records.batch)
@@ -51,7 +51,7 @@ bool records_feed(weir_reader *reader, weir_text bytes, size_t chunk, records_ta
         size = WEIR_MIN(size, WEIR_MIN(chunk, bytes.size - at));
         memcpy(space, bytes.bytes + at, size);
         weir_reader_fill(reader, size);
-        if (!drain(reader, take, context, err))
+        if (!records_drain(reader, take, context, err))
             return false;
     }
     return true;
@@ -60,7 +60,7 @@ bool records_feed(weir_reader *reader, weir_text bytes, size_t chunk, records_ta
 bool records_end(weir_reader *reader, records_taker *take, void *context, weir_error *err)
 {
     weir_reader_end(reader);
-    return drain(reader, take, context, err);
+    return records_drain(reader, take, context, err);
 }
 
 typedef struct {
@@ -85,6 +85,8 @@ static void put_reject(const transcript *self, const weir_reject *reject)
     put_value(self, "", WEIR_TYPE(BIGINT), (weir_value){.integer = (int64_t)reject->line});
     put(self, "! ", weir_text_of(reject->reason));
     put(self, " <", reject->record);
+    for (size_t at = self->out->size - reject->record.size; at < self->out->size; at++)
+        self->out->bytes[at] = self->out->bytes[at] ? self->out->bytes[at] : '~';
     put(self, ">\n", (weir_text){0});
 }
 

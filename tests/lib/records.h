@@ -9,6 +9,7 @@ weir_reader_setup records_setup(weir_arena *arena, const char *statement);
 /* Is given each result, whose batch it may retain. */
 typedef void records_taker(void *context, const weir_records *records);
 
+bool records_drain(weir_reader *reader, records_taker *take, void *context, weir_error *err);
 /* Gives a reader `bytes`, at most `chunk` at a time, and takes all that it has after each. */
 bool records_feed(weir_reader *reader, weir_text bytes, size_t chunk, records_taker *take,
                   void *context, weir_error *err);

@@ -227,17 +227,20 @@ static weir_batch *any_batch(uint64_t seed, const weir_schema *schema, size_t ro
 static void what_is_written_reads_back(void **state)
 {
     (void)state;
-    static const char *const delimiters[] = {",", ";", "tab", "|"};
+    static const weir_write_options ways[] = {
+        {.delimiter = ","},  {.delimiter = ";"}, {.delimiter = "tab"}, {.delimiter = "|"},
+        {.format = "jsonl"}, {.format = "json"}, {.format = "msgpack"}};
     weir_arena *arena = weir_arena_new();
     weir_reader_setup setup = records_setup(arena, every_type);
-    for (size_t d = 0; d < WEIR_LENGTH(delimiters); d++) {
+    for (size_t d = 0; d < WEIR_LENGTH(ways); d++) {
         weir_batch *batch = any_batch(d, &setup.schema, 3000), *back = weir_batch_like(batch, 0);
         weir_buffer text = {0};
         weir_error err;
-        weir_writer *writer = weir_writer_new(
-            &(weir_writer_setup){.schema = setup.schema, .options.delimiter = delimiters[d]}, &err);
+        weir_writer *writer =
+            weir_writer_new(&(weir_writer_setup){.schema = setup.schema, .options = ways[d]}, &err);
         weir_writer_begin(writer, &text);
         weir_writer_write(writer, batch, &text);
+        weir_writer_end(writer, &text);
         weir_reader *reader = weir_reader_new(&setup, &err);
         assert_true(records_feed(reader, (weir_text){text.bytes, text.size}, SIZE_MAX, collect,
                                  back, &err));

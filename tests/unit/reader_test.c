@@ -1,52 +1,12 @@
 /* Reading CSV, by example. Every input is read whole, and again in small pieces. */
 #include <stdlib.h>
 
-#include "core/text.h"
-#include "tests/lib/records.h"
+#include "tests/lib/reading.h"
 #include "tests/lib/unit.h"
 
 #define SITES "REGISTER STREAM s (site VARCHAR, temp DOUBLE)"
 #define PAIRS "REGISTER STREAM s (a VARCHAR, b VARCHAR)"
 #define NORTH_SOUTH(first, second) #first ": north|1.5\n" #second ": south|-2\n"
-/* For a literal, which may hold NULs. */
-#define reads(statement, bytes, expected) \
-    reads_text(statement ";", (weir_text){bytes, sizeof(bytes) - 1}, expected)
-
-/* A * in the pattern stands for any part of one line. */
-static bool matches(const char *text, const char *pattern)
-{
-    for (; *pattern && *pattern != '*'; pattern++, text++)
-        if (*text != *pattern)
-            return false;
-    if (!*pattern)
-        return !*text;
-    while (!matches(text, pattern + 1))
-        if (!*text || *text++ == '\n')
-            return false;
-    return true;
-}
-
-static void reads_as(const weir_reader_setup *setup, weir_text bytes, const char *expected)
-{
-    size_t scale = bytes.size < 10000 ? 1 : 10007;
-    const size_t chunks[] = {SIZE_MAX, scale, 7 * scale};
-    weir_buffer got = {0};
-    for (size_t i = 0; i < WEIR_LENGTH(chunks); i++) {
-        records_transcribe(setup, bytes, chunks[i], &got);
-        if (!matches(got.bytes, expected))
-            fail_msg("%s in pieces of %zu gave\n%.2000s\nnot\n%s", weir_quote(bytes).text,
-                     chunks[i], got.bytes, expected);
-    }
-    weir_buffer_free(&got);
-}
-
-static void reads_text(const char *statement, weir_text bytes, const char *expected)
-{
-    weir_arena *arena = weir_arena_new();
-    weir_reader_setup setup = records_setup(arena, statement);
-    reads_as(&setup, bytes, expected);
-    weir_arena_destroy(&arena);
-}
 
 static void quotes_follow_rfc_4180(void **state)
 {
@@ -134,10 +94,9 @@ static void encodings_are_read_or_named(void **state)
 static void other_formats_are_refused_by_name(void **state)
 {
     (void)state;
-    reads(SITES, "{\"site\":\"north\",\"temp\":1}\n", "failed: in: *JSON*");
-    reads(SITES, "\n[\n", "failed: in: *JSON*");
     reads(SITES, "[site],[temp]\nnorth,1.5\n", "2: north|1.5\n");
-    reads(SITES, "\x1f\x8b\x08\0\0\0", "failed: in: gzip*zcat*");
+    reads(SITES, "BZh91AY&SY", "failed: in: bzip2*bzcat*");
+    reads(SITES, "\xd4\xc3\xb2\xa1\2\0", "failed: in: a packet capture*pcap:FILE");
     reads(SITES, "PK\x03\x04\x14\0", "failed: in: *xlsx*");
     reads(SITES,
           "\x7f"
@@ -147,12 +106,15 @@ static void other_formats_are_refused_by_name(void **state)
     weir_arena *arena = weir_arena_new();
     weir_reader_setup setup = records_setup(arena, SITES " WITH (delimiter = ';');");
     setup.name = "a.JSONL";
-    reads_as(&setup, weir_text_of(""),
-             "failed: a.JSONL: reading the format jsonl is not supported*");
+    reads_as(&setup, weir_text_of("site;temp"), "1! it is not JSON*\n");
     setup.options = (weir_read_options){.format = "csv", .delimiter = ":"};
     reads_as(&setup, weir_text_of("site:temp\nnorth:1.5\n"), "2: north|1.5\n");
-    setup.name = "a.csv.zst";
-    reads_as(&setup, weir_text_of(""), "failed: a.csv.zst: zstd*");
+    setup.name = "a.csv.xz";
+    reads_as(&setup, weir_text_of(""), "failed: a.csv.xz: xz*");
+    setup = records_setup(arena, SITES ";");
+    setup.name = "a.csv";
+    reads_as(&setup, weir_text_of("{\"site\":1}\n"),
+             "failed: a.csv: it looks like JSON*format = jsonl*");
     weir_arena_destroy(&arena);
 }
 
@@ -160,11 +122,19 @@ static void wrong_options_are_errors(void **state)
 {
     (void)state;
     static const char *const wrong[][3] = {
-        {"delimeter", ";", "delimeter"},        {"delimiter", ";;", "one character"},
-        {"decimal", ";", "'.' or ','"},         {"header", "maybe", "true or false"},
-        {"encoding", "klingon", "klingon"},     {"encoding", "latin1//IGNORE", "no encoding"},
-        {"timezone", "Mars/Base", "Mars/Base"}, {"format", "regex", "regex is not supported"},
-        {"format", "cvs", "no format"},         {"quote", "ab", "or none"},
+        {"delimeter", ";", "delimeter"},
+        {"delimiter", ";;", "one character"},
+        {"decimal", ";", "'.' or ','"},
+        {"header", "maybe", "true or false"},
+        {"encoding", "klingon", "klingon"},
+        {"encoding", "latin1//IGNORE", "no encoding"},
+        {"timezone", "Mars/Base", "Mars/Base"},
+        {"format", "table", "table is not supported"},
+        {"pattern", "(a", "at byte 3"},
+        {"pattern", "(a)", "no named group"},
+        {"decimals", "hex", "text or base64"},
+        {"format", "cvs", "no format"},
+        {"quote", "ab", "or none"},
     };
     for (size_t i = 0; i < WEIR_LENGTH(wrong); i++) {
         weir_error err;
@@ -219,16 +189,6 @@ static void tables_have_an_op(void **state)
     reads("REGISTER TABLE t (id INT)", "id,_OP\n1,DELETE\n2,\n3, upsert\n4,drop\n",
           "2: 1|2\n3: 2|0\n4: 3|3\n5! column \"_op\": \"drop\"*\n");
     reads("REGISTER TABLE t (op VARCHAR)", "op\ndelete\n", "2: delete|0\n");
-}
-
-static void append_repeated(weir_buffer *out, const char *before, const char *part, size_t times)
-{
-    weir_buffer_append(out, before, strlen(before));
-    size_t size = strlen(part), total = size * times;
-    char *at = memcpy(weir_buffer_reserve(out, total + size), part, size);
-    for (size_t done = size; done < total; done *= 2)
-        memcpy(at + done, at, WEIR_MIN(done, total - done));
-    out->size += total;
 }
 
 static void limits_are_exact(void **state)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "node/adapters/partition.h"
+#include "node/formats/unpacker.h"
 #include "tests/lib/records.h"
 #include "tests/lib/samples.h"
 #include "tests/lib/tuples.h"
@@ -134,6 +135,7 @@ static void every_format_goes_on_from_any_mark(void **state)
         self->setup = records_setup(self->arena, samples_make(round % samples_count(), &seed,
                                                               large ? 6000 : 40, &self->bytes));
         read_whole(self, 1 + tuples_roll(&seed, large ? 40000 : 60) + (large ? 2000 : 0));
+        assert_true(self->stops.items[self->stops.count - 1].records_read > 5);
         for (size_t trial = 0; trial < (large ? 3 : 12); trial++) {
             size_t last = self->stops.count - 1;
             const stop *at =
@@ -143,6 +145,45 @@ static void every_format_goes_on_from_any_mark(void **state)
                 fail_msg("round %d gave\n%.999s\nnot\n%.999s", (int)round, rest,
                          self->whole.bytes + at->given);
         }
+    }
+}
+
+static void print_rest(void *context, const weir_records *records)
+{
+    bench *self = context;
+    records_print(self->setup.schema, records, &self->rest);
+}
+
+/* As with a pipe, no byte is seen twice, and each piece goes to a new reader. */
+static void a_saved_reader_takes_what_follows(void **state)
+{
+    bench *self = *state;
+    for (uint64_t round = 0; round < 4 * samples_count(); round++) {
+        uint64_t seed = round;
+        self->bytes.size = self->rest.size = 0;
+        self->setup = records_setup(self->arena,
+                                    samples_make(round % samples_count(), &seed, 30, &self->bytes));
+        weir_text left = {self->bytes.bytes, self->bytes.size};
+        if (weir_packing_of(left) != WEIR_UNPACKED)
+            continue;
+        records_transcribe(&self->setup, left, SIZE_MAX, &self->whole);
+        weir_error err;
+        weir_reader *reader = weir_reader_new(&self->setup, &err);
+        while (left.size) {
+            weir_text piece = {left.bytes,
+                               1 + tuples_roll(&seed, WEIR_MIN(left.size, 3 + round * 2))};
+            left = (weir_text){left.bytes + piece.size, left.size - piece.size};
+            assert_true(records_feed(reader, piece, SIZE_MAX, print_rest, self, &err));
+            weir_buffer saved = {0};
+            weir_reader_save(reader, &saved);
+            weir_reader_destroy(&reader);
+            reader = weir_reader_new(&self->setup, &err);
+            assert_true(weir_reader_restore(reader, (weir_text){saved.bytes, saved.size}, &err));
+            weir_buffer_free(&saved);
+        }
+        assert_true(records_end(reader, print_rest, self, &err));
+        weir_reader_destroy(&reader);
+        assert_string_equal(weir_buffer_string(&self->rest), self->whole.bytes);
     }
 }
 
@@ -194,6 +235,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_format_goes_on_from_any_mark),
+        cmocka_unit_test(a_saved_reader_takes_what_follows),
         cmocka_unit_test(a_file_may_grow_and_be_declared_anew),
         cmocka_unit_test(a_changed_file_is_refused),
     };

@@ -1,4 +1,4 @@
-/* Writing CSV, TSV and tables, by example. */
+/* Writing each format, by example. */
 #include "core/text.h"
 #include "node/formats/writer.h"
 #include "tests/lib/records.h"
@@ -72,12 +72,54 @@ static void a_terminal_gets_aligned_harmless_columns(void **state)
     writes((weir_writer_setup){.terminal = true, .options.format = "csv"}, "", "name,n,t\n");
 }
 
+static void json_has_a_row_to_a_line(void **state)
+{
+    (void)state;
+    const char *rows = "\"a\"\"\\\n\033é\",-0,1.5\n,nan,\n";
+    writes((weir_writer_setup){.name = "out.jsonl"}, rows,
+           "{\"name\":\"a\\\"\\\\\\n\\u001bé\",\"n\":0,\"t\":\"1970-01-01T00:00:01.500Z\"}\n"
+           "{\"name\":null,\"n\":\"NaN\",\"t\":null}\n");
+    writes((weir_writer_setup){.name = "out.json"}, "a,1,\nb,2,\n",
+           "[\n{\"name\":\"a\",\"n\":1,\"t\":null}\n,{\"name\":\"b\",\"n\":2,\"t\":null}\n]\n");
+    writes((weir_writer_setup){.name = "out.json"}, "", "[\n]\n");
+}
+
+/* Two rows, from a writer that goes on in an output of that size. */
+static void gives_messages(const char *format, int64_t size, const char *all, const char *second)
+{
+    const weir_schema schema = {&(weir_field){"n", WEIR_TYPE(INT)}, 1};
+    weir_batch *batch = weir_batch_new(&schema, 2);
+    for (batch->count = 0; batch->count < 2; batch->count++)
+        batch->columns[0].ints[batch->count] = 9 + (int64_t)batch->count;
+    weir_error err;
+    weir_writer *writer =
+        weir_writer_new(&(weir_writer_setup){.schema = schema, .options.format = format}, &err);
+    weir_writer_go_on(writer, size);
+    weir_buffer out = {0};
+    weir_text messages[2];
+    weir_writer_write_messages(writer, batch, &out, messages);
+    assert_int_equal(weir_text_compare(messages[1], weir_text_of(second)), 0);
+    assert_string_equal(weir_buffer_string(&out), all);
+    weir_buffer_free(&out);
+    weir_writer_destroy(&writer);
+    weir_batch_release(&batch);
+}
+
+static void it_goes_on_in_the_middle_and_gives_messages(void **state)
+{
+    (void)state;
+    gives_messages("csv", 2, "9\n10\n", "10");
+    gives_messages("json", 2, "{\"n\":9}\n,{\"n\":10}\n", "{\"n\":10}");
+    gives_messages("json", 10, ",{\"n\":9}\n,{\"n\":10}\n", "{\"n\":10}");
+    gives_messages("msgpack", 0, "\x81\xa1n\t\x81\xa1n\n", "\x81\xa1n\n");
+}
+
 static void what_cannot_be_written_is_refused(void **state)
 {
     (void)state;
     weir_error err;
-    assert_null(weir_writer_new(&(weir_writer_setup){.name = "out.jsonl"}, &err));
-    assert_contains(err.message, "out.jsonl: writing the format jsonl is not supported");
+    assert_null(weir_writer_new(&(weir_writer_setup){.name = "out.pcap"}, &err));
+    assert_contains(err.message, "out.pcap: writing the format http is not supported");
     assert_null(weir_writer_new(&(weir_writer_setup){.name = "out.csv.gz"}, &err));
     assert_contains(err.message, "gzip");
     assert_false(weir_write_options_set(&(weir_write_options){0}, "delimiter", ":", &err));
@@ -90,6 +132,8 @@ int main(void)
         cmocka_unit_test(csv_quotes_only_what_it_must),
         cmocka_unit_test(formulas_stay_text_for_a_spreadsheet),
         cmocka_unit_test(a_terminal_gets_aligned_harmless_columns),
+        cmocka_unit_test(json_has_a_row_to_a_line),
+        cmocka_unit_test(it_goes_on_in_the_middle_and_gives_messages),
         cmocka_unit_test(what_cannot_be_written_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

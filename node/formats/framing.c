@@ -1,0 +1,131 @@
+/* The framings of text: a record to a line, and JSON values however they are laid out. */
+#include "node/formats/framed.h"
+#include "node/formats/words.h"
+
+enum { AFTER_CR, INDENT, OUTER, DEPTH, INNER };
+
+static void count_line_end(weir_frame_place *place, char byte)
+{
+    place->line_ends += byte == '\r' || (byte == '\n' && !place->own[AFTER_CR]);
+    place->own[AFTER_CR] = byte == '\r';
+}
+
+static weir_frame_outcome pass_line_ends(void *state, weir_frame_place *place, weir_text bytes,
+                                         bool ended, size_t *size, weir_error *err)
+{
+    (void)state, (void)ended, (void)err;
+    for (; *size < bytes.size && weir_is_line_end(bytes.bytes[*size]); ++*size)
+        count_line_end(place, bytes.bytes[*size]);
+    if (*size == bytes.size)
+        return WEIR_FRAME_WAITING;
+    place->own[AFTER_CR] = false;
+    return WEIR_FRAME_BEGUN;
+}
+
+static bool find_line_end(void *state, weir_frame_place *place, weir_text bytes)
+{
+    (void)state;
+    const char *at = bytes.bytes + place->size, *end = bytes.bytes + bytes.size;
+    while ((at = weir_find_control(at, end)) < end && !weir_is_line_end(*at))
+        at++;
+    place->size = (uint64_t)(at - bytes.bytes);
+    return at < end;
+}
+
+const weir_framing weir_line_framing = {pass_line_ends, find_line_end};
+
+/* JSON is the elements of an array, or values one after another, or several of those. This only
+ * counts brackets, and leaves the rest to the parser. */
+
+/* What is known of a record that has begun, in own[INNER]. */
+typedef struct {
+    enum { OUTSIDE, STRING, ESCAPE } quoting : 8;
+    char last; /* byte outside strings that is not a space */
+    bool is_object;
+    bool line_start; /* only spaces have followed a line end */
+    uint32_t column; /* so many */
+} inner;
+_Static_assert(sizeof(inner) == sizeof(uint64_t), "it is kept in one number");
+
+/* In own[OUTER]. */
+enum { NO_ARRAY, IN_ARRAY };
+
+static weir_frame_outcome pass_json_gap(void *state, weir_frame_place *place, weir_text bytes,
+                                        bool ended, size_t *size, weir_error *err)
+{
+    (void)state;
+    uint64_t *own = place->own;
+    for (; *size < bytes.size; ++*size) {
+        char byte = bytes.bytes[*size];
+        count_line_end(place, byte);
+        if (byte == (own[OUTER] == IN_ARRAY ? ']' : '[')) {
+            own[OUTER] = own[OUTER] == IN_ARRAY ? NO_ARRAY : IN_ARRAY;
+        } else if (!weir_is_space(byte) && byte != ',') {
+            own[DEPTH] = own[INNER] = 0;
+            return WEIR_FRAME_BEGUN;
+        }
+        own[INDENT] = weir_is_line_end(byte) ? 0 : own[INDENT] + 1;
+    }
+    if (!ended || own[OUTER] == NO_ARRAY)
+        return WEIR_FRAME_WAITING;
+    own[OUTER] = NO_ARRAY;
+    weir_fail(err, "the array is not closed, so the input may be cut short");
+    return WEIR_FRAME_FAULT;
+}
+
+/* Whether an object starts where none can, and as far left as this record did. The record is then
+ * broken, and must not swallow those that follow. */
+static bool starts_anew(const weir_frame_place *place, inner it, char byte)
+{
+    return byte == '{' && it.line_start && it.column <= place->own[INDENT] && it.last != '[' &&
+           it.last != ':' && (it.last != ',' || (place->own[DEPTH] == 1 && it.is_object));
+}
+
+typedef enum { GOES_ON, ENDS_BEFORE, ENDS_AFTER } ending;
+
+static ending step_outside(weir_frame_place *place, inner *it, char byte)
+{
+    uint64_t *depth = &place->own[DEPTH];
+    bool closer = byte == '}' || byte == ']';
+    if (!*depth && it->last && (closer || byte == ',' || byte == '{' || weir_is_space(byte)))
+        return ENDS_BEFORE;
+    if (starts_anew(place, *it, byte))
+        return ENDS_BEFORE;
+    count_line_end(place, byte);
+    if (weir_is_space(byte)) {
+        it->line_start |= weir_is_line_end(byte);
+        it->column = weir_is_line_end(byte) ? 0 : it->column + 1;
+        return GOES_ON;
+    }
+    *it = (inner){.quoting = byte == '"' ? STRING : OUTSIDE,
+                  .last = byte ? byte : '?',
+                  .is_object = it->last ? it->is_object : byte == '{'};
+    *depth += byte == '{' || byte == '[';
+    return closer && (!*depth || !--*depth) ? ENDS_AFTER : GOES_ON;
+}
+
+static bool find_json_end(void *state, weir_frame_place *place, weir_text bytes)
+{
+    (void)state;
+    inner it;
+    memcpy(&it, &place->own[INNER], sizeof it);
+    const char *at = bytes.bytes + place->size, *end = bytes.bytes + bytes.size;
+    ending outcome = GOES_ON;
+    for (; outcome == GOES_ON && at < end; at += outcome != ENDS_BEFORE) {
+        if (it.quoting == STRING && (at = weir_find_json_special(at, end)) == end)
+            break;
+        if (it.quoting == OUTSIDE || weir_is_line_end(*at)) {
+            it.quoting = OUTSIDE; /* No string holds a line end, so one ends what was left open. */
+            outcome = step_outside(place, &it, *at);
+        } else if (it.quoting == ESCAPE) {
+            it.quoting = STRING;
+        } else {
+            it.quoting = *at == '\\' ? ESCAPE : *at == '"' ? OUTSIDE : STRING;
+        }
+    }
+    memcpy(&place->own[INNER], &it, sizeof it);
+    place->size = (uint64_t)(at - bytes.bytes);
+    return outcome != GOES_ON;
+}
+
+const weir_framing weir_json_framing = {pass_json_gap, find_json_end};
