@@ -93,7 +93,9 @@ class Host:
         for folder in Path("/proc").glob("[0-9]*"):
             try:
                 state, _, group = (folder / "stat").read_text().rpartition(")")[2].split()[:3]
-                if self.keeper and int(group) == self.keeper.pid and state != "Z":
+                # One that is dying holds its ports until its last thread has gone.
+                if (self.keeper and int(group) == self.keeper.pid and
+                        (state != "Z" or len(os.listdir(folder / "task")) > 1)):
                     words = (folder / "cmdline").read_text().split("\0") + ["", ""]
                     found[int(folder.name)] = (words[2] if words[1] == "internal" else
                                                "keeper" if words[1] == "manager" else "etcd")
@@ -114,6 +116,10 @@ class Host:
     def kill(self) -> None:
         self.signal(signal.SIGKILL)
         self.reap()
+
+    def check(self) -> None:
+        if self.keeper and self.keeper.poll() is not None:
+            raise Failure(f"host {self.name} has ended by itself, with {self.keeper.returncode}")
 
     def firewall(self, rules: str) -> None:
         subprocess.run([*self.inside, "nft", rules], check=True)
