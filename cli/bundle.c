@@ -5,19 +5,21 @@
 
 #include "cli/bundle_files.h"
 #include "cli/load.h"
+#include "core/disk.h"
 #include "core/text.h"
 #include "core/time.h"
+#include "node/adapters/adapter.h"
+#include "node/worker/job_record.h"
 #include "node/worker/ledger.h"
 #include "node/worker/linking.h"
-#include "node/worker/part.h"
 
-/* A group that starts again reads its links from their start, so their logs keep everything. */
 #define KEEP_ALL "all"
 
 typedef struct {
     weir_arena *arena;
     const weir_config *config;
     const weir_registry *registry;
+    const weir_strings *resets;
     weir_bundles *done;
     bool *entered; /* for each of the file's groups */
 } packer;
@@ -91,6 +93,17 @@ static void append(weir_bundle *bundle, const char *list, json_t *item)
     json_array_append_new(json_object_get(bundle->record, list), item);
 }
 
+/* A log waits for each group that is said to read it. */
+static bool is_read(const weir_group *group, const weir_input *input)
+{
+    size_t count, id = (size_t)(input - weir_plan_inputs(group->plan, &count));
+    weir_plan_queries(group->plan, &count);
+    for (size_t query = 0; query < count; query++)
+        if (weir_plan_reads(group->plan, query, id))
+            return true;
+    return false;
+}
+
 static bool add_link(packer *self, weir_bundle *bundle, const weir_input *input, const char *name,
                      weir_spec_input *given, weir_error *err)
 {
@@ -102,7 +115,8 @@ static bool add_link(packer *self, weir_bundle *bundle, const weir_input *input,
     if (given->uris.count == 0)
         given->linked = query->schema;
     WEIR_PUSH(self->arena, given->uris, weir_arena_format(self->arena, "link:%s", name));
-    append(bundle, "reads", json_pack("{so}", "log", weir_json_string(name)));
+    if (is_read(bundle->group, input))
+        append(bundle, "reads", json_pack("{so}", "log", weir_json_string(name)));
     return true;
 }
 
@@ -122,33 +136,14 @@ static bool add_input(packer *self, weir_bundle *bundle, size_t id, weir_error *
             self->arena, given.uris,
             weir_arena_format(self->arena, "published:%s.%s", bundle->config->name, input->name));
         append(bundle, "logs",
-               json_pack("{so so so}", "stream", weir_json_string(input->name), "columns",
+               json_pack("{sb so so so}", "unread", !is_read(bundle->group, input), "stream",
+                         weir_json_string(input->name), "columns",
                          weir_ledger_columns(&input->schema), "declaration",
                          weir_json_string(weir_input_spell(self->arena, input))));
     }
     append(bundle, "inputs", weir_json_string(input->name));
     WEIR_PUSH(self->arena, bundle->spec.inputs, given);
     return true;
-}
-
-/* A log that has had a reader goes on keeping everything, so that its group need not change. */
-static bool has_reader(const packer *self, const char *name)
-{
-    for (size_t g = 0; g < self->config->groups.count; g++) {
-        const weir_port_configs *inputs = &self->config->groups.items[g].inputs;
-        for (const weir_port_config *port = inputs->items;
-             port && port < inputs->items + inputs->count; port++) {
-            for (size_t i = 0; i < port->uris.count; i++) {
-                const char *link = link_name(self->arena, port->uris.items[i]);
-                if (link && strcasecmp(link, name) == 0)
-                    return true;
-            }
-        }
-    }
-    weir_deployment before;
-    return self->registry && weir_log_group(self->registry, name, &before) &&
-           weir_json_is(weir_deployment_log(before.wanted.value, strchr(name, '.') + 1), "retain",
-                        KEEP_ALL);
 }
 
 static bool check_retain(const char *text, weir_error *err)
@@ -176,7 +171,7 @@ static bool add_output(packer *self, weir_bundle *bundle, const weir_query *quer
         return weir_error_place(err, port->span);
 
     const char *name = weir_arena_format(self->arena, "%s.%s", bundle->config->name, query->name);
-    const char *retain = has_reader(self, name) ? KEEP_ALL : port ? port->retain : NULL;
+    const char *retain = port ? port->retain : NULL;
     WEIR_PUSH(self->arena, uris,
               weir_arena_format(self->arena, "link:%s%s%s", name, retain ? "?retain=" : "",
                                 retain ? retain : ""));
@@ -203,18 +198,72 @@ static bool wire_up(packer *self, weir_bundle *bundle, weir_error *err)
     return ok;
 }
 
-/* A group that needs only one instance runs as one stage, with no links. */
-static bool stage(weir_bundle *bundle, weir_error *err)
+/* The job that the group is running, if it is to go on from that. */
+static bool find_deployed(const packer *self, const char *name, weir_spec *out)
 {
-    bool scattered = weir_bundle_set_apart(bundle);
-    bool whole = bundle->config->parallelism == 1 && !scattered;
-    for (size_t i = 0; i < bundle->spec.inputs.count; i++)
-        whole = whole && !bundle->spec.inputs.items[i].dispatch;
-    bundle->spec.parallelism = whole ? 0 : bundle->config->parallelism;
+    for (size_t i = 0; self->resets && i < self->resets->count; i++)
+        if (strcasecmp(self->resets->items[i], name) == 0)
+            return false;
+    weir_record record = self->registry ? weir_registry_find(self->registry, WEIR_KEY_GROUPS, name)
+                                        : (weir_record){0};
+    return record.value && weir_job_record_read(self->arena, record.value, out, &(weir_error){0});
+}
+
+static bool is_plain_file(weir_arena *arena, const char *text)
+{
+    weir_endpoint endpoint;
+    return weir_endpoint_for_input(arena, text, &endpoint, &(weir_error){0}) && endpoint.adapter &&
+           !endpoint.follow && endpoint.file &&
+           (!weir_disk_look(endpoint.file).exists || weir_disk_look(endpoint.file).regular);
+}
+
+/* A table's changes are never dropped, so a group that has them keeps its checkpoints. One that
+ * only turns files into files can simply start again, since its outputs skip what they have. */
+static void choose_recovery(weir_bundle *bundle)
+{
+    weir_spec *spec = &bundle->spec;
+    spec->delivery = bundle->config->delivery;
+    spec->checkpoint_ns = bundle->config->checkpoint_ns;
+    spec->lossy = spec->delivery == WEIR_AT_MOST_ONCE;
+    for (size_t i = 0, id; spec->lossy && i < spec->inputs.count; i++) {
+        const weir_spec_input *given = &spec->inputs.items[i];
+        bool declared = weir_group_find_input(bundle->group, given->stream, &id, &(weir_error){0});
+        const weir_input *input =
+            declared ? &weir_plan_inputs(bundle->group->plan, &(size_t){0})[id] : NULL;
+        spec->lossy = input && (!input->is_table || input->timing.mode == WEIR_TIMED_STATIC);
+        if (!spec->lossy || input->is_table)
+            continue;
+        spec->skips |= input->timing.mode == WEIR_TIMED_BY_ARRIVAL || input->timing.idle_ns;
+        for (size_t u = 0; u < given->uris.count; u++)
+            spec->skips |= !is_plain_file(bundle->arena, given->uris.items[u]);
+    }
+    for (size_t i = 0; i < spec->outputs.count; i++)
+        spec->skips |= !link_name(bundle->arena, spec->outputs.items[i].uri) &&
+                       !is_plain_file(bundle->arena,
+                                      weir_arena_text(bundle->arena, spec->outputs.items[i].uri,
+                                                      strcspn(spec->outputs.items[i].uri, "?")));
+    spec->skips &= spec->lossy;
+}
+
+/* Even one instance is planned in stages, so that its state can later be divided. The instances
+ * that read inputs stay as many as they began, since each stands at a time of its own. */
+static bool stage(const packer *self, weir_bundle *bundle, weir_error *err)
+{
+    weir_spec *spec = &bundle->spec, deployed;
+    bool goes_on = find_deployed(self, bundle->config->name, &deployed);
+    spec->parallelism = spec->readers = bundle->config->parallelism;
+    if (goes_on)
+        spec->readers = deployed.readers ? deployed.readers : WEIR_MAX(deployed.parallelism, 1);
+    bool whole = !weir_bundle_set_apart(bundle) && spec->parallelism == 1;
+    for (size_t i = 0; i < spec->inputs.count; i++)
+        whole = whole && !spec->inputs.items[i].dispatch;
+    if (whole && goes_on && deployed.parallelism == 0)
+        spec->parallelism = 0; /* as the first release planned it */
+    choose_recovery(bundle);
     if (!weir_group_stage(bundle->group, err))
         return false;
     bundle->spec.library_folder = "."; /* Each host has its own. */
-    json_object_update_new(bundle->record, weir_part_describe(bundle->group));
+    json_object_update_new(bundle->record, weir_job_record(bundle->group));
     return weir_bundle_pin(bundle, err);
 }
 
@@ -229,7 +278,7 @@ static bool fill(packer *self, weir_bundle *bundle, weir_error *err)
     bundle->spec.confine_libraries = true;
     weir_parameter_settings parameters = {.assignments = config->parameters};
     bundle->group = weir_load_group(self->arena, config->cql, &parameters, &bundle->spec, err);
-    return (bundle->group && wire_up(self, bundle, err) && stage(bundle, err)) ||
+    return (bundle->group && wire_up(self, bundle, err) && stage(self, bundle, err)) ||
            weir_error_place(err, config->span);
 }
 
@@ -254,10 +303,15 @@ static const weir_bundle *pack(packer *self, const weir_group_config *config, we
 }
 
 weir_bundles *weir_bundles_new(weir_arena *arena, const weir_config *config,
-                               const weir_registry *registry, weir_error *err)
+                               const weir_registry *registry, const weir_strings *resets,
+                               weir_error *err)
 {
     size_t count = config->groups.count;
-    packer self = {arena, config, registry, WEIR_NEW(arena, weir_bundles, 1),
+    packer self = {arena,
+                   config,
+                   registry,
+                   resets,
+                   WEIR_NEW(arena, weir_bundles, 1),
                    WEIR_NEW(arena, bool, count)};
     self.done->items = WEIR_NEW(arena, weir_bundle, count);
     bool ok = chdir(config->folder) == 0 ||
@@ -282,11 +336,5 @@ void weir_bundles_destroy(weir_bundles **self_p)
 void weir_bundle_print_notices(const weir_bundle *self, bool with_growth)
 {
     weir_print_notices(self->group, with_growth);
-    if (!self->config->checkpoint_ns)
-        return;
-    weir_error note;
-    weir_fail_at(&note, self->config->span,
-                 "note: checkpoints are not built yet, so after a failure this group reads its "
-                 "inputs again from the start");
-    weir_error_print(&note, stderr);
+    weir_bundle_print_guarantees(self);
 }

@@ -32,10 +32,11 @@ typedef struct {
     size_t count;
 } weir_bundles;
 
-/* It enters the cluster file's folder, where the groups' paths start. The registry, which may be
- * NULL, says what is deployed now. */
+/* It enters the cluster file's folder, where the groups' paths start. The registry says what is
+ * deployed now, and `resets` which of that is to be forgotten. Both may be NULL. */
 weir_bundles *weir_bundles_new(weir_arena *arena, const weir_config *config,
-                               const weir_registry *registry, weir_error *err);
+                               const weir_registry *registry, const weir_strings *resets,
+                               weir_error *err);
 void weir_bundles_destroy(weir_bundles **self_p);
 
 void weir_bundle_print_notices(const weir_bundle *self, bool with_growth);

@@ -35,7 +35,7 @@ extern const weir_command weir_command_run, weir_command_check, weir_command_exp
 extern const weir_command weir_command_up, weir_command_down, weir_command_manager,
     weir_command_keygen;
 extern const weir_command weir_command_deploy, weir_command_stop, weir_command_start,
-    weir_command_remove, weir_command_drain, weir_command_wait;
+    weir_command_remove, weir_command_scale, weir_command_drain, weir_command_wait;
 extern const weir_command weir_command_status, weir_command_streams, weir_command_logs,
     weir_command_rejects, weir_command_internal;
 extern const weir_command weir_command_pub, weir_command_sub;

@@ -6,7 +6,9 @@
 
 #include "cli/bundle_files.h"
 #include "cli/hosts.h"
+#include "cli/succession.h"
 #include "coordination/address.h"
+#include "coordination/handover.h"
 #include "coordination/holding.h"
 #include "core/system.h"
 
@@ -18,13 +20,23 @@ typedef struct {
     weir_strings resets;
 } deploy_settings;
 
-typedef enum { UNCHANGED, ADDED, REPLACED, RESET, REMOVED } verdict;
+typedef enum {
+    UNCHANGED,
+    RETUNED,  /* its instances restart from their checkpoints */
+    CHANGED,  /* by a handover */
+    REVERTED, /* a handover that is under way is called off */
+    ADDED,
+    REPLACED, /* it starts from nothing, but for what was published to it */
+    RESET,
+    REMOVED,
+} verdict;
 
 typedef struct {
     const char *name;
     verdict verdict;
-    int64_t revision; /* of the record that it was judged against */
-    json_t *record;   /* NULL if it is removed */
+    int64_t revision, change; /* of the records that it was judged against */
+    json_t *record;           /* NULL if it is removed */
+    weir_succession succession;
 } change;
 
 typedef struct {
@@ -40,7 +52,7 @@ typedef struct {
 bool weir_deploy_check(weir_arena *arena, const weir_config *config, bool with_notices,
                        weir_error *err)
 {
-    weir_bundles *bundles = weir_bundles_new(arena, config, NULL, err);
+    weir_bundles *bundles = weir_bundles_new(arena, config, NULL, NULL, err);
     bool ok = bundles != NULL;
     for (size_t i = 0; ok && i < bundles->count; i++)
         if ((ok = weir_bundle_check_files(&bundles->items[i], err)) && with_notices)
@@ -67,15 +79,22 @@ static const change *change_of(const deployment *self, const char *name, size_t 
     WEIR_UNREACHABLE(); /* A group comes after those that it reads. */
 }
 
+static bool has_same_form(const json_t *log, const json_t *other)
+{
+    return json_equal(json_object_get(log, "columns"), json_object_get(other, "columns")) &&
+           strcmp(weir_json_text(log, "declaration"), weir_json_text(other, "declaration")) == 0;
+}
+
 /* A log goes on if it is wanted in the same form and `whole` is set, or it holds what publishers
  * sent, which could not be had again. */
 static void number_logs(const deployment *self, json_t *record, const json_t *before, bool whole)
 {
     WEIR_JSON_EACH (log, json_object_get(record, "logs")) {
         const json_t *old = weir_deployment_log(before, weir_json_text(log, "stream"));
-        json_object_set(log, "incarnation", json_object_get(old, "incarnation"));
-        if (!json_equal(log, old) || !(whole || json_object_get(log, "declaration")))
-            json_object_set_new(log, "incarnation", json_integer(self->incarnation));
+        bool goes_on = has_same_form(log, old) && (whole || json_object_get(log, "declaration"));
+        json_object_set_new(
+            log, "incarnation",
+            json_integer(goes_on ? weir_json_number(old, "incarnation") : self->incarnation));
     }
     WEIR_JSON_EACH (read, json_object_get(record, "reads")) {
         const char *name = weir_json_text(read, "log");
@@ -92,7 +111,7 @@ static bool keeps_published(const change *one, const json_t *before, weir_error 
     WEIR_JSON_EACH (old, json_object_get(before, "logs")) {
         const char *stream = weir_json_text(old, "stream");
         if (!json_object_get(old, "declaration") ||
-            json_equal(old, weir_deployment_log(one->record, stream)))
+            has_same_form(old, weir_deployment_log(one->record, stream)))
             continue;
         weir_fail(
             err,
@@ -103,23 +122,57 @@ static bool keeps_published(const change *one, const json_t *before, weir_error 
     return true;
 }
 
+static void date(json_t *record, int64_t life, int64_t generation)
+{
+    json_object_update_new(record, json_pack("{sI sI}", "life", life, "generation", generation));
+}
+
+/* Whether the record, once its logs are numbered, is just that one. */
+static bool repeats(const deployment *self, json_t *record, const json_t *other)
+{
+    number_logs(self, record, other, true);
+    date(record, weir_json_number(other, "life"), weir_json_number(other, "generation"));
+    return json_equal(record, other);
+}
+
+static verdict compare(const deployment *self, const weir_bundle *bundle,
+                       const weir_deployment *old, change *one)
+{
+    const weir_config *config = bundle->cluster;
+    if (repeats(self, one->record, weir_handover_target(old)) &&
+        !(old->change.value && old->outcome.value))
+        return UNCHANGED;
+    if (repeats(self, one->record, old->wanted.value))
+        return REVERTED;
+    one->succession =
+        weir_succession_judge(bundle->arena, old, one->record, bundle->group,
+                              weir_config_path(config, bundle->arena, config->plugin_dir));
+    date(one->record, weir_deployment_life(old), weir_deployment_generation(old));
+    if (one->succession.kind == WEIR_SUCCESSION_AFRESH)
+        return REPLACED;
+    if (one->succession.kind == WEIR_SUCCESSION_HANDOVER)
+        return CHANGED;
+    bool finished = old->outcome.value && !json_object_get(old->outcome.value, "error");
+    return finished ? UNCHANGED : RETUNED;
+}
+
 static bool judge(deployment *self, const weir_bundle *bundle, weir_error *err)
 {
     weir_deployment old = weir_deployment_find(self->cluster->registry, bundle->config->name);
-    change one = {old.name, old.wanted.value ? UNCHANGED : ADDED, old.wanted.revision,
-                  bundle->record};
-    if (old.wanted.value && is_reset(self, one.name))
-        one.verdict = RESET;
+    change one = {old.name, ADDED, old.wanted.revision, old.change.revision, bundle->record, {0}};
+    if (old.wanted.value)
+        one.verdict = is_reset(self, one.name) ? RESET : compare(self, bundle, &old, &one);
     const json_t *before = one.verdict == RESET ? NULL : old.wanted.value;
-    number_logs(self, one.record, before, true);
-    if (before && !json_equal(one.record, before)) {
-        one.verdict = REPLACED;
+    if (one.verdict >= ADDED) {
         number_logs(self, one.record, before, false);
+        date(one.record, self->incarnation, 0);
     }
     WEIR_PUSH(self->cluster->arena, self->changes, one);
     if (one.verdict == UNCHANGED)
         return true;
-    if (!keeps_published(&one, before, err) || !weir_bundle_check_files(bundle, err))
+    /* Files that it has read to the end need not be there any more. */
+    if (!keeps_published(&one, before, err) ||
+        (one.verdict != RETUNED && !weir_bundle_check_files(bundle, err)))
         return false;
     weir_bundle_print_notices(bundle, false);
     return true;
@@ -134,8 +187,12 @@ static void judge_missing(deployment *self)
             weir_config_group(self->cluster->layout.config, name, &(weir_error){0});
         if (!kept || strcmp(kept->name, name) != 0)
             WEIR_PUSH(self->cluster->arena, self->changes,
-                      (change){weir_arena_format(self->cluster->arena, "%s", name), REMOVED,
-                               groups.items[i].revision, NULL});
+                      (change){weir_arena_format(self->cluster->arena, "%s", name),
+                               REMOVED,
+                               groups.items[i].revision,
+                               0,
+                               NULL,
+                               {0}});
     }
 }
 
@@ -144,19 +201,18 @@ static bool check_losses(const deployment *self, weir_error *err)
     weir_buffer losses = {0};
     for (size_t i = 0; i < self->changes.count; i++) {
         const change *one = &self->changes.items[i];
-        weir_deployment old = weir_deployment_find(self->cluster->registry, one->name);
-        bool failed = weir_deployment_state(&old, self->cluster->registry) == WEIR_GROUP_FAILED;
-        if (one->verdict == REMOVED || (one->verdict == REPLACED && !failed))
-            weir_buffer_print(&losses, "%s\"%s\" (%s)", losses.size ? ", " : "", one->name,
-                              one->verdict == REMOVED ? "no longer in the file"
-                                                      : "it or a group that it reads has changed");
+        if (one->verdict != REMOVED && one->succession.losses.count == 0)
+            continue;
+        weir_buffer_print(
+            &losses, "%sgroup \"%s\" would lose %s", losses.size ? "; " : "", one->name,
+            one->verdict == REMOVED ? "all of its state, since it is no longer in the file" : "");
+        weir_succession_spell_losses(&one->succession, &losses);
     }
     bool ok = losses.size == 0 || self->settings->drop_state || self->first;
     if (!ok) {
-        weir_fail(err, "this would drop the state of %s", weir_buffer_string(&losses));
-        weir_error_hint(err,
-                        "keeping state through a change is not built yet; with --drop-state, a "
-                        "changed group reads its inputs and writes its outputs afresh");
+        weir_fail(err, "%s", weir_buffer_string(&losses));
+        weir_error_hint(err, "--drop-state allows that; a group that loses all reads its inputs "
+                             "and writes its outputs afresh");
     }
     weir_buffer_free(&losses);
     return ok;
@@ -198,7 +254,8 @@ static bool prepare(deployment *self, weir_error *err)
     self->incarnation = weir_wall_time() / WEIR_MICROSECOND;
     self->incarnation = WEIR_MAX(self->incarnation, weir_json_number(given, "last") + 1);
     self->cluster_record = weir_layout_record(&self->cluster->layout);
-    if (!(self->bundles = weir_bundles_new(self->cluster->arena, config, registry, err)))
+    if (!(self->bundles = weir_bundles_new(self->cluster->arena, config, registry,
+                                           &self->settings->resets, err)))
         return false;
     for (size_t i = 0; i < self->bundles->count; i++)
         if (!judge(self, &self->bundles->items[i], err))
@@ -215,11 +272,22 @@ void weir_remove_group(const weir_deployment *group, weir_transaction *out)
     for (size_t i = 0; i < WEIR_LENGTH(prefixes); i++)
         weir_transaction_delete(out, prefixes[i], group->name);
     weir_transaction_delete_under(out, WEIR_KEY_REPORTS, group->name);
+    weir_handover_forget(group->name, out);
 }
 
-static void write_group(const change *one, weir_transaction *out)
+static void write_group(const change *one, const weir_deployment *now, weir_transaction *out)
 {
+    if (one->verdict == CHANGED) {
+        weir_handover_propose(now, json_incref(one->record), out);
+        return;
+    }
     weir_transaction_guard(out, WEIR_KEY_GROUPS, one->name, one->revision);
+    if (one->verdict >= ADDED)
+        weir_handover_forget(one->name, out);
+    else
+        weir_transaction_delete(out, WEIR_KEY_CHANGES, one->name);
+    if (one->verdict == REVERTED)
+        return;
     weir_transaction_put(out, WEIR_KEY_GROUPS, one->name, json_incref(one->record));
     weir_transaction_delete(out, WEIR_KEY_OUTCOMES, one->name);
     weir_transaction_delete_under(out, WEIR_KEY_REPORTS, one->name);
@@ -233,7 +301,10 @@ static bool is_pending(const change *one, const weir_deployment *now)
 {
     if (one->verdict == UNCHANGED)
         return false;
-    return one->record ? !json_equal(one->record, now->wanted.value) : now->wanted.value != NULL;
+    if (!one->record)
+        return now->wanted.value != NULL;
+    return !json_equal(one->record, weir_handover_target(now)) ||
+           (one->verdict != CHANGED && now->change.value);
 }
 
 /* The groups go together if they fit. The cluster's record goes last: it is what says that a
@@ -247,13 +318,14 @@ static bool write_next(void *context, const weir_registry *registry, weir_transa
         weir_deployment now = weir_deployment_find(registry, one->name);
         if (!is_pending(one, &now))
             continue;
-        if (now.wanted.revision != one->revision) {
+        if (now.wanted.revision != one->revision ||
+            (one->record && now.change.revision != one->change)) {
             weir_transaction_clear(out);
             return self->first ||
                    weir_fail(err, "group \"%s\" was changed by someone else meanwhile", one->name);
         }
         if (one->record)
-            write_group(one, out);
+            write_group(one, &now, out);
         else
             weir_remove_group(&now, out);
     }
@@ -273,18 +345,26 @@ static bool write_next(void *context, const weir_registry *registry, weir_transa
 
 bool weir_await_start(weir_cluster *cluster, const char *name, weir_error *err)
 {
-    for (weir_time deadline = weir_steady_time() + START_PATIENCE;;) {
+    for (weir_time began = weir_steady_time();;) {
         weir_deployment group = weir_deployment_find(cluster->registry, name);
         weir_group_state state = weir_deployment_state(&group, cluster->registry);
         if (state == WEIR_GROUP_FAILED)
             return weir_deployment_failure(&group, err);
+        bool changing =
+            !group.stopped && !group.outcome.value && (group.change.value || group.ancestor.value);
         const char *obstacle =
             state == WEIR_GROUP_STARTING
                 ? weir_deployment_obstacle(&group, cluster->registry, cluster->arena)
                 : NULL;
-        if (state != WEIR_GROUP_STARTING || obstacle || weir_steady_time() >= deadline) {
-            printf("group %s is %s%s\n", name, obstacle ? "waiting for " : "",
-                   obstacle ? obstacle : weir_group_state_name(state));
+        weir_time deadline = began + (changing ? WEIR_CLUSTER_PATIENCE : START_PATIENCE);
+        if ((state != WEIR_GROUP_STARTING && !changing) || obstacle ||
+            weir_steady_time() >= deadline) {
+            printf("group %s is %s%s%s\n", name, obstacle ? "waiting for " : "",
+                   obstacle ? obstacle : weir_group_state_name(state),
+                   !group.change.value ? ""
+                   : group.stopped
+                       ? ", and changes when it is started"
+                       : ", and changes as soon as it can; \"weir status\" says what holds it up");
             return true;
         }
         if (!weir_cluster_await(cluster, deadline, err))

@@ -307,7 +307,7 @@ WEIR_CLUSTER_COMMAND(run_drain, drain_host)
 const weir_command weir_command_stop = {
     .name = "stop",
     ON_ONE_GROUP,
-    .summary = "stops a group, and keeps its logs",
+    .summary = "stops a group, and keeps its state and its logs",
     .options = WEIR_OPTIONS(weir_cluster_options),
     .settings_size = sizeof(weir_cluster_settings),
     .run = run_stop,
@@ -317,7 +317,7 @@ const weir_command weir_command_start = {
     .name = "start",
     ON_ONE_GROUP,
     .summary = "starts a group that was stopped or has failed",
-    .details = "It rebuilds its state from the start of its inputs, and writes its files afresh.",
+    .details = "It goes on from its checkpoints.",
     .options = WEIR_OPTIONS(weir_cluster_options),
     .settings_size = sizeof(weir_cluster_settings),
     .run = run_start,

@@ -10,6 +10,8 @@
 #include "coordination/broker.h"
 #include "coordination/logbook.h"
 #include "core/system.h"
+#include "node/worker/line_set.h"
+#include "node/worker/provision.h"
 
 #define BROKER_PATIENCE (3 * WEIR_SECOND)
 
@@ -59,9 +61,8 @@ static bool fetch(fetcher *self, const weir_host_config *host, const char *name,
     return ok || weir_error_prefix(err, "could not ask host \"%s\"", host->name);
 }
 
-/* Appends a whole file, or passes it straight on if there is a `sink`. */
 static bool fetch_file(fetcher *self, const weir_host_config *host, const char *name, int64_t age,
-                       weir_buffer *out, FILE *sink, weir_error *err)
+                       weir_buffer *out, weir_error *err)
 {
     bool found = true;
     for (size_t offset = 0, size = 1; found && size; offset += size) {
@@ -69,9 +70,6 @@ static bool fetch_file(fetcher *self, const weir_host_config *host, const char *
         if (!fetch(self, host, name, age, (int64_t)offset, out, &found, err))
             return false;
         size = out->size - before;
-        if (sink && size)
-            fwrite(out->bytes, 1, size, sink);
-        out->size = sink ? 0 : out->size;
     }
     return true;
 }
@@ -141,7 +139,7 @@ static weir_exit show_logs(weir_cluster *cluster, const weir_invocation *call, w
         weir_buffer text = {0};
         bool ok = true;
         for (int64_t age = config->log_files; ok && age >= 0; age--)
-            ok = fetch_file(&source, host, name, age, &text, NULL, err);
+            ok = fetch_file(&source, host, name, age, &text, err);
         add_lines(call->arena, &text, &lines);
         weir_buffer_free(&text);
         if (!ok)
@@ -154,16 +152,32 @@ static weir_exit show_logs(weir_cluster *cluster, const weir_invocation *call, w
     return any ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;
 }
 
-static bool print_rejects(fetcher *source, const char *group, const char *worker, weir_error *err)
+/* An instance that has moved may have found some of them on both workers. */
+static bool print_rejects(fetcher *source, const weir_deployment *group, const char *worker,
+                          weir_line_set *shown, weir_error *err)
 {
     weir_arena *arena = source->layout->arena;
     const weir_host_config *host = weir_config_host(
         source->layout->config, weir_arena_text(arena, worker, strcspn(worker, ".")), err);
-    weir_buffer piece = {0};
-    bool ok = host && fetch_file(source, host,
-                                 weir_arena_format(arena, WEIR_LOGBOOK_REJECTS, group, worker), 0,
-                                 &piece, stdout, err);
-    weir_buffer_free(&piece);
+    /* A group that ended under the first release has its files under that one's names. */
+    const char *name = json_object_get(group->placement.value, "life")
+                           ? weir_provision_rejects_name(arena, group, worker)
+                           : weir_arena_format(arena, WEIR_LOGBOOK_REJECTS, group->name, worker);
+    weir_buffer text = {0};
+    bool ok = host != NULL, found = true;
+    for (size_t offset = 0, size = 1; ok && found && size; offset += size) {
+        size_t before = text.size, at = 0;
+        ok = fetch(source, host, name, 0, (int64_t)offset, &text, &found, err);
+        size = text.size - before;
+        for (const char *end; size && (end = memchr(text.bytes + at, '\n', text.size - at));) {
+            weir_text line = {text.bytes + at, (size_t)(end + 1 - text.bytes) - at};
+            if (weir_line_set_add(shown, line))
+                fwrite(line.bytes, 1, line.size, stdout);
+            at += line.size;
+        }
+        weir_buffer_drop(&text, at);
+    }
+    weir_buffer_free(&text);
     return ok;
 }
 
@@ -175,15 +189,16 @@ static weir_exit show_rejects(weir_cluster *cluster, const weir_invocation *call
         return status;
     weir_deployment group = weir_deployment_find(cluster->registry, name);
     fetcher source = {.layout = &cluster->layout};
-    json_t *boot;
-    json_object_foreach (json_object_get(group.placement.value, "workers"), worker, boot) {
-        /* Until a worker has reported, its file may be from an earlier run. */
-        if (weir_deployment_news(&group, cluster->registry, WEIR_KEY_REPORTS, worker) &&
-            !print_rejects(&source, name, worker, err)) {
+    weir_line_set *shown = weir_line_set_new();
+    json_t *workers = json_object_get(group.placement.value, "veterans"), *value;
+    json_object_foreach (workers ? workers : json_object_get(group.placement.value, "workers"),
+                         worker, value) {
+        if (!print_rejects(&source, &group, worker, shown, err)) {
             weir_command_complain(err);
             status = WEIR_EXIT_FAILED;
         }
     }
+    weir_line_set_destroy(&shown);
     weir_transport_destroy(&source.transport);
     *err = (weir_error){0};
     return status;

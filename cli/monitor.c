@@ -9,6 +9,7 @@
 #include "cli/load.h"
 #include "cli/status_line.h"
 #include "cli/stop.h"
+#include "core/disk.h"
 #include "core/text.h"
 #include "core/time_text.h"
 #include "node/adapters/adapter.h"
@@ -41,13 +42,14 @@ struct weir_monitor {
 
     partition_view **partitions;    /* of each input */
     WEIR_LIST(output_view) outputs; /* one for each instance that writes each */
-    int64_t rejected;
+    int64_t rejected, unshown;      /* the second are those of earlier runs */
     /* The first report from each place, with the counts of the later ones added. */
     WEIR_LIST(weir_report) totals;
     WEIR_LIST(process_view) waits;
 
     const char *rejects_path;
     FILE *rejects;
+    weir_rejects_file *continued; /* in its place, if an earlier run began it */
     weir_buffer scratch;
     weir_error failure; /* of the rejects file */
 
@@ -119,18 +121,30 @@ static void fail_rejects(weir_monitor *self)
 
 static void take_reject(weir_monitor *self, const weir_report *reject, const char *source)
 {
-    if (++self->rejected <= REJECTS_SHOWN) {
+    if (++self->rejected - self->unshown <= REJECTS_SHOWN) {
         weir_status_line_say(&self->line, "%s:%" PRId64 ": rejected: %s", source, reject->position,
                              reject->what);
         weir_status_line_say(&self->line, "  %s", weir_quote(reject->record).text);
     }
-    if (!self->rejects)
+    if (!self->rejects_path)
         return;
     self->scratch.size = 0;
     bool refused = reject->kind == WEIR_REPORT_REFUSED;
     weir_reject_to_json(reject, refused ? reject->query : self->inputs[reject->id].name, source,
                         &self->scratch);
-    if (fwrite(self->scratch.bytes, self->scratch.size, 1, self->rejects) != 1)
+    if (self->continued)
+        weir_rejects_file_add(self->continued,
+                              (weir_text){self->scratch.bytes, self->scratch.size});
+    else if (self->rejects &&
+             fwrite(self->scratch.bytes, self->scratch.size, 1, self->rejects) != 1)
+        fail_rejects(self);
+}
+
+static void flush_rejects(weir_monitor *self)
+{
+    if (self->continued && !weir_rejects_file_flush(self->continued, &self->failure))
+        weir_stop_request();
+    if (self->rejects && fflush(self->rejects) != 0)
         fail_rejects(self);
 }
 
@@ -214,11 +228,10 @@ static void take_input_report(weir_monitor *self, const weir_report *report)
 {
     partition_view *partition = find_partition(self, report);
     if (partition && report->kind == WEIR_REPORT_REJECT) {
-        take_reject(self, report, partition->name);
+        take_reject(self, report, report->source ? report->source : partition->name);
     } else if (partition) {
         partition->read = *report;
-        if (self->rejects && fflush(self->rejects) != 0)
-            fail_rejects(self);
+        flush_rejects(self);
     }
 }
 
@@ -255,6 +268,13 @@ static void take(void *context, const weir_report *report)
     case WEIR_REPORT_WRITTEN:
     case WEIR_REPORT_UNREAD:
         take_output_report(self, report);
+        break;
+    case WEIR_REPORT_RESUMED:
+        self->rejected += report->count;
+        self->unshown += report->count;
+        break;
+    case WEIR_REPORT_CHECKPOINT:
+        flush_rejects(self);
         break;
     case WEIR_REPORT_REFUSED:
         take_reject(self, report, report->query);
@@ -325,6 +345,8 @@ static void close_total(weir_monitor *self, const weir_report *total)
 
 static void close_rejects(weir_monitor *self)
 {
+    flush_rejects(self);
+    weir_rejects_file_destroy(&self->continued);
     if (self->rejects && (self->rejects == stdout ? fflush(stdout) : fclose(self->rejects)) != 0)
         fail_rejects(self);
     self->rejects = NULL;
@@ -335,7 +357,7 @@ weir_exit weir_monitor_finish(weir_monitor *self, const weir_error *failure)
     close_rejects(self);
     if (weir_stop_signal() && self->show == SHOW_PROGRESS)
         self->line.drawn = true; /* The terminal has echoed ^C there. */
-    if (self->rejected > REJECTS_SHOWN)
+    if (self->rejected - self->unshown > REJECTS_SHOWN)
         weir_status_line_say(&self->line, "weir: only the first %d rejects are shown; %s %s",
                              REJECTS_SHOWN,
                              self->rejects_path ? "all are in" : "to keep them all, add",
@@ -391,7 +413,20 @@ static void choose_display(weir_monitor *self)
         self->show = isatty(STDERR_FILENO) ? SHOW_WAITS : SHOW_STALLS;
 }
 
-weir_monitor *weir_monitor_new(const weir_group *group, const char *rejects, weir_error *err)
+static bool open_rejects(weir_monitor *self, bool resumed, weir_error *err)
+{
+    const char *path = self->rejects_path;
+    if (strcmp(path, "-") == 0)
+        self->rejects = stdout;
+    else if (resumed && weir_disk_look(path).regular)
+        return (self->continued = weir_rejects_file_open(path, err)) != NULL;
+    else
+        self->rejects = fopen(path, "we");
+    return self->rejects || weir_fail_errno(err, "could not write \"%s\"", path);
+}
+
+static weir_monitor *start(const weir_group *group, const char *rejects, bool resumed,
+                           weir_error *err)
 {
     weir_monitor *self = weir_alloc(sizeof *self);
     self->group = group;
@@ -402,16 +437,23 @@ weir_monitor *weir_monitor_new(const weir_group *group, const char *rejects, wei
                       (output_view){.id = (int64_t)i, .writer = (int64_t)writer});
     self->started = WEIR_TIME_MAX;
     self->rejects_path = rejects;
-    if (rejects)
-        self->rejects = strcmp(rejects, "-") == 0 ? stdout : fopen(rejects, "we");
-    if (rejects && !self->rejects) {
-        weir_fail_errno(err, "could not write \"%s\"", rejects);
+    if (rejects && !open_rejects(self, resumed, err)) {
         weir_monitor_destroy(&self);
         return NULL;
     }
     view_inputs(self);
     choose_display(self);
     return self;
+}
+
+weir_monitor *weir_monitor_new(const weir_group *group, const char *rejects, weir_error *err)
+{
+    return start(group, rejects, false, err);
+}
+
+weir_monitor *weir_monitor_resume(const weir_group *group, const char *rejects, weir_error *err)
+{
+    return start(group, rejects, true, err);
 }
 
 void weir_monitor_destroy(weir_monitor **self_p)

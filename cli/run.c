@@ -7,42 +7,81 @@
 #include "cli/stop.h"
 #include "cli/trace.h"
 #include "cli/wiring.h"
-#include "node/worker/share.h"
+#include "node/worker/resident.h"
 
 typedef struct {
     weir_wiring wiring;
     weir_parameter_settings parameters;
     const char *rejects, *state;
-    int64_t workers, memory_bytes, batch_rows;
+    int64_t workers, memory_bytes, batch_rows, checkpoint_ns;
     bool trace, step;
 } run_settings;
 
 static bool check_settings(const run_settings *settings, weir_error *err)
 {
-    if (settings->state)
-        return weir_fail(err, "--state is not built yet: a run cannot be resumed");
-    if (settings->workers && (settings->trace || settings->step)) {
-        weir_fail(err, "%s cannot be used with --workers", settings->step ? "--step" : "--trace");
-        return weir_error_hint(err, "leave --workers out: the results are the same");
+    if ((settings->workers || settings->state) && (settings->trace || settings->step)) {
+        const char *other = settings->workers ? "--workers" : "--state";
+        weir_fail(err, "%s cannot be used with %s", settings->step ? "--step" : "--trace", other);
+        return weir_error_hint(err, "leave %s out: the results are the same", other);
     }
     return true;
 }
 
-static bool run_here(const weir_group *group, bool stepping, weir_reporter reporter,
-                     weir_error *err)
+static bool turn_until_done(weir_loop *loop, weir_error *err)
 {
-    weir_loop *loop = weir_loop_new();
-    weir_loop_add(loop, weir_stop_pump());
-    weir_instance *instance = weir_share_add(weir_share_new(group, loop, reporter), 0, 0, err);
-    if (instance && group->spec->traced)
-        weir_loop_add(loop, weir_trace_new(group, instance, stepping));
-    bool sound = instance != NULL;
+    bool sound = true;
     while (sound && !weir_loop_done(loop) && !weir_stop_requested())
         sound = weir_loop_turn(loop, WEIR_TIME_MAX, err);
     /* After a failure too, the results that were complete go out. */
     weir_error later;
-    if (instance && !weir_loop_done(loop))
+    if (!weir_loop_done(loop))
         sound = weir_loop_stop(loop, sound ? err : &later) && sound;
+    return sound;
+}
+
+static bool add_share(const weir_share_setup *setup, bool stepping, weir_loop *loop,
+                      weir_error *err)
+{
+    weir_share *share = weir_share_new(setup, loop, err);
+    if (!share || !weir_share_open(share, NULL, err))
+        return false;
+    if (setup->group->spec->traced)
+        weir_loop_add(loop, weir_trace_new(setup->group, weir_share_instance(share), stepping));
+    return true;
+}
+
+static const char *own_store(void *transport)
+{
+    return weir_transport_address(transport);
+}
+
+static bool add_resident(weir_share_setup share, weir_state_folder *state, weir_loop *loop,
+                         weir_error *err)
+{
+    share.durable = true;
+    share.group_name = WEIR_RUN_GROUP;
+    share.life = 1;
+    share.epoch = (uint64_t)weir_state_folder_run(state);
+    if (!(share.transport = weir_state_folder_serve(state, NULL, loop, err)))
+        return false;
+    weir_resident_setup setup = {.share = share,
+                                 .atlas = {.context = share.transport, .store = own_store}};
+    weir_resident *resident = weir_resident_new(&setup, err);
+    if (resident)
+        weir_loop_add(loop, weir_resident_pump(resident));
+    return resident != NULL;
+}
+
+static bool run_here(const weir_group *group, bool stepping, weir_state_folder *state,
+                     weir_reporter reporter, weir_error *err)
+{
+    weir_budget budget = weir_share_budget(group->spec);
+    weir_share_setup setup = {.group = group, .reporter = reporter, .budget = &budget};
+    weir_loop *loop = weir_loop_new();
+    weir_loop_add(loop, weir_stop_pump());
+    bool sound =
+        (state ? add_resident(setup, state, loop, err) : add_share(&setup, stepping, loop, err)) &&
+        turn_until_done(loop, err);
     weir_loop_destroy(&loop);
     return sound;
 }
@@ -57,18 +96,23 @@ static void note_unread_inputs(const weir_group *group)
                     inputs[i].name);
 }
 
-static weir_exit run_checked(const weir_group *group, const run_settings *settings, weir_error *err)
+static weir_exit run_checked(const weir_group *group, const run_settings *settings,
+                             weir_state_folder *state, weir_error *err)
 {
     weir_print_notices(group, false);
     note_unread_inputs(group);
-    weir_monitor *monitor = weir_monitor_new(group, settings->rejects, err);
+    bool resumed = state && weir_state_folder_run(state) > 1;
+    weir_monitor *monitor =
+        (resumed ? weir_monitor_resume : weir_monitor_new)(group, settings->rejects, err);
     if (!monitor)
         return WEIR_EXIT_MISTAKE;
+    if (resumed)
+        fprintf(stderr, "weir: going on from the state in %s\n", settings->state);
     weir_stop_catch_signals();
     weir_reporter reporter = weir_monitor_reporter(monitor);
     weir_error failure;
-    bool sound = settings->workers ? weir_run_cluster(group, reporter, &failure)
-                                   : run_here(group, settings->step, reporter, &failure);
+    bool sound = settings->workers ? weir_run_cluster(group, state, reporter, &failure)
+                                   : run_here(group, settings->step, state, reporter, &failure);
     weir_exit status = weir_monitor_finish(monitor, sound ? NULL : &failure);
     weir_monitor_destroy(&monitor);
     return status;
@@ -86,6 +130,7 @@ static weir_exit run(const weir_invocation *call, weir_error *err)
         /* One at a time, so that the outputs do not run far ahead of the steps. */
         .batch_rows = settings->step ? 1 : settings->batch_rows,
         .parallelism = settings->workers,
+        .checkpoint_ns = settings->checkpoint_ns,
         .traced = settings->trace || settings->step,
     };
     weir_group *group =
@@ -93,7 +138,11 @@ static weir_exit run(const weir_invocation *call, weir_error *err)
     bool ready = group && weir_wire_up(call->arena, group, &settings->wiring, &spec, err) &&
                  weir_group_stage(group, err) &&
                  weir_preflight(group, &settings->parameters.files, settings->rejects, err);
-    weir_exit status = ready ? run_checked(group, settings, err) : WEIR_EXIT_MISTAKE;
+    weir_state_folder *state = NULL;
+    ready = ready &&
+            (!settings->state || (state = weir_state_folder_open(settings->state, group, err)));
+    weir_exit status = ready ? run_checked(group, settings, state, err) : WEIR_EXIT_MISTAKE;
+    weir_state_folder_destroy(&state);
     weir_group_destroy(&group);
     return status;
 }
@@ -147,7 +196,14 @@ static const weir_option options[] = {
      .type = WEIR_OPTION_TEXT,
      .offset = offsetof(run_settings, state),
      .value_name = "DIR",
-     .help = "make the run resumable; not built yet"},
+     .help = "keep checkpoints there, so that the same command goes on from where it was stopped "
+             "or killed"},
+    {.name = "checkpoint",
+     .type = WEIR_OPTION_DURATION,
+     .offset = offsetof(run_settings, checkpoint_ns),
+     .least = WEIR_MILLISECOND,
+     .initial = "1 s",
+     .help = "the time between checkpoints, with --state"},
 };
 
 const weir_command weir_command_run = {

@@ -8,22 +8,24 @@
 #include <unistd.h>
 
 #include "cli/stop.h"
+#include "coordination/deployment.h"
 #include "coordination/folder.h"
 #include "coordination/manager.h"
 #include "coordination/member.h"
 #include "coordination/scratch.h"
 #include "core/system.h"
 #include "core/time.h"
-#include "node/worker/part.h"
+#include "node/worker/job_record.h"
 #include "node/worker/report_pipe.h"
 
-#define GROUP "run"
 #define HOST "local"
 #define START_PATIENCE WEIR_MINUTE
 enum { MOST_ETCD_LOG_BYTES = 1 << 20 };
 
 typedef struct {
+    weir_pump pump;
     weir_arena *arena;
+    weir_loop *loop;
     weir_reporter reporter;
     weir_scratch scratch;
     WEIR_LIST(int) fds; /* to close at the end */
@@ -32,7 +34,7 @@ typedef struct {
     weir_manager *manager;
     weir_report_pipe *pipes;
     int *report_fds;
-    struct pollfd *sleep_fds;
+    weir_time due, late_at; /* steady times */
     bool ending, failed;
     weir_error failure;
 } cluster;
@@ -122,7 +124,6 @@ static bool open_pipes(cluster *self, weir_error *err)
     size_t count = (size_t)self->settings.workers;
     self->pipes = WEIR_NEW(self->arena, weir_report_pipe, count);
     self->report_fds = WEIR_NEW(self->arena, int, count);
-    self->sleep_fds = WEIR_NEW(self->arena, struct pollfd, count + WEIR_MANAGER_FDS + 1);
     for (size_t i = 0; i < count; i++) {
         int ends[2];
         if (pipe2(ends, O_CLOEXEC) != 0)
@@ -130,20 +131,28 @@ static bool open_pipes(cluster *self, weir_error *err)
         fcntl(ends[0], F_SETFL, O_NONBLOCK);
         WEIR_PUSH(self->arena, self->fds, self->pipes[i].fd = ends[0]);
         WEIR_PUSH(self->arena, self->fds, self->report_fds[i] = ends[1]);
-        self->sleep_fds[i] = (struct pollfd){.fd = ends[0], .events = POLLIN};
     }
     return true;
 }
 
-static bool start(cluster *self, const weir_group *group, weir_error *err)
+static bool serve_state(cluster *self, weir_state_folder *state, weir_error *err)
+{
+    weir_transport *transport =
+        weir_state_folder_serve(state, self->settings.etcd.cluster, self->loop, err);
+    self->settings.state_store = transport ? weir_transport_address(transport) : NULL;
+    self->settings.state_epoch = weir_state_folder_run(state);
+    return transport != NULL;
+}
+
+static bool start(cluster *self, const weir_group *group, weir_state_folder *state, weir_error *err)
 {
     if (group->spec->parallelism > WEIR_MOST_WORKERS)
         return weir_fail(err, "a host runs at most %d workers", WEIR_MOST_WORKERS);
     if (!weir_member_installed(err) || !weir_scratch_open(&self->scratch, err) ||
         !choose_settings(self, group->spec->parallelism, err) || !open_pipes(self, err) ||
-        !(self->roster = weir_roster_new(err)))
+        (state && !serve_state(self, state, err)) || !(self->roster = weir_roster_new(err)))
         return false;
-    json_t *record = weir_part_describe(group);
+    json_t *record = weir_job_record(group);
     self->settings.only_group = weir_json_digest(self->arena, record);
     self->manager = weir_manager_new(&(weir_crew){.settings = &self->settings,
                                                   .roster = self->roster,
@@ -154,7 +163,7 @@ static bool start(cluster *self, const weir_group *group, weir_error *err)
     weir_session_record(session, WEIR_KEY_CLUSTER, "",
                         json_pack("{s{s{sI}} so}", "hosts", HOST, "workers", self->settings.workers,
                                   "peers", weir_json_array(&self->settings.founders)));
-    weir_session_record(session, WEIR_KEY_GROUPS, GROUP, record);
+    weir_session_record(session, WEIR_KEY_GROUPS, WEIR_RUN_GROUP, record);
     return true;
 }
 
@@ -172,7 +181,7 @@ static bool hear_workers(cluster *self)
 static void look_at_group(cluster *self, bool late)
 {
     weir_session *session = weir_manager_session(self->manager);
-    weir_deployment group = weir_deployment_find(weir_session_registry(session), GROUP);
+    weir_deployment group = weir_deployment_find(weir_session_registry(session), WEIR_RUN_GROUP);
     const json_t *error = json_object_get(group.outcome.value, "error");
     weir_error err;
     if (group.outcome.value) {
@@ -185,44 +194,63 @@ static void look_at_group(cluster *self, bool late)
     }
 }
 
-static void doze(cluster *self, weir_time deadline)
+static bool supervise(weir_pump *pump, bool *moved, weir_error *err)
 {
-    size_t count = (size_t)self->settings.workers;
-    weir_manager_fds(self->manager, self->sleep_fds + count);
-    count += WEIR_MANAGER_FDS;
+    (void)err;
+    cluster *self = (cluster *)pump;
+    weir_time now = weir_steady_time();
+    bool stopping = self->ending;
+    if (stopping)
+        weir_manager_stop(self->manager, now);
+    self->due = weir_manager_step(self->manager, now);
+    self->due = WEIR_MIN(self->due, now + START_PATIENCE);
+    hear_workers(self);
     if (!self->ending)
-        self->sleep_fds[count++] = (struct pollfd){.fd = weir_stop_descriptor(), .events = POLLIN};
-    weir_sleep(self->sleep_fds, count, deadline);
+        look_at_group(self, now >= self->late_at);
+    self->ending |= weir_stop_requested();
+    *moved |= self->ending != stopping;
+    return true;
 }
 
-static void supervise(cluster *self)
+static void prepare_wait(weir_pump *pump, weir_wait *wait)
 {
-    weir_time late_at = weir_steady_time() + START_PATIENCE;
-    for (;;) {
-        weir_time now = weir_steady_time();
-        bool stopping = self->ending;
-        if (stopping)
-            weir_manager_stop(self->manager, now);
-        weir_time due = weir_manager_step(self->manager, now);
-        if (weir_manager_stopped(self->manager))
-            break;
-        hear_workers(self);
-        if (!self->ending)
-            look_at_group(self, now >= late_at);
-        self->ending |= weir_stop_requested();
-        if (self->ending == stopping)
-            doze(self, WEIR_MIN(due, now + START_PATIENCE));
+    const cluster *self = (cluster *)pump;
+    struct pollfd fds[WEIR_MANAGER_FDS];
+    weir_manager_fds(self->manager, fds);
+    for (size_t i = 0; i < WEIR_MANAGER_FDS; i++)
+        weir_wait_for(wait, fds[i].fd, fds[i].events);
+    for (int64_t i = 0; i < self->settings.workers; i++)
+        weir_wait_for(wait, self->pipes[i].fd, POLLIN);
+    if (!self->ending)
+        weir_wait_for(wait, weir_stop_descriptor(), POLLIN);
+    weir_wait_until(wait, self->due);
+}
+
+static bool has_stopped(const weir_pump *pump)
+{
+    return weir_manager_stopped(((const cluster *)pump)->manager);
+}
+
+bool weir_run_cluster(const weir_group *group, weir_state_folder *state, weir_reporter reporter,
+                      weir_error *err)
+{
+    static const weir_pump_type type = {
+        .move = supervise, .wait = prepare_wait, .done = has_stopped};
+    cluster self = {.pump = {&type},
+                    .arena = weir_arena_new(),
+                    .loop = weir_loop_new(),
+                    .reporter = reporter,
+                    .late_at = weir_steady_time() + START_PATIENCE};
+    self.failed = !start(&self, group, state, &self.failure);
+    if (!self.failed) {
+        weir_loop_add(self.loop, &self.pump);
+        while (!weir_loop_done(self.loop))
+            if (!weir_loop_turn(self.loop, WEIR_TIME_MAX, err))
+                end_with(&self, err);
+        while (hear_workers(&self))
+            continue;
     }
-    while (hear_workers(self))
-        continue;
-}
-
-bool weir_run_cluster(const weir_group *group, weir_reporter reporter, weir_error *err)
-{
-    cluster self = {.arena = weir_arena_new(), .reporter = reporter};
-    self.failed = !start(&self, group, &self.failure);
-    if (!self.failed)
-        supervise(&self);
+    weir_loop_destroy(&self.loop);
     weir_manager_destroy(&self.manager);
     weir_roster_destroy(&self.roster);
     for (int64_t i = 0; self.pipes && i < self.settings.workers; i++)

@@ -259,10 +259,14 @@ json_t *weir_deployment_stages(const weir_topology *topology)
         json_array_append_new(
             stages, json_pack("{so so}", "name", weir_json_string(stage->name), "hosts", hosts));
     }
-    /* A forward link costs nothing if both its ends are in one worker. */
+    /* A link costs nothing if both its ends are in one worker. That is worth having for a forward
+     * link, and in a group that was asked for no parallelism. */
+    bool single = true;
+    for (size_t i = 0; i < topology->stage_count; i++)
+        single &= topology->stages[i].instance_count == 1;
     for (size_t i = 0; i < topology->link_count; i++) {
         const weir_link *link = &topology->links[i];
-        if (link->dispatch == WEIR_DISPATCH_FORWARD)
+        if (single || link->dispatch == WEIR_DISPATCH_FORWARD)
             json_object_set_new(json_array_get(stages, link->to_stage), "beside",
                                 json_integer((json_int_t)link->from_stage));
     }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "coordination/deployment.h"
+#include "coordination/handover.h"
 #include "coordination/holding.h"
 #include "coordination/placement.h"
 
@@ -75,6 +76,7 @@ static void guard_group(council *self, const weir_deployment *group)
     weir_transaction_guard(self->out, WEIR_KEY_GROUPS, group->name, group->wanted.revision);
     weir_transaction_guard(self->out, WEIR_KEY_PLACEMENTS, group->name, group->placement.revision);
     weir_transaction_guard(self->out, WEIR_KEY_OUTCOMES, group->name, group->outcome.revision);
+    weir_transaction_guard(self->out, WEIR_KEY_CHANGES, group->name, group->change.revision);
 }
 
 /* Takes the error, which is NULL if the group has finished. */
@@ -85,10 +87,11 @@ static void conclude(council *self, const weir_deployment *group, json_t *error)
                          json_pack("{so*}", "error", error));
 }
 
-/* A group has failed once any of its workers says so, and has finished once they all do. */
+/* A group has failed once any of its workers says so, and has finished once they all do, unless it
+ * is about to change. */
 static bool concludes(council *self, const weir_deployment *group)
 {
-    bool finished = true;
+    bool finished = !group->change.value;
     const char *name;
     json_t *boot;
     json_object_foreach (json_object_get(group->placement.value, "workers"), name, boot) {
@@ -166,9 +169,48 @@ static bool same_member(const json_t *a, const json_t *b, const char *name)
     return json_equal(json_object_get(a, name), json_object_get(b, name));
 }
 
-/* With no checkpoints, any change starts all of a group's instances again, from the start of their
- * inputs. While an instance has nowhere to go nothing is written, so if its host was only out of
- * touch, the group carries on. */
+/* An instance keeps its epoch for as long as it stays in one process. A lossy group has no
+ * checkpoints for one of them to go back to, so there all start again together. */
+static json_t *number_instances(const weir_deployment *group, const json_t *placement)
+{
+    const json_t *boots = json_object_get(placement, "workers");
+    const json_t *old_boots = json_object_get(group->placement.value, "workers");
+    bool goes_on = group->epoch && !weir_json_flag(group->wanted.value, "lossy");
+    json_t *all = json_array();
+    WEIR_JSON_EACH (stage, json_object_get(placement, "stages")) {
+        json_t *epochs = json_array();
+        json_array_append_new(all, epochs);
+        WEIR_JSON_EACH (seat, stage) {
+            const char *name = json_string_value(seat);
+            bool stays = goes_on && same_member(boots, old_boots, name) &&
+                         strcmp(name, weir_deployment_worker(group, stage_index, seat_index)) == 0;
+            json_array_append_new(epochs, json_integer(stays ? weir_deployment_instance_epoch(
+                                                                   group, stage_index, seat_index)
+                                                             : 0));
+        }
+    }
+    return all;
+}
+
+/* Says whether this generation has run before, and which workers have had a part in this life. */
+static json_t *recall(const weir_deployment *group, const json_t *placement)
+{
+    const json_t *before = group->placement.value;
+    int64_t life = weir_deployment_life(group), generation = weir_deployment_generation(group);
+    bool same_life = weir_json_number(before, "life") == life;
+    json_t *veterans = json_object(), *value;
+    const char *name;
+    if (same_life)
+        json_object_update(veterans, json_object_get(before, "veterans"));
+    json_object_foreach (json_object_get(placement, "workers"), name, value)
+        json_object_set_new(veterans, name, json_true());
+    return json_pack("{sI sI sb so}", "life", life, "generation", generation, "again",
+                     same_life && weir_json_number(before, "generation") == generation, "veterans",
+                     veterans);
+}
+
+/* While an instance has nowhere to go nothing is written, so if its host was only out of touch, it
+ * carries on. */
 static void place(council *self, const active_group *active)
 {
     const weir_deployment *group = &active->deployment;
@@ -178,9 +220,8 @@ static void place(council *self, const active_group *active)
         json_decref(placement);
         return;
     }
-    bool again = weir_json_number(group->placement.value, "group") == group->wanted.revision;
-    json_object_set_new(placement, "again", json_boolean(again));
-    json_object_set_new(placement, "changed", json_boolean(!again && group->placement.value));
+    json_object_set_new(placement, "epochs", number_instances(group, placement));
+    json_object_update_new(placement, recall(group, placement));
     guard_group(self, group);
     weir_transaction_put(self->out, WEIR_KEY_PLACEMENTS, group->name, placement);
 }
@@ -216,7 +257,8 @@ static void lead(council *self, bool patient)
             weir_deployment_find(self->registry, weir_record_name(&groups.items[i]));
         if (!has_holders(self, &group, patient, &may_choose))
             continue;
-        if (group.outcome.value || (group.epoch && concludes(self, &group)))
+        if (group.outcome.value || weir_handover_tend(self->registry, &group, self->out) ||
+            (group.epoch && concludes(self, &group)))
             continue;
         if (!group.stopped)
             add_seats(self, &group);

@@ -39,6 +39,8 @@ static const field fields[] = {
     FIELD(on_event, TEXT),
     FIELD(library_folder, TEXT),
     FIELD(only_group, TEXT),
+    FIELD(state_store, TEXT),
+    FIELD(state_epoch, INTEGER),
     FIELD(log_bytes, INTEGER),
     FIELD(log_files, INTEGER),
     FIELD(roster_fd, INTEGER),

@@ -42,6 +42,10 @@ typedef struct {
     /* Any user of the machine can write to a temporary cluster's etcd, so its workers run only the
      * group whose record has this digest. NULL in a lasting cluster. */
     const char *only_group;
+    /* If a temporary cluster's run can be resumed: the store that its `weir run` keeps, and which
+     * run this is. */
+    const char *state_store;
+    int64_t state_epoch;
     int64_t log_bytes, log_files;
 
     /* Descriptors that are inherited, or 0: the roster; pipes to the keeper for events and for

@@ -97,7 +97,8 @@ weir_dispatcher *weir_dispatcher_of_function(const weir_dispatch_function *funct
 weir_dispatch_traits weir_dispatcher_describe(const weir_dispatcher *self)
 {
     return (weir_dispatch_traits){self->method == WEIR_BY_BROADCAST,
-                                  self->method == WEIR_BY_ROUND_ROBIN, self->keys, self->key_count};
+                                  self->method == WEIR_BY_ROUND_ROBIN, self->keys, self->key_count,
+                                  self->method == WEIR_BY_HASH};
 }
 
 static void choose_by_hash(const weir_dispatcher *self, const weir_batch *batch, uint32_t *choices)
@@ -189,4 +190,15 @@ weir_batch *weir_dispatcher_share(const weir_dispatcher *self, size_t receiver)
 weir_batch *weir_dispatcher_unmatched(const weir_dispatcher *self)
 {
     return weir_dispatcher_share(self, self->receiver_count);
+}
+
+uint32_t weir_dispatcher_save(const weir_dispatcher *self)
+{
+    return self->next;
+}
+
+void weir_dispatcher_restore(weir_dispatcher *self, uint32_t saved)
+{
+    if (self->method == WEIR_BY_ROUND_ROBIN)
+        self->next = saved % self->receiver_count;
 }

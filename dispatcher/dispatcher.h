@@ -46,6 +46,7 @@ typedef struct {
     bool counts;          /* equal rows may go different ways */
     const uint32_t *keys; /* rows that agree on these columns, if any, go the same way */
     size_t key_count;
+    bool by_hash; /* and that way is the owner of their key range */
 } weir_dispatch_traits;
 weir_dispatch_traits weir_dispatcher_describe(const weir_dispatcher *self);
 
@@ -56,3 +57,7 @@ bool weir_dispatcher_deal(weir_dispatcher *self, weir_batch *batch, weir_error *
 weir_batch *weir_dispatcher_share(const weir_dispatcher *self, size_t receiver);
 /* Likewise the rows that no receiver gets, which the caller must reject. */
 weir_batch *weir_dispatcher_unmatched(const weir_dispatcher *self);
+
+/* All that a dispatcher remembers, which for round-robin is whose turn it is. */
+uint32_t weir_dispatcher_save(const weir_dispatcher *self);
+void weir_dispatcher_restore(weir_dispatcher *self, uint32_t saved);

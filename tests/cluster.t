@@ -90,9 +90,7 @@ replaced "and so is the other" KILL '.workers[1].pid'
 is "$(host_field a '[.workers[].restarts] | @csv')" 1,1 "restarts are counted"
 ok "events reach the command" wait_until grep -q '^restart a worker a.2 was killed by SIGKILL' events
 ok "the group serves again" wait_until group_is live running
-run "$WEIR" wait piped
-like "$status $err" '^1 .*would not give the same results again.*is a pipe.*--reset piped' \
-    "a group that cannot read its input again fails, and says so"
+ok "and so does one that reads a pipe" wait_until group_is piped running
 ok "and a group that had finished stays so" group_is file finished
 
 records 250 500 | "$WEIR" pub live.r 2>/dev/null
@@ -106,7 +104,7 @@ run "$WEIR" deploy
 like "$status $out" '^0 group file is unchanged' "deploying the same file changes nothing"
 configure 5
 run "$WEIR" deploy
-like "$status $err" '^2 .*drop the state of "file".*"piped".*--drop-state' "state is never dropped unasked"
+like "$status $err" '^2 .*"file" would lose all.*"piped" would lose all.*--drop-state' "state is never dropped unasked"
 ok "and then no output has been touched" cmp expected.csv file.csv
 run "$WEIR" deploy --drop-state
 like "$status $out" '^0 .*live is unchanged.*piped is removed' "with leave, only what differs is changed"
@@ -141,15 +139,6 @@ has_no_logs() {
     [ -z "$(find data/a/store -ipath '*live*')" ]
 }
 ok "and so are its logs" wait_until has_no_logs
-
-cat sums.cql - >both.cql <<<'REGISTER STREAM open (n INT); REGISTER QUERY endless SELECT n FROM open;'
-configure 5 'group both { cql = "both.cql"  input r { from = {"all.csv"} } }'
-"$WEIR" deploy >/dev/null
-"$WEIR" stop both >/dev/null
-records 0 10 >all.csv
-"$WEIR" start both &>/dev/null
-run "$WEIR" wait both
-like "$status $err" '^1 .*"all.csv" has changed' "a file that has changed is not read again as if it had not"
 
 "$WEIR" deploy --reset live >/dev/null
 "$WEIR" down >/dev/null

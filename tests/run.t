@@ -83,7 +83,7 @@ mistake "a URI option with no value" '"spreadsheet" has no value' q.cql in.csv -
 mistake "no such adapter" 'there is no "amqp:" input' q.cql amqp://brokers/topic
 mistake "follow" 'compressed file cannot be followed' q.cql 'file:in.csv.gz?follow=true'
 mistake "rotate" 'needs a duration or a size' q.cql in.csv -o 'large=x.csv?rotate=10'
-mistake "--state" '--state is not built yet' q.cql in.csv --state folder
+mistake "--trace with --state" '--trace cannot' q.cql in.csv --trace --state folder
 mistake "--trace on a cluster" '--trace cannot' q.cql in.csv --trace --workers 2
 mistake "no workers" 'the least is 1' q.cql in.csv --workers 0
 # shellcheck disable=SC2094 # That is the mistake.

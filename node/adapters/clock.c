@@ -320,3 +320,46 @@ size_t weir_clock_size(const weir_clock *self)
 {
     return weir_reorder_size(self->waiting);
 }
+
+uint64_t weir_clock_held_line(const weir_clock *self)
+{
+    return self->jumper ? self->jump.line : 0;
+}
+
+weir_time weir_clock_reach(const weir_clock *self)
+{
+    return self->counts.adjusted ? WEIR_MAX(self->greatest, self->floor) : self->greatest;
+}
+
+void weir_clock_counts_save(weir_clock_counts counts, weir_buffer *out)
+{
+    weir_wire_put_signed(out, counts.late);
+    weir_wire_put_signed(out, counts.adjusted);
+    weir_wire_put_signed(out, counts.lateness_ns);
+}
+
+weir_clock_counts weir_clock_counts_restore(weir_wire *in)
+{
+    weir_clock_counts counts;
+    counts.late = weir_wire_get_signed(in);
+    counts.adjusted = weir_wire_get_signed(in);
+    counts.lateness_ns = weir_wire_get_signed(in);
+    return counts;
+}
+
+void weir_clock_save(const weir_clock *self, weir_buffer *out)
+{
+    WEIR_ASSERT(!self->jumper && !self->ended);
+    weir_wire_put_signed(out, self->greatest);
+    weir_wire_put_unsigned(out, self->greatest_line);
+    weir_wire_put_signed(out, self->floor);
+    weir_clock_counts_save(self->counts, out);
+}
+
+void weir_clock_restore(weir_clock *self, weir_wire *in)
+{
+    self->greatest = weir_wire_get_signed(in);
+    self->greatest_line = weir_wire_get_unsigned(in, UINT64_MAX);
+    self->floor = weir_wire_get_signed(in);
+    self->counts = weir_clock_counts_restore(in);
+}

@@ -6,6 +6,7 @@
  * instants that are closed are those before it. With unbounded lateness it never moves, and tuples
  * come out as they went in, for the caller to sort. */
 #pragma once
+#include "cascade/wire.h"
 #include "node/formats/reader.h"
 
 typedef struct weir_clock weir_clock;
@@ -38,3 +39,14 @@ weir_time weir_clock_time(const weir_clock *self);
 weir_clock_counts weir_clock_count(const weir_clock *self);
 /* The bytes of the tuples that wait for it. */
 size_t weir_clock_size(const weir_clock *self);
+
+/* The line of the tuple that max_jump is holding, or 0. */
+uint64_t weir_clock_held_line(const weir_clock *self);
+/* No tuple that it has kept is later than this. */
+weir_time weir_clock_reach(const weir_clock *self);
+/* These carry over what decides the fate of later records, and none of the tuples that wait. It
+ * must be holding none for max_jump, and not have ended. */
+void weir_clock_save(const weir_clock *self, weir_buffer *out);
+void weir_clock_restore(weir_clock *self, weir_wire *in);
+void weir_clock_counts_save(weir_clock_counts counts, weir_buffer *out);
+weir_clock_counts weir_clock_counts_restore(weir_wire *in);

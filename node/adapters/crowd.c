@@ -38,9 +38,9 @@ struct weir_crowd {
 
 weir_crowd *weir_crowd_new(const weir_timing *timing, weir_reject_handler handler)
 {
-    WEIR_ASSERT(timing->lateness_ns != WEIR_LATENESS_UNBOUNDED);
     weir_crowd *self = weir_alloc(sizeof *self);
     self->timing = *timing;
+    self->timing.lateness_ns = WEIR_MIN(timing->lateness_ns, WEIR_LATENESS_UNBOUNDED - 1);
     self->handler = handler;
     self->time = self->greatest = self->through = self->last_deed = WEIR_TIME_MIN;
     return self;
@@ -121,6 +121,15 @@ void weir_crowd_pass(weir_crowd *self, weir_time arrived)
         move_to(self, arrived);
 }
 
+static member *enrol(weir_crowd *self, uint64_t id, size_t number)
+{
+    self->members = weir_realloc(self->members, ++self->count * sizeof(member));
+    member *fresh = &self->members[self->count - 1];
+    *fresh =
+        (member){id, number, weir_clock_new(&self->timing, self->handler), weir_reorder_new(), 0};
+    return fresh;
+}
+
 size_t weir_crowd_hear(weir_crowd *self, uint64_t id, weir_time first_arrived,
                        weir_time last_arrived)
 {
@@ -128,13 +137,8 @@ size_t weir_crowd_hear(weir_crowd *self, uint64_t id, weir_time first_arrived,
     size_t i = 0;
     while (i < self->count && !(self->members[i].id == id && self->members[i].clock))
         i++;
-    if (i == self->count) {
-        self->members = weir_realloc(self->members, ++self->count * sizeof(member));
-        self->members[i] =
-            (member){id, self->joins++ % PARTITION_NUMBERS,
-                     weir_clock_new(&self->timing, self->handler), weir_reorder_new(), 0};
-        weir_clock_advance(self->members[i].clock, self->time);
-    }
+    if (i == self->count)
+        weir_clock_advance(enrol(self, id, self->joins++ % PARTITION_NUMBERS)->clock, self->time);
     self->speaker = i;
     self->members[i].heard = self->last_deed = last_arrived;
     self->settled = false;
@@ -233,15 +237,58 @@ bool weir_crowd_take(weir_crowd *self, weir_batch **batch_p, weir_progress *prog
 
 weir_crowd_status weir_crowd_report(const weir_crowd *self)
 {
-    weir_crowd_status status = {.time = self->time, .counts = self->counts};
+    weir_crowd_status status = {.time = self->time,
+                                .reach = self->greatest,
+                                .can_save = !self->ended,
+                                .counts = self->counts};
     for (size_t i = 0; i < self->count; i++) {
         const member *each = &self->members[i];
         status.bytes += weir_reorder_size(each->held);
         if (each->clock) {
             status.members++;
+            status.reach = WEIR_MAX(status.reach, weir_clock_reach(each->clock));
+            status.can_save &= !weir_clock_held_line(each->clock);
             status.bytes += weir_clock_size(each->clock);
             add_counts(&status.counts, each->clock);
         }
     }
     return status;
+}
+
+#define SAVED_TIMES(X) X(time) X(greatest) X(last_deed) X(from) X(since)
+
+void weir_crowd_save(const weir_crowd *self, weir_buffer *out)
+{
+#define PUT(field) weir_wire_put_signed(out, self->field);
+    SAVED_TIMES(PUT)
+#undef PUT
+    weir_wire_put_unsigned(out, self->settled);
+    weir_wire_put_unsigned(out, self->joins);
+    weir_clock_counts_save(self->counts, out);
+    for (const member *each = self->members; each < self->members + self->count; each++) {
+        if (!each->clock)
+            continue;
+        weir_wire_put_unsigned(out, true);
+        weir_wire_put_unsigned(out, each->id);
+        weir_wire_put_unsigned(out, each->number);
+        weir_wire_put_signed(out, each->heard);
+        weir_clock_save(each->clock, out);
+    }
+    weir_wire_put_unsigned(out, false);
+}
+
+void weir_crowd_restore(weir_crowd *self, weir_wire *in)
+{
+#define GET(field) self->field = weir_wire_get_signed(in);
+    SAVED_TIMES(GET)
+#undef GET
+    self->settled = weir_wire_get_unsigned(in, 1);
+    self->joins = weir_wire_get_unsigned(in, SIZE_MAX);
+    self->counts = weir_clock_counts_restore(in);
+    while (weir_wire_get_unsigned(in, 1)) {
+        uint64_t id = weir_wire_get_unsigned(in, UINT64_MAX);
+        member *fresh = enrol(self, id, weir_wire_get_unsigned(in, PARTITION_NUMBERS - 1));
+        fresh->heard = weir_wire_get_signed(in);
+        weir_clock_restore(fresh->clock, in);
+    }
 }

@@ -8,7 +8,7 @@
 
 typedef struct weir_crowd weir_crowd;
 
-/* The lateness must have a limit. */
+/* With unbounded lateness, every tuple waits in memory until the end. */
 weir_crowd *weir_crowd_new(const weir_timing *timing, weir_reject_handler handler);
 void weir_crowd_destroy(weir_crowd **self_p);
 
@@ -30,7 +30,13 @@ bool weir_crowd_take(weir_crowd *self, weir_batch **batch_p, weir_progress *prog
 
 typedef struct {
     weir_time time;
+    weir_time reach; /* as weir_clock_reach */
+    bool can_save;
     size_t members, bytes;
     weir_clock_counts counts;
 } weir_crowd_status;
 weir_crowd_status weir_crowd_report(const weir_crowd *self);
+
+/* As weir_clock_save and weir_clock_restore, between deeds. */
+void weir_crowd_save(const weir_crowd *self, weir_buffer *out);
+void weir_crowd_restore(weir_crowd *self, weir_wire *in);

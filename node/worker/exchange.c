@@ -7,23 +7,30 @@
 #include "cascade/line.h"
 #include "core/system.h"
 #include "dispatcher/dispatcher.h"
+#include "node/checkpoint/bytes.h"
+#include "node/engine/snapshot.h"
 #include "node/worker/log_records.h"
 #include "node/worker/site.h"
 
 /* Takes from one drain or pushes to one feed in a round, so that no link starves the others. */
 enum { BATCHES_A_ROUND = 16 };
+/* What one outlet keeps unacknowledged before it asks for a checkpoint, and before it stops. */
+#define URGENT_BYTES ((size_t)32 << 20)
+#define MOST_KEPT_BYTES ((size_t)16 << 30)
 
 typedef struct {
     size_t feed;
     const weir_link *link;
     size_t sender;
     weir_line line;
+    weir_time end;
 } intake;
 
 typedef struct {
     const char *stream;
     size_t receiver;
     weir_line line;
+    size_t urged_bytes; /* what it kept when it last asked for a checkpoint, or less */
 } spout;
 
 typedef struct {
@@ -133,18 +140,23 @@ static bool move_in(weir_harness *self, intake *in, bool *moved, weir_error *err
                     weir_inlet_take(in->line.inlet, &batch, &progress);
          i++) {
         self->counts.tuples_in += batch ? batch->count : 0;
+        /* An inlet that was restored does not know that its sender had told of the end. */
+        in->end = progress.end = WEIR_MIN(progress.end, in->end);
         weir_instance_push(self->instance, in->feed, &batch, progress);
-        /* Instances keep no checkpoints, so none would ask for this again. */
-        weir_inlet_acknowledge(in->line.inlet, progress.through);
+        if (self->post.forgetful)
+            weir_inlet_acknowledge_in_passing(in->line.inlet, progress.through);
         *moved = true;
     }
+    if (weir_inlet_take_urge(in->line.inlet) && self->post.checkpointer)
+        weir_checkpointer_urge(self->post.checkpointer);
     return weir_line_send(&in->line, err);
 }
 
 static const spout *full_spout(const manifold *out)
 {
     for (size_t s = 0; s < out->spout_count; s++)
-        if (!weir_outlet_has_room(out->spouts[s].line.outlet))
+        if (!weir_outlet_has_room(out->spouts[s].line.outlet) ||
+            weir_outlet_kept(out->spouts[s].line.outlet) > MOST_KEPT_BYTES)
             return &out->spouts[s];
     return NULL;
 }
@@ -185,6 +197,16 @@ static bool dispatch(const weir_harness *self, manifold *out, weir_batch *batch,
     return ok;
 }
 
+static void urge_if_laden(spout *to)
+{
+    size_t kept = weir_outlet_kept(to->line.outlet);
+    to->urged_bytes = WEIR_MIN(to->urged_bytes, kept);
+    if (kept < to->urged_bytes + URGENT_BYTES)
+        return;
+    to->urged_bytes = kept;
+    weir_outlet_urge(to->line.outlet);
+}
+
 static bool move_out(weir_harness *self, manifold *out, weir_time now, bool *moved, weir_error *err)
 {
     weir_batch *batch;
@@ -201,6 +223,7 @@ static bool move_out(weir_harness *self, manifold *out, weir_time now, bool *mov
         *moved = true;
     }
     for (size_t s = 0; s < out->spout_count; s++) {
+        urge_if_laden(&out->spouts[s]);
         weir_outlet_pace(out->spouts[s].line.outlet, now);
         if (!weir_line_send(&out->spouts[s].line, err))
             return false;
@@ -290,6 +313,94 @@ static void harness_destroy(weir_pump *pump)
     free(self);
 }
 
+/* A link's position is its time, so that is all there is to keep. The instance has the same, but
+ * not for a checkpoint that it has since moved on from. */
+static void save(void *context, weir_buffer *out)
+{
+    weir_harness *self = context;
+    weir_wire_put_unsigned(out, self->counts.tuples_in);
+    weir_wire_put_unsigned(out, self->counts.tuples_out);
+    for (size_t m = 0; m < self->manifolds.count; m++) {
+        const manifold *each = &self->manifolds.items[m];
+        weir_wire_put_signed(out,
+                             weir_instance_drain_position(self->instance, each->drain).through);
+        for (size_t s = 0; s < each->spout_count; s++)
+            if (weir_checkpointer_is_urgent(self->post.checkpointer))
+                weir_outlet_urge(each->spouts[s].line.outlet);
+    }
+    for (size_t i = 0; i < self->intakes.count; i++)
+        weir_wire_put_signed(
+            out, weir_instance_feed_position(self->instance, self->intakes.items[i].feed).through);
+}
+
+static weir_harness_counts get_counts(weir_wire *in)
+{
+    uint64_t tuples_in = weir_wire_get_unsigned(in, UINT64_MAX);
+    return (weir_harness_counts){tuples_in, weir_wire_get_unsigned(in, UINT64_MAX)};
+}
+
+static bool is_safe(void *context, weir_text saved)
+{
+    const weir_harness *self = context;
+    weir_wire in = weir_bytes_open(saved);
+    get_counts(&in);
+    for (size_t m = 0; m < self->manifolds.count; m++) {
+        const manifold *each = &self->manifolds.items[m];
+        weir_time given = weir_wire_get_signed(&in);
+        for (size_t s = 0; s < each->spout_count; s++)
+            if (weir_outlet_acknowledged(each->spouts[s].line.outlet) < given)
+                return false;
+    }
+    return true;
+}
+
+static void counted(void *context, weir_text saved)
+{
+    const weir_harness *self = context;
+    weir_wire in = weir_bytes_open(saved);
+    get_counts(&in);
+    for (size_t m = 0; m < self->manifolds.count; m++)
+        weir_wire_get_signed(&in);
+    for (size_t i = 0; i < self->intakes.count; i++)
+        weir_inlet_acknowledge(self->intakes.items[i].line.inlet, weir_wire_get_signed(&in));
+}
+
+static bool is_level(void *context)
+{
+    const weir_harness *self = context;
+    for (size_t m = 0; m < self->manifolds.count; m++)
+        for (size_t s = 0; s < self->manifolds.items[m].spout_count; s++)
+            if (!weir_outlet_is_level(self->manifolds.items[m].spouts[s].line.outlet))
+                return false;
+    return true;
+}
+
+static void save_turn(void *dispatcher, weir_buffer *out)
+{
+    weir_wire_put_unsigned(out, weir_dispatcher_save(dispatcher));
+}
+
+static void join_checkpoints(weir_harness *self)
+{
+    static const weir_member_type links = {save, is_safe, counted, is_level},
+                                  turn = {.save = save_turn};
+    const weir_post *post = &self->post;
+    const char *name = weir_arena_format(self->arena, "links %zu %zu", post->stage, post->index);
+    weir_wire in = weir_bytes_open(weir_checkpointer_join(post->checkpointer, name, &links, self));
+    self->counts = get_counts(&in);
+    for (size_t m = 0; m < self->manifolds.count; m++) {
+        const manifold *each = &self->manifolds.items[m];
+        if (!weir_dispatcher_describe(each->dispatcher).counts)
+            continue;
+        name = weir_arena_format(self->arena, "turn %s %zu", post->inputs[each->link->input].name,
+                                 post->index);
+        in = weir_bytes_open(
+            weir_checkpointer_join(post->checkpointer, name, &turn, each->dispatcher));
+        weir_dispatcher_restore(each->dispatcher,
+                                (uint32_t)weir_wire_get_unsigned(&in, UINT32_MAX));
+    }
+}
+
 static weir_greeting greeting_for(weir_harness *self, const weir_link *link, size_t sender,
                                   size_t receiver)
 {
@@ -311,8 +422,14 @@ static void add_intake(weir_harness *self, size_t feed, const weir_port *port)
     size_t senders = self->topology->stages[link->from_stage].instance_count;
     greeting.credit_bytes = WEIR_MAX(4 * WEIR_LINK_CREDIT_BYTES / WEIR_MAX(senders, 4),
                                      (size_t)2 * WEIR_GOOD_FRAME_BYTES);
+    weir_progress start = self->post.checkpointer
+                              ? weir_instance_feed_position(self->instance, feed)
+                              : WEIR_PROGRESS_START;
+    greeting.after = start.through;
+    weir_inlet *inlet = weir_inlet_new(&greeting);
+    weir_inlet_acknowledge(inlet, greeting.after);
     WEIR_PUSH(self->arena, self->intakes,
-              (intake){feed, link, port->peer, {.inlet = weir_inlet_new(&greeting)}});
+              (intake){feed, link, port->peer, {.inlet = inlet}, start.end});
 }
 
 static bool add_manifold(weir_harness *self, size_t drain, const weir_port *port, weir_error *err)
@@ -330,10 +447,16 @@ static bool add_manifold(weir_harness *self, size_t drain, const weir_port *port
     if (!out.dispatcher)
         return false;
     out.spouts = WEIR_NEW(self->arena, spout, out.spout_count);
+    weir_progress start = self->post.checkpointer
+                              ? weir_instance_drain_position(self->instance, drain)
+                              : WEIR_PROGRESS_START;
     for (size_t s = 0; s < out.spout_count; s++) {
         size_t receiver = forward ? self->post.index : s;
         weir_greeting greeting = greeting_for(self, link, self->post.index, receiver);
-        out.spouts[s] = (spout){greeting.stream, receiver, {.outlet = weir_outlet_new(&greeting)}};
+        greeting.after = start.through;
+        out.spouts[s] =
+            (spout){greeting.stream, receiver, {.outlet = weir_outlet_new(&greeting)}, 0};
+        weir_outlet_push(out.spouts[s].line.outlet, NULL, start, err);
     }
     WEIR_PUSH(self->arena, self->manifolds, out);
     return true;
@@ -370,8 +493,25 @@ weir_harness *weir_harness_new(weir_exchange *exchange, weir_loop *loop, const w
             return NULL;
         }
     }
+    if (post->checkpointer)
+        join_checkpoints(self);
     weir_loop_add(loop, &self->pump);
     return self;
+}
+
+bool weir_harness_is_halted(const weir_harness *self, uint64_t number)
+{
+    for (size_t i = 0; i < self->intakes.count; i++)
+        if (weir_inlet_halted(self->intakes.items[i].line.inlet) != number)
+            return false;
+    return true;
+}
+
+void weir_harness_halt(weir_harness *self, uint64_t number)
+{
+    for (size_t m = 0; m < self->manifolds.count; m++)
+        for (size_t s = 0; s < self->manifolds.items[m].spout_count; s++)
+            weir_outlet_halt(self->manifolds.items[m].spouts[s].line.outlet, number);
 }
 
 bool weir_harness_locate(weir_harness *self, size_t stage, size_t index, const char *address,

@@ -5,6 +5,7 @@
  * That may come before or after the instances at either end exist, and again when one moves. */
 #pragma once
 #include "cascade/transport.h"
+#include "node/checkpoint/member.h"
 #include "node/engine/instance.h"
 #include "node/worker/loop.h"
 
@@ -22,6 +23,11 @@ typedef struct {
      */
     const char *library_folder;
     const weir_instance_host *host;
+    /* With one, the links start where the instance stands. Unless they are `forgetful`, a sender is
+     * then acknowledged only when a checkpoint counts. */
+    weir_checkpointer *checkpointer;
+    bool forgetful;
+    const weir_input *inputs; /* the plan's */
 } weir_post;
 
 /* Becomes the acceptor of the transport, which must outlive it, and polls it. The exchange is one
@@ -39,6 +45,12 @@ weir_harness *weir_harness_new(weir_exchange *exchange, weir_loop *loop, const w
  * again, or naming an instance that sends it nothing, does nothing. */
 bool weir_harness_locate(weir_harness *self, size_t stage, size_t index, const char *address,
                          weir_error *err);
+
+/* For a cut: whether every sender has halted with that number, and all that it sent has gone into
+ * the instance. */
+bool weir_harness_is_halted(const weir_harness *self, uint64_t number);
+/* Tells every receiver that nothing more will come for now, or with 0 that it may. */
+void weir_harness_halt(weir_harness *self, uint64_t number);
 
 /* The rows that have crossed its links. */
 typedef struct {

@@ -146,6 +146,7 @@ static bool fit_dispatch(weir_group *self, const weir_input *input, const char *
     weir_dispatcher_destroy(&dispatcher);
     out->dispatch = text;
     out->copied = traits.copies;
+    out->by_hash = traits.by_hash;
     out->keys = keys;
     out->key_count = traits.key_count;
     if (!traits.counts || !input->is_table || input->timing.mode == WEIR_TIMED_STATIC)
@@ -191,6 +192,7 @@ bool weir_group_stage(weir_group *self, weir_error *err)
     self->job = (weir_job){.outputs = outputs,
                            .output_count = spec->outputs.count,
                            .parallelism = (size_t)spec->parallelism,
+                           .readers = (size_t)spec->readers,
                            .traced = spec->traced};
     for (size_t i = 0; i < spec->outputs.count; i++) {
         outputs[i].with_times = true;

@@ -20,7 +20,8 @@ void weir_ledger_note(weir_ledger *self, const weir_report *report)
 {
     if (report->kind == WEIR_REPORT_REJECT)
         gauge_for(self, report)->count++;
-    else if (report->kind == WEIR_REPORT_READ || report->kind == WEIR_REPORT_WRITTEN)
+    else if (report->kind == WEIR_REPORT_RESUMED || report->kind == WEIR_REPORT_READ ||
+             report->kind == WEIR_REPORT_WRITTEN)
         gauge_for(self, report)->count = report->count;
 }
 
@@ -95,94 +96,73 @@ static bool is_first_of_its_stream(const weir_port *ports, size_t at)
     return true;
 }
 
-static void add_streams(const weir_ledger *self, const weir_resident *resident, bool in,
-                        json_t *streams)
+static void add_streams(const weir_ledger *self, bool in, json_t *streams)
 {
+    const weir_instance *instance = weir_resident_instance(self->resident);
     size_t count;
-    const weir_port *ports = in ? weir_instance_feeds(resident->instance, &count)
-                                : weir_instance_drains(resident->instance, &count);
+    const weir_port *ports =
+        in ? weir_instance_feeds(instance, &count) : weir_instance_drains(instance, &count);
     for (size_t i = 0; i < count; i++) {
         if (!is_first_of_its_stream(ports, i))
             continue;
         json_t *stream = describe_port(self, &ports[i]);
         json_object_update_new(stream, json_pack("{ss sI sI}", "direction", in ? "in" : "out",
-                                                 "stage", (json_int_t)resident->stage, "index",
-                                                 (json_int_t)resident->index));
+                                                 "stage", (json_int_t)self->stage, "index",
+                                                 (json_int_t)self->index));
         json_array_append_new(streams, stream);
     }
 }
 
-json_t *weir_ledger_streams(const weir_ledger *self)
+void weir_ledger_list_streams(const weir_ledger *self, json_t *streams)
 {
-    json_t *streams = json_array();
-    for (size_t i = 0; i < self->residents.count; i++) {
-        add_streams(self, &self->residents.items[i], true, streams);
-        add_streams(self, &self->residents.items[i], false, streams);
-    }
-    return streams;
+    add_streams(self, true, streams);
+    add_streams(self, false, streams);
 }
 
-/* The tuples that have come from inputs or gone to outputs. Sets *any if there are such ports. */
-static int64_t count_at_edge(const weir_ledger *self, const weir_port *ports, size_t count,
-                             bool *any)
+/* The tuples that have come from inputs or gone to outputs. */
+static int64_t count_at_edge(const weir_ledger *self, const weir_port *ports, size_t count)
 {
     int64_t sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        bool in = ports[i].kind == WEIR_PORT_INPUT;
-        if (ports[i].kind == WEIR_PORT_LINK)
-            continue;
-        *any = true;
-        for (size_t g = 0; !ports[i].repeat && g < self->gauges.count; g++) {
-            const weir_report *gauge = &self->gauges.items[g];
-            if (gauge->kind == (in ? WEIR_REPORT_READ : WEIR_REPORT_WRITTEN) &&
-                gauge->id == (int64_t)ports[i].id && gauge->partition == (int64_t)ports[i].peer)
-                sum += gauge->count;
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        if (ports[i].kind != WEIR_PORT_LINK && !ports[i].repeat && is_first_of_its_stream(ports, i))
+            sum += total(self,
+                         ports[i].kind == WEIR_PORT_INPUT ? WEIR_REPORT_READ : WEIR_REPORT_WRITTEN,
+                         ports[i].id);
     return sum;
 }
 
-static json_t *describe_resident(const weir_ledger *self, const weir_resident *resident,
-                                 const char *waiting_for)
+json_t *weir_ledger_instance(const weir_ledger *self)
 {
-    weir_harness_counts linked = weir_harness_count(resident->harness);
+    const weir_instance *instance = weir_resident_instance(self->resident);
+    weir_harness_counts linked = weir_resident_report(self->resident).linked;
     size_t count;
-    bool at_edge = false;
-    const weir_port *ports = weir_instance_feeds(resident->instance, &count);
-    json_int_t in = (json_int_t)linked.tuples_in + count_at_edge(self, ports, count, &at_edge);
-    ports = weir_instance_drains(resident->instance, &count);
-    json_int_t out = (json_int_t)linked.tuples_out + count_at_edge(self, ports, count, &at_edge);
+    const weir_port *ports = weir_instance_feeds(instance, &count);
+    json_int_t in = (json_int_t)linked.tuples_in + count_at_edge(self, ports, count);
+    ports = weir_instance_drains(instance, &count);
+    json_int_t out = (json_int_t)linked.tuples_out + count_at_edge(self, ports, count);
 
-    weir_buffer own = {0};
-    const weir_pump *harness = (const weir_pump *)resident->harness;
-    harness->type->waiting_for(harness, &own);
-    if (own.size == 0 && at_edge && !weir_instance_finished(resident->instance))
-        weir_buffer_print(&own, "%s", waiting_for);
-    json_t *described = json_pack("{sI sI sI sI sI so}", "stage", (json_int_t)resident->stage,
-                                  "index", (json_int_t)resident->index, "clock",
-                                  (json_int_t)weir_instance_clock(resident->instance), "tuples_in",
-                                  in, "tuples_out", out, "waiting_for",
-                                  weir_json_string(own.size ? weir_buffer_string(&own) : NULL));
-    weir_buffer_free(&own);
+    weir_buffer waiting = {0};
+    const weir_pump *pump = weir_resident_pump(self->resident);
+    pump->type->waiting_for(pump, &waiting);
+    json_t *described = json_pack(
+        "{sI sI sI sI sI so}", "stage", (json_int_t)self->stage, "index", (json_int_t)self->index,
+        "clock", (json_int_t)weir_instance_clock(instance), "tuples_in", in, "tuples_out", out,
+        "waiting_for", weir_json_string(waiting.size ? weir_buffer_string(&waiting) : NULL));
+    weir_buffer_free(&waiting);
     return described;
 }
 
-json_t *weir_ledger_instances(const weir_ledger *self, const char *waiting_for)
-{
-    json_t *instances = json_array();
-    for (size_t i = 0; i < self->residents.count; i++)
-        json_array_append_new(instances,
-                              describe_resident(self, &self->residents.items[i], waiting_for));
-    return instances;
-}
-
-json_t *weir_ledger_inputs(const weir_ledger *self)
+void weir_ledger_count_inputs(const weir_ledger *self, json_t *inputs)
 {
     size_t count;
     weir_plan_inputs(self->group->plan, &count);
-    json_t *inputs = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(inputs, json_pack("{sI sI}", "read", total(self, WEIR_REPORT_READ, i),
-                                                "rejected", total(self, WEIR_REPORT_REJECT, i)));
-    return inputs;
+    while (json_array_size(inputs) < count)
+        json_array_append_new(inputs, json_object());
+    WEIR_JSON_EACH (input, inputs) {
+        int64_t read = weir_json_number(input, "read") + total(self, WEIR_REPORT_READ, input_index);
+        int64_t rejected = weir_json_number(input, "rejected") +
+                           total(self, WEIR_REPORT_REJECT, input_index) +
+                           total(self, WEIR_REPORT_RESUMED, input_index);
+        json_object_update_new(input, json_pack("{sI sI}", "read", read, "rejected", rejected));
+    }
 }

@@ -1,31 +1,23 @@
-/* node/worker/ledger.h: what a part tells the registry about itself: the streams that its instances
- * have, and how far they have come. It does no I/O and belongs to the engine thread. */
+/* node/worker/ledger.h: what the registry is told about one instance: the streams that it has, and
+ * how far they have come. It does no I/O and belongs to the engine thread. */
 #pragma once
 #include "coordination/json.h"
-#include "node/worker/exchange.h"
-#include "node/worker/group.h"
-#include "node/worker/report.h"
+#include "node/worker/resident.h"
 
-/* An instance that runs here. */
-typedef struct {
-    size_t stage, index;
-    weir_instance *instance;
-    weir_harness *harness;
-} weir_resident;
-
-/* Start it with the staged group and an arena, and add the residents. */
+/* Start it with all but the gauges. */
 typedef struct {
     const weir_group *group;
     weir_arena *arena;
-    WEIR_LIST(weir_resident) residents;
+    size_t stage, index;
+    weir_resident *resident;
     WEIR_LIST(weir_report) gauges; /* the last of each kind, id and partition */
 } weir_ledger;
 
 void weir_ledger_note(weir_ledger *self, const weir_report *report);
 
-json_t *weir_ledger_streams(const weir_ledger *self);
-/* `waiting_for` is what holds up the part as a whole. */
-json_t *weir_ledger_instances(const weir_ledger *self, const char *waiting_for);
-json_t *weir_ledger_inputs(const weir_ledger *self);
+void weir_ledger_list_streams(const weir_ledger *self, json_t *streams);
+json_t *weir_ledger_instance(const weir_ledger *self);
+/* Adds its figures to an array that has those of each input, or is empty. */
+void weir_ledger_count_inputs(const weir_ledger *self, json_t *inputs);
 /* A schema as the registry has it. */
 json_t *weir_ledger_columns(const weir_schema *schema);

@@ -30,18 +30,15 @@ bool weir_log_check_timing(const weir_input *input, bool published, weir_error *
 {
     const weir_timing *timing = &input->timing;
     const char *option = NULL;
-    if (timing->lateness_ns == WEIR_LATENESS_UNBOUNDED)
-        option = "lateness = unbounded";
-    else if (!published && timing->idle_ns)
+    if (!published && timing->idle_ns)
         option = "idle";
     else if (!published && timing->stated && timing->mode == WEIR_TIMED_BY_ARRIVAL)
         option = "time = arrival";
     if (!option)
         return true;
-    weir_fail_at(err, input->span, "%s is not built yet for \"%s\", which is fed by %s", option,
-                 input->name, published ? "publishers" : "a link");
-    return weir_error_hint(err, published ? "give the lateness a limit"
-                                          : "with no time option it keeps its sender's times");
+    weir_fail_at(err, input->span, "%s cannot be used for \"%s\", which is fed by a link", option,
+                 input->name);
+    return weir_error_hint(err, "with no time option it keeps its sender's times and heartbeats");
 }
 
 static size_t find_field(const weir_schema *schema, const char *name)

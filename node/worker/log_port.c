@@ -1,5 +1,7 @@
 #include "node/worker/log_port.h"
 
+#include "cascade/store.h"
+
 weir_log_port *weir_log_port_new(weir_share_site *site, weir_greeting greeting, weir_error *err)
 {
     if (!site->transport) {
@@ -10,7 +12,7 @@ weir_log_port *weir_log_port_new(weir_share_site *site, weir_greeting greeting, 
     weir_log_port *self = WEIR_NEW(site->arena, weir_log_port, 1);
     self->greeting = greeting;
     self->greeting.epoch = site->epoch;
-    self->greeting.after = WEIR_TIME_MIN;
+    self->greeting.after = self->acknowledged = WEIR_TIME_MIN;
     self->greeting.credit_bytes = WEIR_LINK_CREDIT_BYTES;
     WEIR_PUSH(site->arena, site->log_ports, self);
     return self;
@@ -26,10 +28,27 @@ bool weir_log_port_locate(weir_log_port *self, weir_transport *transport, const 
             self->line.outlet = weir_outlet_new(own);
         else
             self->line.inlet = weir_inlet_new(own);
+        weir_log_port_acknowledge(self, self->acknowledged);
     }
     return weir_greeting_check(own, &(weir_greeting){own->role, .incarnation = incarnation},
                                own->role, 0, err) &&
            weir_line_dial(&self->line, transport, address, err);
+}
+
+void weir_log_port_skip_ahead(weir_log_port *self, weir_arena *arena)
+{
+    const char *text = self->greeting.text;
+    self->greeting.text =
+        text ? weir_arena_format(arena, "%s " WEIR_STORE_FROM_NOW, text) : WEIR_STORE_FROM_NOW;
+}
+
+void weir_log_port_acknowledge(weir_log_port *self, weir_time through)
+{
+    weir_inlet *inlet = self->line.inlet;
+    self->acknowledged = WEIR_MAX(self->acknowledged, through);
+    if (inlet)
+        weir_inlet_acknowledge(inlet,
+                               WEIR_MIN(self->acknowledged, weir_inlet_greeting(inlet)->after));
 }
 
 bool weir_log_port_waiting_for(const weir_log_port *self, weir_buffer *out)

@@ -7,6 +7,7 @@
 struct weir_log_port {
     weir_greeting greeting;
     weir_line line;
+    weir_time acknowledged;
 };
 
 /* It lies in the site's arena, and its line must be closed. The greeting needs its role, stream and
@@ -16,3 +17,8 @@ bool weir_log_port_locate(weir_log_port *self, weir_transport *transport, const 
                           uint64_t incarnation, weir_error *err);
 /* If it is out of touch with its store, says so and returns true. */
 bool weir_log_port_waiting_for(const weir_log_port *self, weir_buffer *out);
+
+/* For a reader, before the log is located: it wants only what comes from now on. */
+void weir_log_port_skip_ahead(weir_log_port *self, weir_arena *arena);
+/* For a reader, at any time. As much is passed on as has been read by then. */
+void weir_log_port_acknowledge(weir_log_port *self, weir_time through);

@@ -4,6 +4,8 @@
 #include "cascade/deed.h"
 #include "cascade/store.h"
 #include "node/adapters/crowd.h"
+#include "node/checkpoint/bytes.h"
+#include "node/checkpoint/places.h"
 #include "node/worker/intake.h"
 #include "node/worker/log_port.h"
 #include "node/worker/log_records.h"
@@ -19,6 +21,8 @@ typedef struct {
     weir_feeder feeder;
     weir_crowd *crowd;
     size_t charged_bytes;
+    weir_places places;
+    weir_time last_row; /* in the log's time */
 
     /* From the inlet, and used up to `next`. */
     weir_batch *rows;
@@ -77,6 +81,7 @@ static void use_records(log_source *self, size_t count, size_t partition)
     }
     self->admitting = NULL;
     self->intake.gauge->count += (int64_t)count;
+    self->intake.line = WEIR_MAX(self->intake.line, (uint64_t)self->intake.gauge->count);
     weir_batch_release(&rows);
 }
 
@@ -86,6 +91,13 @@ static void use_deed(log_source *self)
     if (self->published)
         deed = weir_deed_at(self->rows, self->next);
     const weir_time *arrived = self->rows->times + self->next;
+    self->last_row = arrived[deed.count - 1];
+    if (deed.kind == WEIR_DEED_COMMIT) {
+        if (self->site->checkpointer)
+            weir_checkpointer_urge(self->site->checkpointer);
+        self->next += deed.count;
+        return;
+    }
     size_t partition = self->layout.port->peer;
     if (self->crowd)
         partition +=
@@ -99,6 +111,68 @@ static void use_deed(log_source *self)
     self->next += deed.count;
 }
 
+/* A static table is kept whole in its log, for a later plan that needs other columns of it. */
+static void mark_place(log_source *self)
+{
+    weir_crowd_status crowd = self->crowd
+                                  ? weir_crowd_report(self->crowd)
+                                  : (weir_crowd_status){.reach = self->last_row, .can_save = true};
+    weir_time after = self->progress.through;
+    if (!crowd.can_save || self->last_row > after || after >= self->progress.end || is_static(self))
+        return;
+    weir_buffer *place = weir_places_add(&self->places, crowd.reach);
+    weir_wire_put_signed(place, after);
+    weir_wire_put_signed(place, self->intake.gauge->count);
+    if (self->crowd)
+        weir_crowd_save(self->crowd, place);
+}
+
+/* It starts with the log's time through which nothing is needed again. */
+static void save(void *context, weir_buffer *out)
+{
+    log_source *self = context;
+    weir_time position = weir_feeder_position(&self->feeder);
+    weir_text place = weir_places_find(&self->places, position);
+    weir_wire in = weir_bytes_open(place);
+    weir_time after = place.size ? weir_wire_get_signed(&in) : WEIR_TIME_MIN;
+    weir_wire_put_signed(out, position == WEIR_TIME_MAX && !is_static(self) ? position : after);
+    weir_intake_save(&self->intake, 0, out);
+    weir_bytes_put(out, place);
+}
+
+static void counted(void *context, weir_text saved)
+{
+    weir_wire in = weir_bytes_open(saved);
+    weir_log_port_acknowledge(((log_source *)context)->port, weir_wire_get_signed(&in));
+}
+
+static bool resume(log_source *self, weir_error *err)
+{
+    static const weir_member_type type = {.save = save, .counted = counted};
+    weir_wire in = weir_bytes_open(weir_intake_join(&self->intake, &type, self));
+    weir_buffer *first = weir_places_add(&self->places, WEIR_TIME_MIN);
+    if (!in.bytes)
+        return true;
+    weir_time after = weir_wire_get_signed(&in);
+    weir_intake_restore(&self->intake, &in);
+    weir_text place = weir_bytes_get(&in);
+    weir_buffer_append(first, place.bytes, place.size);
+    self->port->greeting.after =
+        weir_feeder_closed(&self->feeder) && !is_static(self) ? WEIR_TIME_MAX : after;
+    weir_log_port_acknowledge(self->port, after);
+    if (in.fault || weir_feeder_closed(&self->feeder))
+        return weir_bytes_close(&in, "place in a log", err);
+    self->intake.gauge->count = 0;
+    if (place.size == 0)
+        return true;
+    in = weir_bytes_open(place);
+    self->port->greeting.after = weir_wire_get_signed(&in);
+    self->intake.gauge->count = weir_wire_get_signed(&in);
+    if (self->crowd)
+        weir_crowd_restore(self->crowd, &in);
+    return weir_bytes_close(&in, "place in a log", err);
+}
+
 static void use_progress(log_source *self)
 {
     if (!self->crowd)
@@ -107,8 +181,9 @@ static void use_progress(log_source *self)
         weir_crowd_end(self->crowd);
     else
         weir_crowd_pass(self->crowd, self->progress.through);
-    /* There are no checkpoints, and the store keeps the log whatever its readers have. */
-    weir_inlet_acknowledge(self->port->line.inlet, self->progress.through);
+    mark_place(self);
+    if (self->site->group->spec->lossy && !is_static(self))
+        weir_inlet_acknowledge_in_passing(self->port->line.inlet, self->progress.through);
     weir_batch_release(&self->rows);
     self->in_hand = false;
 }
@@ -130,19 +205,7 @@ static bool lay_out(log_source *self, weir_error *err)
 static bool account(log_source *self, weir_error *err)
 {
     weir_crowd_status status = weir_crowd_report(self->crowd);
-    weir_budget *budget = &self->site->budget;
-    budget->used_bytes += status.bytes - self->charged_bytes;
-    self->charged_bytes = status.bytes;
-    weir_report *gauge = self->intake.gauge;
-    gauge->late = status.counts.late;
-    gauge->adjusted = status.counts.adjusted;
-    gauge->lateness_ns = status.counts.lateness_ns;
-    if (!weir_budget_passed(budget) || status.bytes < budget->used_bytes / 2)
-        return true;
-    weir_fail(err, "the tuples of \"%s\" that wait for its time passed the memory budget of %s",
-              self->layout.input->name, weir_size_name((int64_t)budget->limit_bytes).text);
-    return weir_error_hint(err, "lower the lateness, or set `idle` so that a silent publisher "
-                                "cannot hold the others back");
+    return weir_intake_charge(&self->intake, &status, &self->charged_bytes, err);
 }
 
 /* Gives the feed one thing at most, and returns whether there was anything to do. */
@@ -177,8 +240,15 @@ static bool move(weir_pump *pump, bool *moved, weir_error *err)
                     !self->stopped && step(self);
          i++)
         *moved = true;
-    return (!self->crowd || account(self, err)) &&
-           (weir_feeder_closed(&self->feeder) || weir_line_send(line, err));
+    if (weir_feeder_closed(&self->feeder)) {
+        /* The log may end after its stream does, and has to be read to be acknowledged. */
+        for (weir_batch *rest; weir_inlet_take(line->inlet, &rest, &(weir_progress){0});)
+            weir_batch_release(&rest);
+        weir_log_port_acknowledge(self->port, WEIR_TIME_MIN);
+    } else if (self->crowd && !account(self, err)) {
+        return false;
+    }
+    return weir_line_send(line, err) || weir_feeder_closed(&self->feeder);
 }
 
 static bool done(const weir_pump *pump)
@@ -211,17 +281,21 @@ static void stop(weir_pump *pump)
 static void destroy(weir_pump *pump)
 {
     log_source *self = (log_source *)pump;
-    self->site->budget.used_bytes -= self->charged_bytes;
+    self->site->budget->used_bytes -= self->charged_bytes;
     weir_line_close(&self->port->line);
     weir_crowd_destroy(&self->crowd);
+    weir_places_free(&self->places);
     weir_batch_release(&self->rows);
     weir_batch_release(&self->feeder.batch);
 }
 
-static weir_greeting greeting_for(weir_arena *arena, const weir_input *input,
-                                  const weir_log_uri *uri)
+static weir_greeting greeting_for(const weir_share_site *site, const weir_input *input,
+                                  size_t partition, const weir_log_uri *uri)
 {
+    weir_arena *arena = site->arena;
     weir_greeting greeting = {WEIR_ROLE_RECEIVE, .stream = uri->name, .has_schema = uri->published};
+    greeting.name =
+        weir_arena_format(arena, "%s/%s/%zu", site->group_name, input->name, partition + 1);
     if (uri->published) {
         weir_schema published = weir_input_published_schema(arena, input);
         bool ticking = input->timing.mode == WEIR_TIMED_BY_ARRIVAL || input->timing.idle_ns;
@@ -238,22 +312,25 @@ weir_pump *weir_log_source_new(weir_share_site *site, weir_instance *instance, s
     size_t count;
     const weir_port *wanted = &weir_instance_feeds(instance, &count)[feed];
     const weir_input *input = &weir_plan_inputs(site->group->plan, &count)[wanted->id];
-    weir_log_port *port = weir_log_port_new(site, greeting_for(site->arena, input, uri), err);
+    weir_log_port *port =
+        weir_log_port_new(site, greeting_for(site, input, wanted->peer, uri), err);
     if (!port)
         return NULL;
-    weir_report read = {.kind = WEIR_REPORT_READ,
-                        .id = (int64_t)wanted->id,
-                        .partition = (int64_t)wanted->peer,
-                        .time = WEIR_TIME_MIN};
     log_source *self = WEIR_NEW(site->arena, log_source, 1);
     *self = (log_source){.pump = {&type},
                          .site = site,
                          .port = port,
                          .published = uri->published,
                          .layout = {.input = input, .port = wanted},
-                         .intake = {.site = site, .gauge = weir_share_gauge(site, read)},
-                         .feeder = weir_feeder_start(site, instance, feed)};
+                         .intake = weir_intake_start(site, wanted->id, wanted->peer),
+                         .feeder = weir_feeder_start(site, instance, feed),
+                         .last_row = WEIR_TIME_MIN};
     if (input->timing.mode == WEIR_TIMED_BY_COLUMN)
         self->crowd = weir_crowd_new(&input->timing, (weir_reject_handler){reject, self});
-    return &self->pump;
+    if (site->skips_ahead && !is_static(self))
+        weir_log_port_skip_ahead(port, site->arena);
+    if (resume(self, err))
+        return &self->pump;
+    destroy(&self->pump);
+    return NULL;
 }

@@ -4,82 +4,133 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "coordination/handover.h"
 #include "core/log.h"
 #include "core/system.h"
 #include "core/time_text.h"
+#include "node/checkpoint/bytes.h"
+#include "node/worker/job_record.h"
 #include "node/worker/ledger.h"
 #include "node/worker/provision.h"
-#include "node/worker/rejects_file.h"
-#include "node/worker/share.h"
 
 /* Each report is a write to etcd. */
 #define REPORT_PERIOD (500 * WEIR_MILLISECOND)
 enum { MOST_FAULTS_LOGGED = 20 };
 
+/* One instance, for one epoch. It lies in its ledger's arena. */
+typedef struct {
+    weir_part *part;
+    int64_t epoch;
+    weir_ledger ledger; /* with no resident once it has failed */
+    json_t *failure;
+} tenant;
+
+/* What the leader is waiting to hear, which is reported at once. */
+typedef struct {
+    bool finished, founded, level;
+    int64_t cut;
+} milestones;
+
 struct weir_part {
     const weir_part_home *home;
     weir_arena *arena;
     const char *name, *key; /* the group's, and GROUP/WORKER */
-    int64_t epoch;
-    weir_spec spec;
-    weir_group *group;
-    weir_loop *loop; /* NULL once it has failed */
-    weir_share *share;
-    weir_ledger ledger;
-    FILE *rejects; /* NULL in a temporary cluster, whose reports go to its user */
-    bool finished, stopped;
+    int64_t revision, placement;
+    weir_spec spec, earlier_spec;
+    weir_group *group, *earlier;
+    weir_budget budget;
+    json_t *failure; /* of the part as a whole */
+    WEIR_LIST(tenant *) tenants;
+    weir_rejects_file *rejects; /* NULL in a temporary cluster, whose reports go to its user */
+    bool troubled;              /* by writing them */
+
+    bool changing, stopped;
+    int64_t cut;
     bool stirred; /* since the last report */
     uint64_t faults;
     weir_time report_at;
     json_t *reported;
+    milestones reached;
 };
 
-json_t *weir_part_describe(const weir_group *group)
-{
-    weir_buffer spec = {0};
-    weir_spec_encode(group->spec, &spec);
-    json_t *record = json_pack("{so so}", "spec", weir_json_base64(spec.bytes, spec.size), "stages",
-                               weir_deployment_stages(weir_plan_topology(group->plan)));
-    weir_buffer_free(&spec);
-    return record;
-}
+#define EACH_TENANT(one, part)                                                   \
+    for (tenant **one##_at = (part)->tenants.items, *(one);                      \
+         one##_at && one##_at < (part)->tenants.items + (part)->tenants.count && \
+         ((one) = *one##_at);                                                    \
+         one##_at++)
 
-static bool read_spec(weir_arena *arena, const json_t *record, weir_spec *out, weir_error *err)
+static milestones survey(const weir_part *self)
 {
-    weir_text bytes;
-    if (!weir_json_read_base64(arena, json_object_get(record, "spec"), &bytes))
-        return weir_fail(err, "the group's record in etcd is damaged");
-    return weir_spec_decode(arena, bytes, out, err);
-}
-
-static void report(weir_part *self, const weir_error *failure)
-{
-    json_t *news = json_pack("{sI sb}", "epoch", self->epoch, "finished", self->finished);
-    if (failure)
-        json_object_set_new(news, "error", weir_json_error(failure));
-    if (self->share) {
-        weir_buffer waiting = {0};
-        weir_loop_waiting_for(self->loop, &waiting);
-        json_object_set_new(news, "instances",
-                            weir_ledger_instances(&self->ledger, weir_buffer_string(&waiting)));
-        json_object_set_new(news, "inputs", weir_ledger_inputs(&self->ledger));
-        weir_buffer_free(&waiting);
+    bool sound = !self->failure;
+    milestones all = {sound, sound, sound && self->changing, self->cut};
+    EACH_TENANT (one, self) {
+        if (!one->ledger.resident)
+            return (milestones){0};
+        const weir_pump *pump = weir_resident_pump(one->ledger.resident);
+        weir_resident_status status = weir_resident_report(one->ledger.resident);
+        all = (milestones){all.finished && pump->type->done(pump), all.founded && status.founded,
+                           all.level && status.level, status.cut ? all.cut : 0};
     }
+    return all;
+}
+
+static void report(weir_part *self)
+{
+    milestones reached = self->reached = survey(self);
+    json_t *instances = json_array(), *inputs = json_array(), *failure = self->failure;
+    EACH_TENANT (one, self) {
+        failure = failure ? failure : one->failure;
+        weir_ledger_count_inputs(&one->ledger, inputs);
+        if (one->ledger.resident)
+            json_array_append_new(instances, weir_ledger_instance(&one->ledger));
+    }
+    json_t *news =
+        json_pack("{sI sb si si sI sO* so so}", "epoch", self->placement, "finished",
+                  reached.finished, "founded", reached.founded, "level", reached.level, "cut",
+                  reached.cut, "error", failure, "instances", instances, "inputs", inputs);
+    /* The session's thread takes it, and so it must share nothing. */
     if (!json_equal(news, self->reported))
-        weir_session_record(self->home->session, WEIR_KEY_REPORTS, self->key, json_incref(news));
+        weir_session_record(self->home->session, WEIR_KEY_REPORTS, self->key, json_deep_copy(news));
     json_decref(self->reported);
     self->reported = news;
     self->stirred = false;
     self->report_at = weir_steady_time() + REPORT_PERIOD;
 }
 
-/* What was finished before the failure still goes out. */
-static void fail(weir_part *self, const weir_error *failure)
+/* NULL if it has failed. */
+static weir_pump *pump_of(const tenant *one)
 {
-    weir_log(WEIR_LOG_INFO, "group %s failed here: %s", self->name, failure->message);
-    weir_part_stop(self);
-    report(self, failure);
-    weir_loop_destroy(&self->loop);
+    return one->ledger.resident ? weir_resident_pump(one->ledger.resident) : NULL;
+}
+
+static void halt(const tenant *one)
+{
+    if (pump_of(one))
+        pump_of(one)->type->stop(pump_of(one));
+}
+
+static void evict(tenant *one)
+{
+    halt(one);
+    weir_resident_destroy(&one->ledger.resident);
+}
+
+/* If the instance has merely been replaced, the report is of an old placement, and is not heard. */
+static void fail(tenant *one, const weir_error *failure)
+{
+    weir_log(WEIR_LOG_INFO, "group %s failed here: %s", one->part->name, failure->message);
+    one->failure = weir_json_error(failure);
+    evict(one);
+    report(one->part);
+}
+
+static void keep_line(weir_part *self, const weir_report *reject, const char *stream,
+                      const char *source)
+{
+    weir_buffer line = {0};
+    weir_reject_to_json(reject, stream, source, &line);
+    weir_rejects_file_add(self->rejects, weir_bytes_of(&line));
+    weir_buffer_free(&line);
 }
 
 static void keep_reject(weir_part *self, const weir_report *reject)
@@ -88,10 +139,7 @@ static void keep_reject(weir_part *self, const weir_report *reject)
     const weir_strings *uris = &self->group->uris[reject->id];
     const char *source =
         (size_t)reject->partition < uris->count ? uris->items[reject->partition] : input->name;
-    weir_buffer line = {0};
-    weir_reject_to_json(reject, input->name, source, &line);
-    fwrite(line.bytes, 1, line.size, self->rejects);
-    weir_buffer_free(&line);
+    keep_line(self, reject, input->name, reject->source ? reject->source : source);
 }
 
 static void log_fault(weir_part *self, const weir_report *fault)
@@ -104,13 +152,16 @@ static void log_fault(weir_part *self, const weir_report *fault)
 
 static void take_report(void *context, const weir_report *news)
 {
-    weir_part *self = context;
-    weir_ledger_note(&self->ledger, news);
+    tenant *one = context;
+    weir_part *self = one->part;
+    weir_ledger_note(&one->ledger, news);
     self->stirred = true;
     if (self->home->reporter.take)
         weir_report_send(&self->home->reporter, *news);
     else if (news->kind == WEIR_REPORT_REJECT)
         keep_reject(self, news);
+    else if (news->kind == WEIR_REPORT_REFUSED)
+        keep_line(self, news, news->query, news->query);
     else if (news->kind == WEIR_REPORT_FAULT)
         log_fault(self, news);
     else if (news->kind == WEIR_REPORT_TALLY)
@@ -118,38 +169,187 @@ static void take_report(void *context, const weir_report *news)
                  news->count, news->what);
 }
 
-static bool add_instance(weir_part *self, size_t stage, size_t index, weir_error *err)
+static weir_deployment deployment_of(const weir_part *self)
 {
-    weir_resident resident = {stage, index, weir_share_add(self->share, stage, index, err), NULL};
-    if (!resident.instance)
-        return false;
-    /* All of a group's instances start again together, so each epoch is a new incarnation. */
-    weir_post post = {self->name, (uint64_t)self->epoch,     (uint64_t)self->epoch,       stage,
-                      index,      self->spec.library_folder, weir_share_host(self->share)};
-    resident.harness =
-        weir_harness_new(self->home->exchange, self->loop, &post,
-                         weir_plan_topology(self->group->plan), resident.instance, err);
-    if (!resident.harness)
-        return false;
-    WEIR_PUSH(self->arena, self->ledger.residents, resident);
-    return true;
+    return weir_deployment_find(weir_session_registry(self->home->session), self->name);
 }
 
-static bool plan(weir_part *self, const weir_deployment *deployment, weir_error *err)
+static const char *own_address(const weir_part *self)
 {
+    return weir_transport_address(weir_exchange_transport(self->home->exchange));
+}
+
+static const char *store_of(const weir_part *self, const char *group)
+{
+    const weir_registry *registry = weir_session_registry(self->home->session);
+    const json_t *held = weir_registry_find(registry, WEIR_KEY_LOGS, group).value;
+    return json_string_value(json_object_get(held, "address"));
+}
+
+static const char *find_store(void *context)
+{
+    const weir_part *self = context;
+    const char *own = self->home->settings->state_store;
+    return own ? own : store_of(self, self->name);
+}
+
+/* A log that another group is still to make, or to make anew, is nowhere until it has. */
+static const char *find_log(void *context, const char *name, uint64_t *incarnation)
+{
+    const weir_part *self = context;
+    const weir_registry *registry = weir_session_registry(self->home->session);
+    int64_t held = weir_log_incarnation(registry, name), wanted = held;
+    WEIR_JSON_EACH (read, json_object_get(deployment_of(self).wanted.value, "reads"))
+        if (weir_json_is(read, "log", name))
+            wanted = WEIR_MAX(weir_json_number(read, "incarnation"), held);
+    weir_deployment writer;
+    *incarnation = (uint64_t)wanted;
+    return held == wanted && weir_log_group(registry, name, &writer) ? store_of(self, writer.name)
+                                                                     : NULL;
+}
+
+/* A record that is missing changes nothing: its lease may merely have run out while etcd was in
+ * trouble, and an instance that has really gone is placed again. */
+static const char *find_instance(void *context, size_t stage, size_t index)
+{
+    const weir_part *self = context;
+    weir_deployment deployment = deployment_of(self);
+    const char *worker = weir_deployment_worker(&deployment, stage, index);
+    if (strcmp(worker, self->home->name) == 0)
+        return own_address(self);
+    const json_t *streams = weir_deployment_news(
+        &deployment, weir_session_registry(self->home->session), WEIR_KEY_STREAMS, worker);
+    return json_string_value(json_object_get(streams, "address"));
+}
+
+static weir_resident_setup setup_for(tenant *one, const weir_deployment *deployment)
+{
+    weir_part *self = one->part;
     const weir_settings *settings = self->home->settings;
-    if (settings->only_group &&
-        strcmp(settings->only_group, weir_json_digest(self->arena, deployment->wanted.value)) != 0)
-        return weir_fail(err, "something else has changed the job in the temporary cluster's etcd");
-    if (!read_spec(self->arena, deployment->wanted.value, &self->spec, err) ||
-        !weir_provision_tables(self->arena, settings, deployment, &self->spec, err))
-        return false;
-    if (settings->library_folder) {
-        self->spec.library_folder = settings->library_folder;
-        self->spec.confine_libraries = true;
+    bool temporary = weir_settings_temporary(settings);
+    int64_t life = temporary ? 1 : weir_deployment_life(deployment);
+    int64_t generation = weir_deployment_generation(deployment);
+    return (weir_resident_setup){
+        .share = {.group = self->group,
+                  .stage = one->ledger.stage,
+                  .index = one->ledger.index,
+                  .reporter = {take_report, one},
+                  .budget = &self->budget,
+                  .durable = !temporary || settings->state_store,
+                  .transport = weir_exchange_transport(self->home->exchange),
+                  .group_name = self->name,
+                  .life = (uint64_t)life,
+                  .epoch = (uint64_t)(settings->state_store ? settings->state_epoch : one->epoch),
+                  .skips_ahead =
+                      self->spec.skips && weir_json_flag(deployment->placement.value, "again")},
+        .exchange = self->home->exchange,
+        /* What one start of a lossy group sends has nothing to do with what another did. */
+        .link_incarnation = (uint64_t)(life + (self->spec.lossy ? one->epoch : generation)),
+        .generation = generation,
+        .earlier = self->earlier,
+        .atlas = {self, find_store, find_log, find_instance},
+    };
+}
+
+static void admit(weir_part *self, const weir_deployment *deployment, size_t stage, size_t index)
+{
+    weir_arena *arena = weir_arena_new();
+    tenant *one = WEIR_NEW(arena, tenant, 1);
+    *one = (tenant){self,
+                    weir_deployment_instance_epoch(deployment, stage, index),
+                    {.group = self->group, .arena = arena, .stage = stage, .index = index},
+                    NULL};
+    WEIR_PUSH(self->arena, self->tenants, one);
+    weir_log(WEIR_LOG_INFO, "runs instance %zu of stage %s of group %s, in epoch %" PRId64,
+             index + 1, weir_plan_topology(self->group->plan)->stages[stage].name, self->name,
+             one->epoch);
+    weir_resident_setup setup = setup_for(one, deployment);
+    weir_error err;
+    if (!(one->ledger.resident = weir_resident_new(&setup, &err)))
+        fail(one, &err);
+}
+
+static void dismiss(tenant *one)
+{
+    evict(one);
+    json_decref(one->failure);
+    weir_arena *arena = one->ledger.arena;
+    weir_arena_destroy(&arena);
+}
+
+static bool is_placed_here(const weir_part *self, const weir_deployment *deployment, size_t stage,
+                           size_t index)
+{
+    return strcmp(weir_deployment_worker(deployment, stage, index), self->home->name) == 0;
+}
+
+static bool has_tenant(const weir_part *self, size_t stage, size_t index)
+{
+    EACH_TENANT (one, self)
+        if (one->ledger.stage == stage && one->ledger.index == index)
+            return true;
+    return false;
+}
+
+static void follow_placement(weir_part *self, const weir_deployment *deployment)
+{
+    size_t kept = 0;
+    EACH_TENANT (one, self) {
+        size_t stage = one->ledger.stage, index = one->ledger.index;
+        if (is_placed_here(self, deployment, stage, index) &&
+            one->epoch == weir_deployment_instance_epoch(deployment, stage, index))
+            self->tenants.items[kept++] = one;
+        else
+            dismiss(one);
     }
-    if (!(self->group = weir_group_new(&self->spec, err)) || !weir_group_stage(self->group, err))
-        return false;
+    self->tenants.count = kept;
+    const weir_topology *topology = weir_plan_topology(self->group->plan);
+    for (size_t stage = 0; stage < topology->stage_count; stage++)
+        for (size_t index = 0; index < topology->stages[stage].instance_count; index++)
+            if (is_placed_here(self, deployment, stage, index) && !has_tenant(self, stage, index))
+                admit(self, deployment, stage, index);
+}
+
+static void announce(const weir_part *self)
+{
+    const weir_part_home *home = self->home;
+    json_t *streams = json_array();
+    EACH_TENANT (one, self)
+        if (one->ledger.resident)
+            weir_ledger_list_streams(&one->ledger, streams);
+    weir_arena *scratch = weir_arena_new();
+    weir_session_announce(home->session, WEIR_KEY_STREAMS, self->key,
+                          json_pack("{sI ss ss ss so}", "epoch", self->placement, "boot",
+                                    home->boot, "host", home->settings->host, "address",
+                                    weir_settings_reach(home->settings, scratch, own_address(self)),
+                                    "streams", streams));
+    weir_arena_destroy(&scratch);
+}
+
+void weir_part_follow(weir_part *self, const weir_deployment *deployment)
+{
+    bool placed_anew = deployment->epoch != self->placement;
+    self->placement = deployment->epoch;
+    self->changing = deployment->change.value != NULL;
+    self->cut = weir_handover_cut(deployment);
+    if (placed_anew && !self->failure)
+        follow_placement(self, deployment);
+    EACH_TENANT (one, self) {
+        weir_error err;
+        if (one->ledger.resident && !weir_resident_follow(one->ledger.resident, &err))
+            fail(one, &err);
+        if (one->ledger.resident)
+            weir_resident_cut(one->ledger.resident, (uint64_t)self->cut);
+    }
+    if (placed_anew)
+        report(self);
+    if (placed_anew && !json_object_get(self->reported, "error"))
+        announce(self);
+}
+
+static bool check_agreement(const weir_part *self, const weir_deployment *deployment,
+                            weir_error *err)
+{
     const weir_topology *topology = weir_plan_topology(self->group->plan);
     const json_t *stages = json_object_get(deployment->placement.value, "stages");
     bool agreed = json_array_size(stages) == topology->stage_count;
@@ -162,31 +362,25 @@ static bool plan(weir_part *self, const weir_deployment *deployment, weir_error 
     return weir_error_hint(err, "run the same version of weir on every host");
 }
 
-static bool start(weir_part *self, const weir_deployment *deployment, weir_error *err)
+static bool plan(weir_part *self, const weir_deployment *deployment, weir_error *err)
 {
-    const weir_part_home *home = self->home;
-    if (!plan(self, deployment, err) ||
-        !weir_provision_check_repeat(home->settings, deployment, self->group, err) ||
-        !weir_provision_outputs(self->arena, deployment, home->name, err))
+    const weir_settings *settings = self->home->settings;
+    if (settings->only_group &&
+        (deployment->ancestor.value ||
+         strcmp(settings->only_group, weir_json_digest(self->arena, deployment->wanted.value)) !=
+             0))
+        return weir_fail(err, "something else has changed the job in the temporary cluster's etcd");
+    if (!weir_job_record_read(self->arena, deployment->wanted.value, &self->spec, err) ||
+        !weir_provision_tables(self->arena, settings, deployment, &self->spec, err) ||
+        !(self->group = weir_job_record_plan(&self->spec, settings->library_folder, err)) ||
+        !check_agreement(self, deployment, err))
         return false;
-    if (!home->reporter.take && !(self->rejects = weir_provision_rejects(
-                                      self->arena, home->settings, self->name, home->name, err)))
-        return false;
-    self->ledger = (weir_ledger){.group = self->group, .arena = self->arena};
-    self->share = weir_share_new(self->group, self->loop, (weir_reporter){take_report, self});
-    weir_share_connect(self->share, weir_exchange_transport(home->exchange), (uint64_t)self->epoch);
-    const weir_topology *topology = weir_plan_topology(self->group->plan);
-    for (size_t stage = 0; stage < topology->stage_count; stage++)
-        for (size_t index = 0; index < topology->stages[stage].instance_count; index++)
-            if (strcmp(weir_deployment_worker(deployment, stage, index), self->home->name) == 0 &&
-                !add_instance(self, stage, index, err))
-                return false;
-    return true;
-}
-
-static const char *own_address(const weir_part *self)
-{
-    return weir_transport_address(weir_exchange_transport(self->home->exchange));
+    self->budget = weir_share_budget(&self->spec);
+    return !deployment->ancestor.value ||
+           (weir_job_record_read(self->arena, deployment->ancestor.value, &self->earlier_spec,
+                                 err) &&
+            (self->earlier =
+                 weir_job_record_plan(&self->earlier_spec, settings->library_folder, err)));
 }
 
 weir_part *weir_part_new(const weir_part_home *home, const weir_deployment *deployment)
@@ -196,23 +390,26 @@ weir_part *weir_part_new(const weir_part_home *home, const weir_deployment *depl
     self->arena = weir_arena_new();
     self->name = weir_arena_format(self->arena, "%s", deployment->name);
     self->key = weir_arena_format(self->arena, "%s/%s", self->name, home->name);
-    self->epoch = deployment->epoch;
-    self->loop = weir_loop_new();
-    self->stirred = true;
+    self->revision = deployment->wanted.revision;
     weir_error err;
-    if (!start(self, deployment, &err)) {
-        fail(self, &err);
-        return self;
+    if (!plan(self, deployment, &err) ||
+        (!home->reporter.take &&
+         !(self->rejects = weir_provision_rejects(self->arena, home->settings, deployment,
+                                                  home->name, &err)))) {
+        weir_log(WEIR_LOG_INFO, "group %s failed here: %s", self->name, err.message);
+        self->failure = weir_json_error(&err);
     }
-    weir_log(WEIR_LOG_INFO, "runs %zu of the instances of group %s, in epoch %" PRId64,
-             self->ledger.residents.count, self->name, self->epoch);
-    weir_session_announce(
-        home->session, WEIR_KEY_STREAMS, self->key,
-        json_pack("{sI ss ss ss so}", "epoch", self->epoch, "boot", home->boot, "host",
-                  home->settings->host, "address",
-                  weir_settings_reach(home->settings, self->arena, own_address(self)), "streams",
-                  weir_ledger_streams(&self->ledger)));
     return self;
+}
+
+/* A full disk holds the group up by its checkpoints, and the rejects wait in memory meanwhile. */
+static void flush_rejects(weir_part *self)
+{
+    weir_error err;
+    bool troubled = self->rejects && !weir_rejects_file_flush(self->rejects, &err);
+    if (troubled && !self->troubled)
+        weir_log(WEIR_LOG_WARNING, "group %s: %s; trying again", self->name, err.message);
+    self->troubled = troubled;
 }
 
 void weir_part_destroy(weir_part **self_p)
@@ -222,10 +419,13 @@ void weir_part_destroy(weir_part **self_p)
     if (!self)
         return;
     weir_session_announce(self->home->session, WEIR_KEY_STREAMS, self->key, NULL);
-    weir_loop_destroy(&self->loop);
-    if (self->rejects)
-        fclose(self->rejects);
+    EACH_TENANT (one, self)
+        dismiss(one);
+    flush_rejects(self);
+    weir_rejects_file_destroy(&self->rejects);
     weir_group_destroy(&self->group);
+    weir_group_destroy(&self->earlier);
+    json_decref(self->failure);
     json_decref(self->reported);
     weir_arena_destroy(&self->arena);
     free(self);
@@ -236,105 +436,55 @@ const char *weir_part_group(const weir_part *self)
     return self->name;
 }
 
-int64_t weir_part_epoch(const weir_part *self)
+int64_t weir_part_revision(const weir_part *self)
 {
-    return self->epoch;
+    return self->revision;
 }
 
-/* A record that is missing changes nothing: its lease may merely have run out while etcd was in
- * trouble, and an instance that has really gone brings a new epoch. */
-static bool locate(weir_part *self, const weir_deployment *deployment, size_t stage, size_t index,
-                   weir_error *err)
+static bool has_reached_more(const weir_part *self)
 {
-    const char *worker = weir_deployment_worker(deployment, stage, index);
-    const json_t *streams = weir_deployment_news(
-        deployment, weir_session_registry(self->home->session), WEIR_KEY_STREAMS, worker);
-    const char *address = strcmp(worker, self->home->name) == 0
-                              ? own_address(self)
-                              : weir_json_text(streams, "address");
-    for (size_t i = 0; address[0] && i < self->ledger.residents.count; i++)
-        if (!weir_harness_locate(self->ledger.residents.items[i].harness, stage, index, address,
-                                 err))
-            return false;
-    return true;
-}
-
-static bool locate_log(weir_part *self, const char *name, weir_error *err)
-{
-    const weir_registry *registry = weir_session_registry(self->home->session);
-    weir_deployment writer;
-    int64_t incarnation = weir_log_incarnation(registry, name);
-    if (!incarnation || !weir_log_group(registry, name, &writer))
-        return true;
-    const json_t *held = weir_registry_find(registry, WEIR_KEY_LOGS, writer.name).value;
-    return weir_share_locate(self->share, name, json_string_value(json_object_get(held, "address")),
-                             (uint64_t)incarnation, err);
-}
-
-static bool locate_logs(weir_part *self, const json_t *wanted, weir_error *err)
-{
-    bool ok = true;
-    WEIR_JSON_EACH (log, json_object_get(wanted, "logs")) {
-        char *name = weir_format("%s.%s", self->name, weir_json_text(log, "stream"));
-        ok = ok && locate_log(self, name, err);
-        free(name);
-    }
-    WEIR_JSON_EACH (read, json_object_get(wanted, "reads"))
-        ok = ok && locate_log(self, weir_json_text(read, "log"), err);
-    return ok;
-}
-
-void weir_part_follow(weir_part *self, const weir_deployment *deployment)
-{
-    if (!self->loop)
-        return;
-    const weir_topology *topology = weir_plan_topology(self->group->plan);
-    weir_error err;
-    bool ok = locate_logs(self, deployment->wanted.value, &err);
-    for (size_t stage = 0; ok && stage < topology->stage_count; stage++)
-        for (size_t index = 0; ok && index < topology->stages[stage].instance_count; index++)
-            ok = locate(self, deployment, stage, index, &err);
-    if (!ok)
-        fail(self, &err);
-}
-
-static bool flush_rejects(weir_part *self, weir_error *err)
-{
-    return !self->rejects || (fflush(self->rejects) == 0 && !ferror(self->rejects)) ||
-           weir_fail_errno(err, "worker %s could not keep the rejected records", self->home->name);
+    milestones now = survey(self);
+    const milestones *before = &self->reached;
+    return now.finished != before->finished || now.founded != before->founded ||
+           now.level != before->level || now.cut != before->cut;
 }
 
 void weir_part_move(weir_part *self, bool *moved)
 {
-    if (!self->loop || self->stopped)
+    if (self->stopped)
         return;
-    weir_error err;
     bool stirred = false;
-    if (!weir_loop_move(self->loop, &stirred, &err) || !flush_rejects(self, &err)) {
-        fail(self, &err);
-        return;
+    EACH_TENANT (one, self) {
+        weir_pump *pump = pump_of(one);
+        weir_error err;
+        if (pump && !pump->type->move(pump, &stirred, &err))
+            fail(one, &err);
     }
+    flush_rejects(self);
     *moved |= stirred;
     self->stirred |= stirred;
-    bool finishing = !self->finished && weir_loop_done(self->loop);
-    self->finished |= finishing;
-    if (finishing || (self->stirred && weir_steady_time() >= self->report_at))
-        report(self, NULL);
+    /* What it waits for changes with nothing moving, so it looks now and then all the same. */
+    if (has_reached_more(self) ||
+        weir_steady_time() >= self->report_at + (self->stirred ? 0 : REPORT_PERIOD))
+        report(self);
 }
 
 void weir_part_wait(weir_part *self, weir_wait *wait)
 {
-    if (!self->loop || self->stopped)
+    if (self->stopped)
         return;
-    weir_loop_wait(self->loop, wait);
-    if (self->stirred)
-        weir_wait_until(wait, self->report_at);
+    EACH_TENANT (one, self) {
+        weir_pump *pump = pump_of(one);
+        if (pump)
+            pump->type->wait(pump, wait);
+    }
+    weir_wait_until(wait, self->report_at + (self->stirred ? 0 : REPORT_PERIOD));
 }
 
 void weir_part_stop(weir_part *self)
 {
-    weir_error ignored; /* It is ending anyway. */
-    if (self->loop && !self->stopped)
-        weir_loop_stop(self->loop, &ignored);
+    EACH_TENANT (one, self)
+        halt(one);
+    flush_rejects(self);
     self->stopped = true;
 }

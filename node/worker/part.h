@@ -1,5 +1,6 @@
-/* node/worker/part.h: the instances of one group that one placement gives to this worker. A part
- * has a loop of its own, so it fails and is removed alone. It belongs to the engine thread. */
+/* node/worker/part.h: the instances of one group that its placement gives to this worker. They come
+ * and go one by one, for as long as the group's record stays the same. It belongs to the engine
+ * thread. */
 #pragma once
 #include "coordination/deployment.h"
 #include "coordination/session.h"
@@ -19,20 +20,19 @@ typedef struct {
 
 typedef struct weir_part weir_part;
 
-/* Starts the instances and registers their streams. If that fails, the part says so in its report,
- * as it does when it fails or finishes later. */
+/* Plans the group. If that fails, the part says so in its report, as it does when an instance fails
+ * later, or all have finished. */
 weir_part *weir_part_new(const weir_part_home *home, const weir_deployment *deployment);
 void weir_part_destroy(weir_part **self_p);
 
 const char *weir_part_group(const weir_part *self);
-int64_t weir_part_epoch(const weir_part *self);
-/* Tells its instances where their peers now are. */
+/* The revision of the group's record. */
+int64_t weir_part_revision(const weir_part *self);
+/* Ends the instances that are no longer its own, starts those that are new, and tells them all
+ * where their peers now are. */
 void weir_part_follow(weir_part *self, const weir_deployment *deployment);
 
 /* As a pump's. */
 void weir_part_move(weir_part *self, bool *moved);
 void weir_part_wait(weir_part *self, weir_wait *wait);
 void weir_part_stop(weir_part *self);
-
-/* The record that asks a cluster to run a staged group. */
-json_t *weir_part_describe(const weir_group *group);

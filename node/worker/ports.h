@@ -14,6 +14,9 @@ weir_pump *weir_timed_source_new(weir_share_site *site, weir_instance *instance,
  * go through the one feed: files in turn, and a stream's pipes as their records come. */
 weir_pump *weir_serial_source_new(weir_share_site *site, weir_instance *instance, size_t feed,
                                   weir_error *err);
+/* For an input that is read through taps, by its first feed. */
+weir_pump *weir_live_source_new(weir_share_site *site, weir_instance *instance, size_t feed,
+                                weir_error *err);
 
 weir_pump *weir_sink_new(weir_share_site *site, weir_instance *instance, size_t drain,
                          weir_error *err);

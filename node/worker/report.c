@@ -14,6 +14,7 @@ void weir_report_encode(const weir_report *self, weir_buffer *out)
     weir_wire_put_unsigned(out, self->ended);
     weir_wire_put_string(out, self->query);
     weir_wire_put_string(out, self->what);
+    weir_wire_put_string(out, self->source);
     /* A record may hold any bytes, so it is simply the rest. */
     weir_buffer_append(out, self->record.bytes, self->record.size);
 }
@@ -28,6 +29,8 @@ bool weir_report_decode(weir_arena *arena, weir_text bytes, weir_report *out, we
     out->ended = weir_wire_get_unsigned(&in, 1);
     out->query = weir_wire_get_string(&in, arena);
     out->what = weir_wire_get_string(&in, arena);
+    out->source = weir_wire_get_string(&in, arena);
+    out->source = *out->source ? out->source : NULL;
     if (in.fault)
         return weir_fail(err, "a worker's report is malformed: %s", in.fault);
     size_t size = in.size - in.offset;

@@ -12,7 +12,8 @@
 /* Each names the fields that it sets. Those marked "so far" come again with greater figures, a few
  * times a second while they change and once more at the end. */
 typedef enum {
-    /* A record was refused: input `id`, `partition`, `position` (its line), `what`, `record`. */
+    /* A record was refused: input `id`, `partition`, `position` (its line), `what`, `record`, and a
+     * `source` if that says more than the partition's URI. */
     WEIR_REPORT_REJECT,
     /* `count` values became NULL: `query`, `position` (an offset in the CQL), `what`, `time`. */
     WEIR_REPORT_FAULT,
@@ -26,7 +27,11 @@ typedef enum {
     WEIR_REPORT_WRITTEN,
     /* Nothing reads output `id` any more, and its rows are being dropped. */
     WEIR_REPORT_UNREAD,
-    /* The process whose first instance is `partition` of stage `id` has been held up for a while
+    /* Input `id` goes on from a checkpoint, before which `count` records were refused. */
+    WEIR_REPORT_RESUMED,
+    /* A checkpoint is being taken, so the rejects so far will not be reported again. */
+    WEIR_REPORT_CHECKPOINT,
+    /* Instance `partition` of stage `id` has been held up for a while
      * by `what`. If that is empty, it no longer is. */
     WEIR_REPORT_WAITING,
     /* The destination of output `id` refused a row of `query`: `position` (which of those that it
@@ -42,7 +47,7 @@ typedef struct {
     int64_t lateness_ns; /* the least that would have kept every tuple */
     weir_time time;
     bool ended;
-    const char *query, *what;
+    const char *query, *what, *source;
     weir_text record;
 } weir_report;
 

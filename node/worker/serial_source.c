@@ -1,6 +1,7 @@
 /* node/worker/serial_source.c: the source of an arrival-time stream or a static table. */
 #include <stdlib.h>
 
+#include "node/checkpoint/bytes.h"
 #include "node/worker/intake.h"
 #include "node/worker/ports.h"
 
@@ -149,6 +150,23 @@ static void destroy(weir_pump *pump)
     free(self);
 }
 
+static void save(void *intake, weir_buffer *out)
+{
+    weir_intake_save(intake, 0, out);
+}
+
+/* With checkpoints this is a static table, which an instance has either whole or not at all. */
+static bool open_intake(serial_source *self, weir_intake *intake, const weir_port *port,
+                        weir_error *err)
+{
+    static const weir_member_type type = {.save = save};
+    weir_wire in = weir_bytes_open(weir_intake_join(intake, &type, intake));
+    if (in.bytes)
+        weir_intake_restore(intake, &in);
+    return weir_bytes_close(&in, "figures of a table", err) &&
+           (weir_feeder_closed(&self->feeder) || weir_intake_connect(intake, port, err));
+}
+
 weir_pump *weir_serial_source_new(weir_share_site *site, weir_instance *instance, size_t feed,
                                   weir_error *err)
 {
@@ -166,8 +184,10 @@ weir_pump *weir_serial_source_new(weir_share_site *site, weir_instance *instance
         .next_beat = weir_steady_time() + WEIR_HEARTBEAT_PERIOD,
     };
     self->intakes = WEIR_NEW(site->arena, weir_intake, self->count);
+    self->first_open = weir_feeder_closed(&self->feeder) ? self->count : 0;
     for (size_t i = 0; i < self->count; i++) {
-        if (!weir_intake_open(&self->intakes[i], site, port, i, err)) {
+        self->intakes[i] = weir_intake_start(site, port->id, i);
+        if (!open_intake(self, &self->intakes[i], port, err)) {
             destroy(&self->pump);
             return NULL;
         }

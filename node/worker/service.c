@@ -40,7 +40,7 @@ static void end_old_parts(weir_service *self, const weir_registry *registry)
     for (size_t i = 0; i < self->parts.count; i++) {
         weir_part *part = self->parts.items[i];
         weir_deployment group = weir_deployment_find(registry, weir_part_group(part));
-        if (group.epoch == weir_part_epoch(part)) {
+        if (is_ours(self, &group) && group.wanted.revision == weir_part_revision(part)) {
             self->parts.items[kept++] = part;
             continue;
         }

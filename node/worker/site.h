@@ -1,6 +1,6 @@
-/* node/worker/site.h: what the sources and sinks of one share have in common. */
+/* node/worker/site.h: what the sources and sinks of one instance have in common. */
 #pragma once
-#include "cascade/transport.h"
+#include "cascade/diary.h"
 #include "core/pool.h"
 #include "core/time.h"
 #include "node/checkpoint/member.h"
@@ -18,7 +18,7 @@ typedef struct weir_log_port weir_log_port;
 typedef struct {
     const weir_group *group;
     weir_arena *arena;
-    weir_budget budget;
+    weir_budget *budget; /* the group's, in this process */
     weir_reporter reporter;
     WEIR_LIST(weir_gauge *) gauges;
 
@@ -26,11 +26,14 @@ typedef struct {
     /* Under at-most-once: the instance has lost its state and its inputs skip ahead, so what it
      * gives now is new, and follows whatever its outputs hold. */
     bool skips_ahead;
+    bool frozen; /* for a cut: its inputs give nothing */
 
-    /* In a cluster. */
+    /* Where there is a store. */
     weir_transport *transport;
-    uint64_t epoch;
+    const char *group_name;
+    uint64_t life, epoch;
     WEIR_LIST(weir_log_port *) log_ports;
+    WEIR_LIST(weir_diary *) diaries; /* of its inputs */
 } weir_share_site;
 
 /* How long something must have held a pump up before that is worth saying. */

@@ -39,6 +39,11 @@ void weir_spec_encode(const weir_spec *self, weir_buffer *out)
     weir_wire_put_unsigned(out, (uint64_t)self->batch_rows);
     weir_wire_put_unsigned(out, (uint64_t)self->parallelism);
     weir_wire_put_unsigned(out, self->traced);
+    weir_wire_put_unsigned(out, self->delivery);
+    weir_wire_put_unsigned(out, self->lossy);
+    weir_wire_put_unsigned(out, self->skips);
+    weir_wire_put_unsigned(out, (uint64_t)self->checkpoint_ns);
+    weir_wire_put_unsigned(out, (uint64_t)self->readers);
 }
 
 /* Each item takes at least a byte, which bounds what a damaged count can allocate. */
@@ -85,5 +90,12 @@ bool weir_spec_decode(weir_arena *arena, weir_text bytes, weir_spec *out, weir_e
     out->batch_rows = (int64_t)weir_wire_get_unsigned(&in, INT64_MAX);
     out->parallelism = (int64_t)weir_wire_get_unsigned(&in, INT64_MAX);
     out->traced = weir_wire_get_unsigned(&in, 1);
+    if (in.offset < in.size) { /* The first release ended here. */
+        out->delivery = (weir_delivery)weir_wire_get_unsigned(&in, WEIR_AT_MOST_ONCE);
+        out->lossy = weir_wire_get_unsigned(&in, 1);
+        out->skips = weir_wire_get_unsigned(&in, 1);
+        out->checkpoint_ns = (int64_t)weir_wire_get_unsigned(&in, INT64_MAX);
+        out->readers = (int64_t)weir_wire_get_unsigned(&in, INT64_MAX);
+    }
     return !in.fault || weir_fail(err, "could not read the job: %s", in.fault);
 }

@@ -32,7 +32,13 @@ typedef struct {
     int64_t batch_rows;   /* 0 for the default */
     int64_t parallelism;  /* 0 for one stage and no links */
     bool traced;
+
     weir_delivery delivery;
+    /* It takes no timed checkpoints, and any failure restarts all of it: from the start of its
+     * files, or if it `skips`, from wherever its inputs are by then. */
+    bool lossy, skips;
+    int64_t checkpoint_ns; /* 0 for the default */
+    int64_t readers;       /* as in weir_job */
 } weir_spec;
 
 /* Appends its bytes, for another process. */

@@ -6,6 +6,8 @@
 #include "node/adapters/clock.h"
 #include "node/adapters/disk_sort.h"
 #include "node/adapters/idleness.h"
+#include "node/checkpoint/bytes.h"
+#include "node/checkpoint/places.h"
 #include "node/worker/intake.h"
 #include "node/worker/ports.h"
 
@@ -19,6 +21,7 @@ typedef struct {
     weir_clock *clock;
     weir_disk_sort *sort; /* for unbounded lateness */
     weir_feeder feeder;
+    weir_places places; /* if there are checkpoints */
     size_t charged_bytes;
     bool is_file;
     bool wanted; /* in this round: its feed takes more, and it has nothing in hand to give */
@@ -42,22 +45,65 @@ typedef struct {
 static void account(timed_source *self, lane *it)
 {
     size_t bytes = weir_clock_size(it->clock);
-    self->site->budget.used_bytes += bytes - it->charged_bytes;
+    self->site->budget->used_bytes += bytes - it->charged_bytes;
     self->charged_bytes += bytes - it->charged_bytes;
     it->charged_bytes = bytes;
 
-    weir_clock_counts counts = weir_clock_count(it->clock);
-    weir_report *gauge = it->intake.gauge;
-    gauge->late = counts.late;
-    gauge->adjusted = counts.adjusted;
-    gauge->lateness_ns = counts.lateness_ns;
-    gauge->time = weir_clock_time(it->clock);
+    weir_intake_count(&it->intake, weir_clock_count(it->clock));
+    it->intake.gauge->time = weir_clock_time(it->clock);
+}
+
+static void mark_place(lane *it)
+{
+    if (!it->intake.site->checkpointer || it->intake.partition->ended ||
+        weir_clock_held_line(it->clock))
+        return;
+    weir_buffer *place = weir_places_add(&it->places, weir_clock_reach(it->clock));
+    weir_clock_save(it->clock, place);
+    weir_partition_mark(it->intake.partition, place);
+}
+
+static void save(void *context, weir_buffer *out)
+{
+    lane *it = context;
+    weir_time position = weir_feeder_position(&it->feeder);
+    weir_intake_save(&it->intake, weir_clock_held_line(it->clock), out);
+    weir_bytes_put(out, position == WEIR_TIME_MAX ? (weir_text){0}
+                                                  : weir_places_find(&it->places, position));
+}
+
+/* A file that has been used to its end is not needed any more. */
+static bool open_lane(lane *it, const weir_port *port, weir_error *err)
+{
+    static const weir_member_type type = {.save = save};
+    weir_text saved = weir_intake_join(&it->intake, &type, it), place = {0};
+    weir_wire in = weir_bytes_open(saved);
+    if (saved.bytes) {
+        weir_intake_restore(&it->intake, &in);
+        place = weir_bytes_get(&in);
+    }
+    if (!weir_bytes_close(&in, "place in a file", err))
+        return false;
+    if (weir_feeder_closed(&it->feeder))
+        return true;
+    if (!weir_intake_connect(&it->intake, port, err))
+        return false;
+    it->is_file = it->intake.partition->kind.regular;
+    if (it->intake.site->checkpointer)
+        weir_buffer_append(weir_places_add(&it->places, WEIR_TIME_MIN), place.bytes, place.size);
+    if (place.size == 0)
+        return true;
+    in = weir_bytes_open(place);
+    weir_clock_restore(it->clock, &in);
+    return weir_bytes_close(&in, "place in a file", err) &&
+           weir_partition_resume(it->intake.partition,
+                                 (weir_text){in.bytes + in.offset, in.size - in.offset}, err);
 }
 
 /* When a query holds most of the memory, the engine names that query instead. */
 static bool check_budget(const timed_source *self, weir_error *err)
 {
-    const weir_budget *budget = &self->site->budget;
+    const weir_budget *budget = self->site->budget;
     if (!weir_budget_passed(budget) || self->charged_bytes < budget->used_bytes / 2)
         return true;
     weir_fail(err,
@@ -125,8 +171,10 @@ static bool read_some(timed_source *self, lane *it, bool *moved, weir_error *err
     if (!read)
         return true;
     *moved = true;
-    if (records.batch)
+    if (records.batch) {
         weir_clock_admit(it->clock, &records);
+        mark_place(it);
+    }
     if (it->intake.partition->ended)
         weir_clock_end(it->clock);
     account(self, it);
@@ -278,15 +326,16 @@ static void destroy(weir_pump *pump)
         weir_batch_release(&it->feeder.batch);
         weir_disk_sort_destroy(&it->sort);
         weir_clock_destroy(&it->clock);
+        weir_places_free(&it->places);
         weir_intake_close(&it->intake);
     }
-    self->site->budget.used_bytes -= self->charged_bytes;
+    self->site->budget->used_bytes -= self->charged_bytes;
     free(self);
 }
 
 static size_t sort_bytes(const weir_share_site *site, size_t input)
 {
-    size_t all = WEIR_MIN(site->budget.limit_bytes / 4, (size_t)ALL_SORT_BYTES);
+    size_t all = WEIR_MIN(site->budget->limit_bytes / 4, (size_t)ALL_SORT_BYTES);
     return WEIR_MAX(all / site->group->uris[input].count, (size_t)LEAST_SORT_BYTES);
 }
 
@@ -311,13 +360,13 @@ weir_pump *weir_timed_source_new(weir_share_site *site, weir_instance *instance,
         WEIR_ASSERT(self->count < site->group->uris[input].count);
         lane *it = &self->lanes[self->count++];
         it->feeder = weir_feeder_start(site, instance, feed);
+        it->intake = weir_intake_start(site, input, feeds[feed].peer);
         it->clock = weir_clock_new(timing, (weir_reject_handler){weir_intake_reject, &it->intake});
         it->sort = sorted ? weir_disk_sort_new(sort_bytes(site, input)) : NULL;
-        if (!weir_intake_open(&it->intake, site, &feeds[feed], feeds[feed].peer, err)) {
+        if (!open_lane(it, &feeds[feed], err)) {
             destroy(&self->pump);
             return NULL;
         }
-        it->is_file = it->intake.partition->kind.regular;
     }
     if (timing->idle_ns && !sorted)
         self->states = WEIR_NEW(site->arena, weir_partition_state, self->count);

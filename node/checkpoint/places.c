@@ -1,4 +1,4 @@
-#include "node/checkpoint/trail.h"
+#include "node/checkpoint/places.h"
 
 #include <stdlib.h>
 
@@ -7,27 +7,27 @@
 enum { MOST_PLACES = 64 };
 
 /* They lie in a ring, and keep their buffers when they are not in use. */
-typedef struct weir_trail_place {
+typedef struct weir_place_mark {
     weir_time reach;
     weir_buffer bytes;
 } place;
 
-static place *nth(const weir_trail *self, size_t n)
+static place *nth(const weir_places *self, size_t n)
 {
-    return &self->places[(self->first + n) % MOST_PLACES];
+    return &self->ring[(self->first + n) % MOST_PLACES];
 }
 
-void weir_trail_free(weir_trail *self)
+void weir_places_free(weir_places *self)
 {
-    for (size_t i = 0; self->places && i < MOST_PLACES; i++)
-        weir_buffer_free(&self->places[i].bytes);
-    free(self->places);
-    *self = (weir_trail){0};
+    for (size_t i = 0; self->ring && i < MOST_PLACES; i++)
+        weir_buffer_free(&self->ring[i].bytes);
+    free(self->ring);
+    *self = (weir_places){0};
 }
 
 /* Drops the place whose loss leaves the least gap in time, so that those which stay are spread
  * over all of it. The last few stay too, since a source that keeps up resumes from one of them. */
-static void thin(weir_trail *self)
+static void thin(weir_places *self)
 {
     enum { RECENT = 8 };
     size_t chosen = 1;
@@ -43,10 +43,10 @@ static void thin(weir_trail *self)
     *nth(self, --self->count) = spare;
 }
 
-weir_buffer *weir_trail_add(weir_trail *self, weir_time reach)
+weir_buffer *weir_places_add(weir_places *self, weir_time reach)
 {
-    if (!self->places)
-        self->places = weir_alloc(MOST_PLACES * sizeof(place));
+    if (!self->ring)
+        self->ring = weir_alloc(MOST_PLACES * sizeof(place));
     if (self->count > 1 && nth(self, self->count - 1)->reach >= reach)
         self->count--;
     if (self->count == MOST_PLACES)
@@ -57,7 +57,7 @@ weir_buffer *weir_trail_add(weir_trail *self, weir_time reach)
     return &fresh->bytes;
 }
 
-weir_text weir_trail_find(weir_trail *self, weir_time through)
+weir_text weir_places_find(weir_places *self, weir_time through)
 {
     WEIR_ASSERT(self->count > 0);
     for (; self->count > 1 && nth(self, 1)->reach <= through; self->count--)

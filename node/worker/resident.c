@@ -1,0 +1,267 @@
+#include "node/worker/resident.h"
+
+#include <stdlib.h>
+
+#include "coordination/deployment.h"
+#include "core/system.h"
+#include "node/checkpoint/checkpointer.h"
+#include "node/engine/snapshot.h"
+#include "node/worker/lineage.h"
+#include "node/worker/log_port.h"
+
+#define USUAL_INTERVAL WEIR_SECOND
+
+struct weir_resident {
+    weir_pump pump;
+    weir_resident_setup setup;
+    weir_loop *loop;
+    weir_share *share;
+    weir_instance *instance;
+    weir_harness *harness;
+
+    /* These are NULL if it is not durable. */
+    weir_diary *diary;
+    weir_lineage *lineage;           /* until it has its state */
+    weir_checkpointer *checkpointer; /* from then on */
+
+    uint64_t cut;
+    bool halted;   /* for that cut, and its checkpoint has been demanded */
+    bool finished; /* likewise for the end */
+    bool stopped;
+};
+
+static bool locate_links(weir_resident *self, weir_error *err)
+{
+    const weir_atlas *atlas = &self->setup.atlas;
+    const weir_topology *topology = weir_plan_topology(self->setup.share.group->plan);
+    for (size_t stage = 0; self->harness && stage < topology->stage_count; stage++) {
+        for (size_t index = 0; index < topology->stages[stage].instance_count; index++) {
+            const char *address = atlas->instance(atlas->context, stage, index);
+            if (address && !weir_harness_locate(self->harness, stage, index, address, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool weir_resident_follow(weir_resident *self, weir_error *err)
+{
+    const weir_atlas *atlas = &self->setup.atlas;
+    const weir_share_site *site = weir_share_site_of(self->share);
+    if (self->diary && !weir_diary_locate(self->diary, atlas->store(atlas->context), err))
+        return false;
+    for (size_t i = 0; i < site->diaries.count; i++)
+        if (!weir_diary_locate(site->diaries.items[i], atlas->store(atlas->context), err))
+            return false;
+    for (size_t i = 0; atlas->log && i < site->log_ports.count; i++) {
+        weir_log_port *port = site->log_ports.items[i];
+        uint64_t incarnation;
+        const char *address = atlas->log(atlas->context, port->greeting.stream, &incarnation);
+        if (incarnation && !weir_log_port_locate(port, site->transport, address, incarnation, err))
+            return false;
+    }
+    return locate_links(self, err);
+}
+
+static bool open_ports(weir_resident *self, weir_error *err)
+{
+    const weir_share_setup *share = &self->setup.share;
+    const weir_plan *plan = share->group->plan;
+    if (!weir_share_open(self->share, self->checkpointer, err))
+        return false;
+    weir_post post = {.group = share->group_name,
+                      .incarnation = self->setup.link_incarnation,
+                      .epoch = share->epoch,
+                      .stage = share->stage,
+                      .index = share->index,
+                      .library_folder = share->group->spec->library_folder,
+                      .host = weir_share_host(self->share),
+                      .checkpointer = self->checkpointer,
+                      .forgetful = !self->checkpointer || share->group->spec->lossy,
+                      .inputs = weir_plan_inputs(plan, &(size_t){0})};
+    if (self->setup.exchange &&
+        !(self->harness = weir_harness_new(self->setup.exchange, self->loop, &post,
+                                           weir_plan_topology(plan), self->instance, err)))
+        return false;
+    return weir_resident_follow(self, err);
+}
+
+static bool find_state(weir_resident *self, bool *moved, weir_error *err)
+{
+    const weir_atlas *atlas = &self->setup.atlas;
+    const weir_spec *spec = self->setup.share.group->spec;
+    bool found = false;
+    if (!weir_lineage_move(self->lineage, atlas->store(atlas->context), moved, &found, err))
+        return false;
+    if (!found)
+        return true;
+    int64_t interval_ns = spec->checkpoint_ns ? spec->checkpoint_ns : USUAL_INTERVAL;
+    self->checkpointer = weir_checkpointer_new(
+        &(weir_checkpointer_setup){self->diary, self->instance, spec->lossy ? 0 : interval_ns,
+                                   weir_lineage_start(self->lineage)});
+    weir_lineage_destroy(&self->lineage);
+    *moved = true;
+    return open_ports(self, err);
+}
+
+static bool is_running(const weir_resident *self)
+{
+    return !self->diary || (self->checkpointer && weir_checkpointer_is_founded(self->checkpointer));
+}
+
+/* Its inputs freeze between instants. Once its senders have halted too and it has run dry, it
+ * halts its receivers, and takes the checkpoint that the next generation will inherit. */
+static bool make_cut(weir_resident *self)
+{
+    weir_share_site *site = weir_share_site_of(self->share);
+    site->frozen = self->cut && weir_instance_prepare_snapshot(self->instance);
+    if (!site->frozen || self->halted || !weir_harness_is_halted(self->harness, self->cut) ||
+        !weir_instance_is_still(self->instance))
+        return false;
+    weir_harness_halt(self->harness, self->cut);
+    weir_checkpointer_demand(self->checkpointer);
+    return self->halted = true;
+}
+
+static bool run(weir_resident *self, bool *moved, weir_error *err)
+{
+    bool stirred = false;
+    if (!weir_loop_move(self->loop, &stirred, err))
+        return false;
+    *moved |= stirred;
+    if (!self->checkpointer)
+        return true;
+    if (stirred)
+        weir_checkpointer_stir(self->checkpointer);
+    if (!self->finished && weir_instance_finished(self->instance)) {
+        self->finished = true;
+        weir_checkpointer_demand(self->checkpointer);
+    }
+    *moved |= make_cut(self);
+    return true;
+}
+
+static bool move(weir_pump *pump, bool *moved, weir_error *err)
+{
+    weir_resident *self = (weir_resident *)pump;
+    if (self->stopped)
+        return true;
+    return (!self->diary || weir_diary_move(self->diary, moved, err)) &&
+           (!self->lineage || find_state(self, moved, err)) &&
+           (!is_running(self) || run(self, moved, err)) &&
+           (!self->checkpointer ||
+            weir_checkpointer_move(self->checkpointer, weir_steady_time(), moved, err));
+}
+
+static void prepare_wait(weir_pump *pump, weir_wait *wait)
+{
+    weir_resident *self = (weir_resident *)pump;
+    if (self->stopped || self->lineage)
+        return;
+    if (is_running(self))
+        weir_loop_wait(self->loop, wait);
+    if (self->checkpointer)
+        weir_wait_until(wait, weir_checkpointer_deadline(self->checkpointer));
+}
+
+static bool done(const weir_pump *pump)
+{
+    const weir_resident *self = (const weir_resident *)pump;
+    return is_running(self) && weir_loop_done(self->loop) &&
+           (!self->checkpointer ||
+            (self->finished && weir_checkpointer_is_satisfied(self->checkpointer)));
+}
+
+static void waiting_for(const weir_pump *pump, weir_buffer *out)
+{
+    const weir_resident *self = (const weir_resident *)pump;
+    if (is_running(self))
+        weir_loop_waiting_for(self->loop, out);
+    if (out->size || done(pump) || !self->diary || weir_diary_waiting_for(self->diary, out))
+        return;
+    if (self->lineage && !weir_lineage_waiting_for(self->lineage, out))
+        weir_buffer_print(out, "its checkpoint to be read");
+}
+
+/* What was finished still goes out. The run is ending anyway, and has said why. */
+static void stop(weir_pump *pump)
+{
+    weir_resident *self = (weir_resident *)pump;
+    if (is_running(self) && !self->stopped)
+        weir_loop_stop(self->loop, &(weir_error){0});
+    self->stopped = true;
+}
+
+static void destroy(weir_pump *pump)
+{
+    weir_resident *self = (weir_resident *)pump;
+    weir_lineage_destroy(&self->lineage);
+    weir_loop_destroy(&self->loop);
+    weir_checkpointer_destroy(&self->checkpointer);
+    weir_diary_destroy(&self->diary);
+    free(self);
+}
+
+static bool seek_state(weir_resident *self, weir_error *err)
+{
+    const weir_share_setup *share = &self->setup.share;
+    weir_arena *arena = weir_share_site_of(self->share)->arena;
+    weir_diary_options options = {weir_checkpoint_diary_name(arena, share->group_name,
+                                                             self->setup.generation, share->stage,
+                                                             share->index),
+                                  share->life, share->epoch, false};
+    self->diary = weir_diary_new(share->transport, &options);
+    self->lineage = weir_lineage_new(&(weir_lineage_setup){
+        share, self->instance, self->diary, self->setup.generation, self->setup.earlier});
+    return weir_resident_follow(self, err);
+}
+
+weir_resident *weir_resident_new(const weir_resident_setup *setup, weir_error *err)
+{
+    static const weir_pump_type type = {move, prepare_wait, done, waiting_for, stop, destroy};
+    weir_resident *self = weir_alloc(sizeof *self);
+    *self = (weir_resident){.pump = {&type}, .setup = *setup, .loop = weir_loop_new()};
+    self->share = weir_share_new(&setup->share, self->loop, err);
+    self->instance = self->share ? weir_share_instance(self->share) : NULL;
+    if (!self->share || !(setup->share.durable ? seek_state(self, err) : open_ports(self, err)))
+        weir_resident_destroy(&self);
+    return self;
+}
+
+void weir_resident_destroy(weir_resident **self_p)
+{
+    if (*self_p)
+        destroy(&(*self_p)->pump);
+    *self_p = NULL;
+}
+
+weir_pump *weir_resident_pump(weir_resident *self)
+{
+    return &self->pump;
+}
+
+void weir_resident_cut(weir_resident *self, uint64_t number)
+{
+    if (number == self->cut || !self->harness || !self->checkpointer)
+        return;
+    self->cut = number;
+    self->halted = false;
+    weir_harness_halt(self->harness, 0);
+    weir_instance_stretch(self->instance, number != 0);
+}
+
+weir_resident_status weir_resident_report(const weir_resident *self)
+{
+    bool founded = self->checkpointer && is_running(self);
+    return (weir_resident_status){
+        .founded = founded,
+        .level = founded && weir_checkpointer_is_level(self->checkpointer),
+        .cut = self->halted && weir_checkpointer_is_satisfied(self->checkpointer),
+        .linked = self->harness ? weir_harness_count(self->harness) : (weir_harness_counts){0},
+    };
+}
+
+const weir_instance *weir_resident_instance(const weir_resident *self)
+{
+    return self->instance;
+}
