@@ -139,13 +139,14 @@ bool weir_lane_end(weir_lane *self, bool cut, weir_error *err)
     weir_lane_flush(self);
     if (!self->reader)
         return true;
-    (void)cut;
-    weir_reader_end(self->reader);
+    (cut ? weir_reader_cut : weir_reader_end)(self->reader);
     return drain(self, err);
 }
 
 void weir_lane_save(weir_lane *self, weir_buffer *out)
 {
+    if (self->reader && !self->saved.size)
+        weir_reader_save(self->reader, &self->saved);
     weir_mark_put(out, self->number);
     weir_position_put(out, self->name, strlen(self->name));
     weir_mark_put(out, self->line);
@@ -164,7 +165,7 @@ weir_lane *weir_lane_restore(weir_cursor *from, weir_reader_setup setup, weir_ev
     self->line = weir_mark_take(from);
     weir_text saved = weir_position_take(from);
     if (saved.size && !((self->reader = weir_reader_new(&self->setup, err)) &&
-                        weir_reader_resume(self->reader, saved, err) && drain(self, err)))
+                        weir_reader_restore(self->reader, saved, err) && drain(self, err)))
         weir_lane_destroy(&self);
     return self;
 }

@@ -34,7 +34,7 @@ struct weir_tap {
 static bool is_tagged(const weir_endpoint *endpoint, const weir_input *input)
 {
     return input->is_table && input->timing.mode == WEIR_TIMED_BY_ARRIVAL &&
-           endpoint->read.format && strcmp(endpoint->read.format, "debezium") == 0;
+           weir_reads_transactions(input, &endpoint->read);
 }
 
 bool weir_tap_is_needed(const weir_endpoint *endpoint, const weir_input *input)
@@ -124,7 +124,7 @@ static void enter(weir_tap *self, uint32_t partition, weir_transaction_tag tag)
 /* The rejects go with the first part. */
 static void cut_by_tags(weir_tap *self, uint32_t partition, weir_records all)
 {
-    const weir_transaction_tag *tags = (const void *)all.lines;
+    const weir_transaction_tag *tags = all.transactions;
     for (size_t from = 0, to = 0; from < all.batch->count; from = to) {
         while (to < all.batch->count && tags[to].id == tags[from].id)
             to++;
@@ -155,7 +155,7 @@ static void take_run(weir_tap *self)
                 self->transaction.partition = event.partition;
         }
         self->ended |= event.kind == WEIR_TAP_END;
-        if (self->tagged && false && event.records.batch->count) {
+        if (self->tagged && event.records.transactions && event.records.batch->count) {
             cut_by_tags(self, event.partition, event.records);
             self->has_partition = true;
         } else {

@@ -29,7 +29,7 @@ static bool resume(weir_partition *partition, weir_text position, weir_error *er
         return weir_error_hint(err, WEIR_CHANGED_INPUT_HINT);
     }
     return regular ? weir_partition_resume(partition, weir_position_rest(from), err)
-                   : true;
+                   : weir_reader_restore(partition->reader, weir_position_rest(from), err);
 }
 
 static void *open_tap(const weir_tap_setup *setup, weir_error *err)
@@ -86,6 +86,8 @@ static void position(const void *state, weir_buffer *out)
     weir_mark_put(out, partition->kind.regular);
     if (partition->kind.regular)
         weir_partition_mark(partition, out);
+    else if (!partition->ended)
+        weir_reader_save(partition->reader, out);
 }
 
 const weir_tap_kind weir_tap_file = {
