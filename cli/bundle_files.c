@@ -448,8 +448,7 @@ void weir_bundle_print_guarantees(const weir_bundle *self)
         if (guarantee == WEIR_GUARANTEE_EXACTLY_ONCE)
             continue;
         fprintf(stderr, "note: %s \"%s\" of group \"%s\" is %s: %s\n", noun(file->kind),
-                file->port->name, self->config->name,
-                guarantee == WEIR_GUARANTEE_AT_LEAST_ONCE ? "at-least-once" : "at-most-once",
+                file->port->name, self->config->name, weir_guarantee_name(guarantee),
                 weir_arena_format(self->arena,
                                   guarantee == WEIR_GUARANTEE_AT_LEAST_ONCE
                                       ? "after a failure, %s may repeat some records"

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cli/adapter_help.h"
 #include "cli/command.h"
 #include "cli/stop.h"
 
@@ -98,6 +99,11 @@ static weir_exit help(const weir_invocation *call, weir_error *err)
         print_overview(stdout);
         return WEIR_EXIT_DONE;
     }
+    if (strchr(call->operands.items[0], ':'))
+        return weir_print_adapter_help(call->arena, call->operands.items[0], settings->markdown,
+                                       err)
+                   ? WEIR_EXIT_DONE
+                   : WEIR_EXIT_MISTAKE;
     const weir_command *command = find_command(call->operands.items[0], err);
     if (!command)
         return WEIR_EXIT_MISTAKE;
@@ -119,7 +125,7 @@ static const weir_command help_command = {
     .name = "help",
     .operands = "[COMMAND]",
     .most_operands = 1,
-    .summary = "lists the commands, or describes one",
+    .summary = "lists the commands, or describes one, or an adapter such as kafka:",
     .options = WEIR_OPTIONS(help_options),
     .settings_size = sizeof(help_settings),
     .run = help,

@@ -392,6 +392,7 @@ typedef struct {
      * it to be detected. */
     const char *format;
     bool takes_properties; /* options that are in no table are passed on, and not refused */
+    bool keyed;            /* an output that takes `key=`, as a database does anyway */
     bool path;             /* an address that follows no `//` is the path of a file */
     bool local;            /* it means something else on each host, as a port to listen on does */
 } weir_adapter_facts;

@@ -212,9 +212,9 @@ static bool resolve_plugin(resolver *self)
                                                 out->uri.slashes ? "//" : "", out->uri.path);
     if (out->follow || (facts->path && (!out->uri.slashes || *out->uri.path == '/')))
         out->file = out->uri.path;
-    if (!self->input)
+    if (!self->input && (facts->keyed || out->output_plugin->database))
         self->common = weir_key_option_table;
-    else if (out->input_plugin->split)
+    else if (self->input && out->input_plugin->split)
         self->common = weir_share_option_table;
     if (!set_options(self, facts->settings_size) || !check_required(self))
         return false;
@@ -277,4 +277,11 @@ weir_guarantee weir_endpoint_guarantee(const weir_endpoint *self)
     if (self->output_plugin && self->output_plugin->guarantee)
         return self->output_plugin->guarantee(self->settings);
     return self->facts ? self->facts->guarantee : WEIR_GUARANTEE_EXACTLY_ONCE;
+}
+
+const char *weir_guarantee_name(weir_guarantee guarantee)
+{
+    return guarantee == WEIR_GUARANTEE_EXACTLY_ONCE    ? "exactly-once"
+           : guarantee == WEIR_GUARANTEE_AT_LEAST_ONCE ? "at-least-once"
+                                                       : "at-most-once";
 }

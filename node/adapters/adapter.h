@@ -62,6 +62,7 @@ bool weir_endpoint_for_output(weir_arena *arena, const char *uri, weir_endpoint 
 
 /* What an output promises, if the group asks for exactly-once. */
 weir_guarantee weir_endpoint_guarantee(const weir_endpoint *self);
+const char *weir_guarantee_name(weir_guarantee guarantee);
 /* A plug-in's table, as core reads it. It lies in the arena. */
 weir_options weir_adapter_options(weir_arena *arena, const weir_adapter_facts *facts);
 

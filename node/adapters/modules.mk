@@ -41,8 +41,12 @@ $(BUILD)/modules/exports.map:
 	$(call announce,GEN)
 	echo '{ global: weir_input_adapter_*; weir_output_adapter_*; weir_module_*; local: *; };' >$@
 
+$(BUILD)/examples/%.so: $(BUILD)/examples/adapters/%.o
+	$(call announce,LINK)
+	$(LINK) -shared $^ -o $@
+
 .PHONY: modules install-modules uninstall-modules
-all: modules
+all: modules $(patsubst examples/adapters/%.c,$(BUILD)/examples/%.so,$(wildcard examples/adapters/*.c))
 $(BUILD)/weir: | $(MODULES)
 install: install-modules
 uninstall: uninstall-modules
