@@ -69,8 +69,12 @@ size_t weir_field_unescape(weir_text field, char *out)
         if (byte == '\\' && at + 1 < field.size) {
             byte = field.bytes[++at];
             const char *letter = memchr(letters, byte, sizeof letters - 1);
-            if (letter)
+            if (letter) {
                 byte = (char)('\b' + (letter - letters));
+            } else if (at + 2 < field.size && memcmp(field.bytes + at, "000", 3) == 0) {
+                byte = '\0';
+                at += 2;
+            }
         }
         out[size++] = byte;
     }
@@ -79,13 +83,16 @@ size_t weir_field_unescape(weir_text field, char *out)
 
 void weir_field_escape(weir_text value, weir_buffer *out)
 {
-    char *start = weir_buffer_reserve(out, 2 * value.size), *at = start;
+    char *start = weir_buffer_reserve(out, 4 * value.size), *at = start;
     for (size_t i = 0; i < value.size; i++) {
         char byte = value.bytes[i];
         if (WEIR_UNLIKELY(byte == '\\' || (byte >= '\b' && byte <= '\r'))) {
             *at++ = '\\';
             if (byte != '\\')
                 byte = letters[byte - '\b'];
+        } else if (WEIR_UNLIKELY(byte == '\0')) {
+            at = mempcpy(at, "\\00", 3);
+            byte = '0';
         }
         *at++ = byte;
     }
