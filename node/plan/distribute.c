@@ -223,6 +223,10 @@ static void place_inputs(distributor *self, weir_node *node, weir_edge *edges)
 
 static void place_output(distributor *self, const weir_job_output *output, weir_edge *edge)
 {
+    if (output->party && self->job->parallelism > 0) {
+        edge->from = send_on(self, edge->from, WEIR_NO_VARS, ALONE);
+        return;
+    }
     if (!output->divided)
         gather(self, edge);
     if (!output->apart)

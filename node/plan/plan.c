@@ -8,6 +8,7 @@
 #include "core/system.h"
 #include "node/plan/binder.h"
 #include "node/plan/staged.h"
+#include "node/plan/unique.h"
 #include "node/replication/change.h"
 
 struct weir_plan {
@@ -157,6 +158,19 @@ static bool register_input(weir_plan *self, weir_ast_statement statement, weir_e
     return true;
 }
 
+static void find_key(weir_graph *graph, const weir_flow *relation, weir_query *query)
+{
+    weir_vars key, columns = weir_flow_vars(graph, relation);
+    if (!weir_unique_key(graph, relation->node, &key))
+        return;
+    size_t *places = WEIR_NEW(graph->arena, size_t, key.count);
+    for (size_t k = 0; k < key.count; k++)
+        if ((places[k] = weir_vars_find(columns, key.items[k])) == columns.count)
+            return;
+    query->key = places;
+    query->key_count = key.count;
+}
+
 static bool register_query(weir_plan *self, const weir_ast_statement *statement, weir_entry *entry)
 {
     weir_graph *graph = &self->graph;
@@ -169,7 +183,10 @@ static bool register_query(weir_plan *self, const weir_ast_statement *statement,
 
     weir_query query = {
         entry->name, statement->name.span, entry->stream.period.slide_ns > 0,
-        weir_graph_schema(graph, graph->arena, weir_flow_vars(graph, &entry->stream))};
+        .schema = weir_graph_schema(graph, graph->arena, weir_flow_vars(graph, &entry->stream))};
+    query.relation = !entry->flow.is_stream && !query.periodic;
+    if (query.relation)
+        find_key(graph, &entry->flow, &query);
     WEIR_PUSH(graph->arena, self->queries, query);
     WEIR_PUSH(graph->arena, self->results, entry->stream);
     weir_binder_trace(&self->binder,
@@ -381,6 +398,18 @@ static weir_edge written_rows(weir_graph *graph, const weir_flow *stream, bool w
     return edge;
 }
 
+static weir_edge mirrored_rows(weir_plan *self, const weir_job_output *output)
+{
+    weir_graph *graph = &self->graph;
+    weir_flow relation = weir_catalog_find(&self->binder, graph->query)->flow;
+    weir_flow changes = weir_flow_difference(graph, relation, true, true);
+    weir_vars columns = weir_flow_vars(graph, &changes), key = {0};
+    for (size_t k = 0; k < output->key_count; k++)
+        WEIR_PUSH(graph->arena, key, columns.items[1 + output->key[k]]);
+    return (weir_edge){
+        .from = changes.node, .args = columns, .order = {weir_vars_union(graph, key, columns)}};
+}
+
 static void warn_of_dispatch(weir_plan *self, weir_nodes misled)
 {
     for (size_t n = 0; n < misled.count; n++) {
@@ -413,7 +442,9 @@ void weir_plan_stage(weir_plan *self, const weir_job *job)
         weir_edge *edge = &written[2 * query + with_times];
         if (!edge->from)
             *edge = written_rows(graph, &self->results.items[query], with_times);
-        WEIR_PUSH(graph->arena, outputs, output_of(graph, i, *edge));
+        WEIR_PUSH(graph->arena, outputs,
+                  output_of(graph, i,
+                            job->outputs[i].mirror ? mirrored_rows(self, &job->outputs[i]) : *edge));
     }
     for (size_t i = 0; job->traced && i < self->binder.traces.count; i++) {
         const weir_trace *trace = &self->binder.traces.items[i];

@@ -94,6 +94,26 @@ static size_t count_instances(const weir_node *node, const weir_job *job)
     return node->spread.as_read && job->readers ? job->readers : job->parallelism;
 }
 
+/* Each output of a party follows a link of its own, so their stages can simply become one. */
+static void seat_party(cutter *self, const weir_job *job, weir_nodes outputs, size_t party)
+{
+    size_t depth = 0;
+    for (size_t i = 0; i < job->output_count; i++)
+        if (job->outputs[i].party == party)
+            depth = WEIR_MAX(depth, facts_of(self, outputs.items[i])->depth);
+    const weir_node *first = NULL;
+    for (size_t i = 0; i < job->output_count; i++) {
+        if (job->outputs[i].party != party)
+            continue;
+        const weir_node *node = outputs.items[i];
+        first = first ? first : node;
+        self->facts.items[leader(self, node->number)].joined = leader(self, first->number);
+        for (; node->kind != WEIR_NODE_EXCHANGE; node = weir_node_source(node))
+            facts_of(self, node)->depth = depth;
+        facts_of(self, node)->depth = depth;
+    }
+}
+
 weir_topology weir_cut_stages(weir_graph *graph, const weir_job *job, weir_nodes *outputs)
 {
     cutter self = {.graph = graph};
@@ -104,6 +124,9 @@ weir_topology weir_cut_stages(weir_graph *graph, const weir_job *job, weir_nodes
             copy(&self, nodes.items[n], weir_graph_edges_to(graph, nodes.items[n], copies));
     for (size_t i = 0; i < outputs->count; i++)
         outputs->items[i] = copies[outputs->items[i]->number];
+    for (size_t i = 0; job->parallelism > 0 && i < job->output_count; i++)
+        if (job->outputs[i].party)
+            seat_party(&self, job, *outputs, job->outputs[i].party);
 
     nodes = weir_graph_needed(graph, graph->arena, *outputs);
     if (nodes.count > 0)
