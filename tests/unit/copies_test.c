@@ -1,5 +1,7 @@
 /* Stores that keep each other's copies level, and repair them. */
+#include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -8,6 +10,18 @@
 #include "tests/lib/tuples.h"
 
 static weir_error err;
+
+static atomic_int failing_syncs;
+
+/* It takes the place of the C library's. */
+int fdatasync(int fd)
+{
+    if (failing_syncs <= 0)
+        return fsync(fd);
+    failing_syncs--;
+    errno = EIO;
+    return -1;
+}
 
 static depot *begin(void **state, const char *holders, int64_t instants)
 {
@@ -206,6 +220,25 @@ static void with_no_good_copy_the_file_is_named(void **state)
     expect_refusal(self, -1);
 }
 
+static void a_failed_sync_acknowledges_nothing_and_is_made_good(void **state)
+{
+    depot *self = begin(state, "01", 10);
+    for (int failures = 1; failures <= 2; failures++) {
+        failing_syncs = failures;
+        depot_write(self, 5);
+        const char *trouble;
+        RIG_UNTIL ((trouble = depot_report(self, 0).trouble) ||
+                   (trouble = depot_report(self, 1).trouble))
+            depot_turn(self);
+        assert_contains(trouble, "could not sync");
+        assert_false(depot_is_acknowledged(self));
+        RIG_UNTIL (depot_is_acknowledged(self) && !depot_report(self, 0).trouble &&
+                   !depot_report(self, 1).trouble)
+            depot_turn(self);
+    }
+    depot_expect_all(self);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +248,7 @@ int main(void)
         DEPOT_TEST(damage_in_either_copy_is_repaired_from_the_other),
         DEPOT_TEST(damage_to_the_last_records_is_not_taken_for_a_torn_write),
         DEPOT_TEST(with_no_good_copy_the_file_is_named),
+        DEPOT_TEST(a_failed_sync_acknowledges_nothing_and_is_made_good),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
