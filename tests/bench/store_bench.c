@@ -66,7 +66,8 @@ static void open_host(host *self)
                    .transport = new_transport()};
     check(mkdtemp(self->folder));
     weir_store_options options = {.folder = self->folder, .takes_orders = true};
-    check(self->store = weir_store_open(self->transport, &options, &err));
+    self->store = weir_store_open(self->transport, &options, &err);
+    check(self->store);
 }
 
 static void close_host(host *self)
