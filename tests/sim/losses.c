@@ -1,0 +1,46 @@
+#include "tests/sim/losses.h"
+
+#include <string.h>
+
+#include "coordination/deployment.h"
+#include "coordination/settings.h"
+#include "tests/sim/chance.h"
+#include "tests/sim/etcd.h"
+#include "tests/sim/hosts.h"
+#include "tests/sim/trace.h"
+
+static bool has_lost;
+
+/* Nothing shows when a damaged copy has been found and mended, so a run has only one loss. */
+static bool can_spare(const sim_job *job)
+{
+    return job->multiplicity > 1 && !has_lost;
+}
+
+bool sim_lose_disk(const sim_job *job, size_t host)
+{
+    if (!can_spare(job))
+        return false;
+    sim_cut_power(host);
+    sim_disk_wipe(weir_arena_format(job->arena, SIM_DATA "/%s", sim_host_name(host)));
+    return has_lost = true;
+}
+
+bool sim_damage_copy(const sim_job *job, size_t host)
+{
+    const char *path =
+        weir_arena_format(job->arena, SIM_DATA "/%s/" WEIR_STORE_FOLDER, sim_host_name(host));
+    sim_node *node = sim_disk_find(path);
+    for (size_t count; node && node->entries.size;) {
+        const sim_entry *entries = sim_folder_list(node, &count), *one = &entries[sim_below(count)];
+        path = weir_arena_format(job->arena, "%s/%s", path, one->name);
+        node = one->node;
+    }
+    size_t size = node && !node->is_folder ? WEIR_MIN(node->bytes.size, node->durable.size) : 0;
+    if (!size || !can_spare(job))
+        return false;
+    size_t offset = sim_below(size);
+    SIM_NOTE("damages byte %zu of %zu in %s", offset, size, path);
+    sim_file_damage(node, offset);
+    return has_lost = true;
+}
