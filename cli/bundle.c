@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/bundle_files.h"
+#include "cli/bundle_sources.h"
 #include "cli/load.h"
 #include "core/disk.h"
 #include "core/text.h"
@@ -276,6 +277,9 @@ static bool fill(packer *self, weir_bundle *bundle, weir_error *err)
     bundle->spec.library_folder =
         weir_config_path(self->config, self->arena, self->config->plugin_dir);
     bundle->spec.confine_libraries = true;
+    bundle->spec.fed = config->fed;
+    if (config->text)
+        bundle->spec.cql = (weir_source_text){config->cql, config->text, strlen(config->text)};
     weir_parameter_settings parameters = {.assignments = config->parameters};
     bundle->group = weir_load_group(self->arena, config->cql, &parameters, &bundle->spec, err);
     return (bundle->group && wire_up(self, bundle, err) && stage(self, bundle, err)) ||
@@ -316,8 +320,9 @@ weir_bundles *weir_bundles_new(weir_arena *arena, const weir_config *config,
     self.done->items = WEIR_NEW(arena, weir_bundle, count);
     bool ok = chdir(config->folder) == 0 ||
               weir_fail_errno(err, "could not enter \"%s\"", config->folder);
+    ok = ok && (self.config = weir_config_expand(arena, config, err));
     for (size_t i = 0; ok && i < count; i++)
-        ok = pack(&self, &config->groups.items[i], err) != NULL;
+        ok = pack(&self, &self.config->groups.items[i], err) != NULL;
     if (!ok || !weir_bundles_check_clashes(self.done, err))
         weir_bundles_destroy(&self.done);
     return self.done;

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "cli/bundle_files.h"
+#include "cli/feeding.h"
 #include "cli/hosts.h"
+#include "cli/replication.h"
 #include "cli/succession.h"
 #include "coordination/address.h"
 #include "coordination/handover.h"
@@ -55,7 +57,9 @@ bool weir_deploy_check(weir_arena *arena, const weir_config *config, bool with_n
     weir_bundles *bundles = weir_bundles_new(arena, config, NULL, NULL, err);
     bool ok = bundles != NULL;
     for (size_t i = 0; ok && i < bundles->count; i++)
-        if ((ok = weir_bundle_check_files(&bundles->items[i], err)) && with_notices)
+        if ((ok = weir_bundle_check_files(&bundles->items[i], err) &&
+                  weir_captures_check(arena, &bundles->items[i].spec, err)) &&
+            with_notices)
             weir_bundle_print_notices(&bundles->items[i], true);
     weir_bundles_destroy(&bundles);
     return ok;
@@ -172,6 +176,7 @@ static bool judge(deployment *self, const weir_bundle *bundle, weir_error *err)
         return true;
     /* Files that it has read to the end need not be there any more. */
     if (!keeps_published(&one, before, err) ||
+        !weir_captures_check(bundle->arena, &bundle->spec, err) ||
         (one.verdict != RETUNED && !weir_bundle_check_files(bundle, err)))
         return false;
     weir_bundle_print_notices(bundle, false);
@@ -404,10 +409,12 @@ static weir_exit carry_out(deployment *self, weir_error *err)
         return WEIR_EXIT_MISTAKE;
     /* They start first, so that the new groups are spread over them too. */
     weir_hosts hosts = new_local_hosts(self->cluster);
+    weir_strings captures = weir_captures_list(self->cluster);
     bool quorum;
     bool ok =
         (!hosts.count || weir_start_hosts(self->cluster, &hosts, &quorum, err) == WEIR_EXIT_DONE) &&
-        weir_cluster_change(self->cluster, write_next, self, err) && report(self, err);
+        weir_cluster_change(self->cluster, write_next, self, err) &&
+        weir_captures_drop_gone(self->cluster, &captures, err) && report(self, err);
     if (ok && !self->first)
         weir_await_coordinators(self->cluster);
     return ok ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;

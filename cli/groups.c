@@ -4,6 +4,7 @@
 
 #include "cli/deploy.h"
 #include "cli/load.h"
+#include "cli/replication.h"
 #include "coordination/holding.h"
 #include "core/system.h"
 
@@ -95,10 +96,14 @@ static bool write_removal(void *name, const weir_registry *registry, weir_transa
 static weir_exit remove_group(weir_cluster *cluster, const weir_invocation *call, weir_error *err)
 {
     const char *name;
+    if (!weir_cluster_load(cluster, err))
+        return WEIR_EXIT_FAILED;
+    weir_strings captures = weir_captures_list(cluster);
     weir_exit status = end_group(cluster, call, write_removal, &name, err);
-    if (status == WEIR_EXIT_DONE)
-        printf("group %s is removed\n", name);
-    return status;
+    if (status != WEIR_EXIT_DONE)
+        return status;
+    printf("group %s is removed\n", name);
+    return weir_captures_drop_gone(cluster, &captures, err) ? status : WEIR_EXIT_FAILED;
 }
 
 typedef struct {

@@ -29,7 +29,7 @@ weir_group *weir_load_group(weir_arena *arena, const char *path,
                             const weir_parameter_settings *parameters, weir_spec *spec,
                             weir_error *err)
 {
-    const weir_source_text *cql = weir_cql_read(arena, path, err);
+    const weir_source_text *cql = spec->cql.text ? &spec->cql : weir_cql_read(arena, path, err);
     if (!cql)
         return NULL;
     spec->cql = *cql;

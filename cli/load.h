@@ -20,8 +20,8 @@ typedef struct {
         .help = "a file with a NAME=VALUE on each line; -p wins over it"      \
     }
 
-/* Fills in the spec's text, parameters and, if it has none, library folder, which lie in the arena.
- */
+/* Fills in the spec's parameters, and its text and library folder unless it has them. They lie in
+ * the arena. */
 weir_group *weir_load_group(weir_arena *arena, const char *path,
                             const weir_parameter_settings *parameters, weir_spec *spec,
                             weir_error *err);

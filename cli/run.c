@@ -1,5 +1,6 @@
 /* cli/run.c: `weir run`. It checks all that it can, and then runs the job here or on a cluster. */
 #include "cli/command.h"
+#include "cli/feeding.h"
 #include "cli/load.h"
 #include "cli/monitor.h"
 #include "cli/preflight.h"
@@ -136,6 +137,7 @@ static weir_exit run(const weir_invocation *call, weir_error *err)
     weir_group *group =
         weir_load_group(call->arena, call->operands.items[0], &settings->parameters, &spec, err);
     bool ready = group && weir_wire_up(call->arena, group, &settings->wiring, &spec, err) &&
+                 weir_feed_run(call->arena, settings->state, &spec, &group, err) &&
                  weir_group_stage(group, err) &&
                  weir_preflight(group, &settings->parameters.files, settings->rejects, err);
     weir_state_folder *state = NULL;

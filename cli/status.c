@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/cluster.h"
+#include "cli/replication.h"
 #include "cli/table.h"
 #include "coordination/crew.h"
 #include "coordination/holding.h"
@@ -126,7 +127,8 @@ static json_t *describe_cluster(const weir_cluster *cluster)
             weir_deployment_find(cluster->registry, weir_record_name(&records.items[i]));
         json_array_append_new(groups, describe_group(cluster, &group));
     }
-    return json_pack("{so so}", "hosts", hosts, "groups", groups);
+    return json_pack("{so so so}", "hosts", hosts, "groups", groups, "sources",
+                     weir_sources_describe(cluster));
 }
 
 /* Adds a cell for each of the members, which end with NULL. */
@@ -221,6 +223,7 @@ static weir_exit show_status(weir_cluster *cluster, const weir_invocation *call,
         print_hosts(cluster->arena, json_object_get(status, "hosts"));
         WEIR_JSON_EACH (group, json_object_get(status, "groups"))
             print_group(cluster->arena, group);
+        weir_sources_print(cluster->arena, json_object_get(status, "sources"));
     }
     json_decref(status);
     return WEIR_EXIT_DONE;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/feeding.h"
 #include "cli/wiring.h"
 #include "core/text.h"
 #include "node/adapters/uri.h"
@@ -16,11 +17,12 @@ typedef struct {
     const weir_group *group;
 } version;
 
-static bool same_strings(const weir_strings *a, const weir_strings *b)
+static bool same_sources(weir_arena *arena, const weir_strings *a, const weir_strings *b)
 {
     bool same = a->count == b->count;
     for (size_t i = 0; same && i < a->count; i++)
-        same = strcmp(a->items[i], b->items[i]) == 0;
+        same = strcmp(weir_without_subscriptions(arena, a->items[i]),
+                      weir_without_subscriptions(arena, b->items[i])) == 0;
     return same;
 }
 
@@ -64,7 +66,7 @@ static const char *changed_input(weir_arena *arena, version before, version afte
         json_t *had = contents(arena, before, old, olds[old].name),
                *has = contents(arena, after, i, inputs[i].name);
         bool same = json_equal(had, has) && same_declaration(arena, &olds[old], &inputs[i]) &&
-                    same_strings(&before.group->uris[old], &after.group->uris[i]);
+                    same_sources(arena, &before.group->uris[old], &after.group->uris[i]);
         json_decref(had);
         json_decref(has);
         if (!same)
@@ -88,9 +90,16 @@ static bool reads_only_files(weir_arena *arena, const weir_spec *spec)
     return true;
 }
 
-static bool same_plan(weir_spec a, weir_spec b)
+static bool same_plan(weir_arena *arena, weir_spec a, weir_spec b)
 {
     weir_buffer first = {0}, second = {0};
+    weir_spec_input *inputs = WEIR_TAKE(arena, weir_spec_input, b.inputs.count);
+    for (size_t i = 0; i < b.inputs.count; i++) {
+        inputs[i] = b.inputs.items[i];
+        if (i < a.inputs.count && same_sources(arena, &a.inputs.items[i].uris, &inputs[i].uris))
+            inputs[i].uris = a.inputs.items[i].uris;
+    }
+    b.inputs.items = inputs;
     b.cql.name = a.cql.name;
     b.library_folder = a.library_folder;
     b.memory_bytes = a.memory_bytes;
@@ -131,7 +140,7 @@ static weir_succession compare(weir_arena *arena, const weir_deployment *deploye
     const weir_spec *old = before.group->spec, *fresh = after.group->spec;
     bool failed = json_object_get(deployed->outcome.value, "error") != NULL;
     const char *input = changed_input(arena, before, after);
-    if (!input && same_plan(*old, *fresh))
+    if (!input && same_plan(arena, *old, *fresh))
         return (weir_succession){WEIR_SUCCESSION_SAME_PLAN, {0}};
     if (failed)
         return reads_only_files(arena, old)

@@ -38,6 +38,15 @@ static const weir_schema *linked_schema(void *context, const char *stream)
     return NULL;
 }
 
+static weir_feeding feeding(void *context, const weir_input *declared)
+{
+    const weir_fed_inputs *fed = &((const weir_group *)context)->spec->fed;
+    for (size_t i = 0; i < fed->count; i++)
+        if (strcasecmp(fed->items[i].stream, declared->name) == 0)
+            return (weir_feeding){true, fed->items[i].subscription, fed->items[i].carrier};
+    return (weir_feeding){0};
+}
+
 weir_group *weir_group_new(const weir_spec *spec, weir_error *err)
 {
     weir_group *self = weir_alloc(sizeof *self);
@@ -48,6 +57,7 @@ weir_group *weir_group_new(const weir_spec *spec, weir_error *err)
     options->library_folder = spec->library_folder;
     options->confine_libraries = spec->confine_libraries;
     options->linked_schema = linked_schema;
+    options->feeding = feeding;
     options->context = self;
     const weir_ast *ast = parse(self, err);
     self->plan = ast ? weir_plan_new(self->arena, ast, options, err) : NULL;

@@ -44,6 +44,12 @@ void weir_spec_encode(const weir_spec *self, weir_buffer *out)
     weir_wire_put_unsigned(out, self->skips);
     weir_wire_put_unsigned(out, (uint64_t)self->checkpoint_ns);
     weir_wire_put_unsigned(out, (uint64_t)self->readers);
+    weir_wire_put_unsigned(out, self->fed.count);
+    for (size_t i = 0; i < self->fed.count; i++) {
+        weir_wire_put_string(out, self->fed.items[i].stream);
+        weir_wire_put_string(out, self->fed.items[i].subscription);
+        weir_wire_put_string(out, self->fed.items[i].carrier);
+    }
 }
 
 /* Each item takes at least a byte, which bounds what a damaged count can allocate. */
@@ -58,6 +64,18 @@ static weir_strings get_strings(weir_wire *in, weir_arena *arena)
     for (size_t left = get_count(in); left > 0; left--)
         WEIR_PUSH(arena, strings, weir_wire_get_string(in, arena));
     return strings;
+}
+
+static weir_fed_inputs get_fed(weir_wire *in, weir_arena *arena)
+{
+    weir_fed_inputs fed = {0};
+    for (size_t left = get_count(in); left > 0; left--) {
+        weir_fed_input input = {.stream = weir_wire_get_string(in, arena)};
+        input.subscription = weir_wire_get_string(in, arena);
+        input.carrier = weir_wire_get_string(in, arena);
+        WEIR_PUSH(arena, fed, *input.carrier ? input : (weir_fed_input){.stream = input.stream});
+    }
+    return fed;
 }
 
 bool weir_spec_decode(weir_arena *arena, weir_text bytes, weir_spec *out, weir_error *err)
@@ -96,6 +114,7 @@ bool weir_spec_decode(weir_arena *arena, weir_text bytes, weir_spec *out, weir_e
         out->skips = weir_wire_get_unsigned(&in, 1);
         out->checkpoint_ns = (int64_t)weir_wire_get_unsigned(&in, INT64_MAX);
         out->readers = (int64_t)weir_wire_get_unsigned(&in, INT64_MAX);
+        out->fed = get_fed(&in, arena);
     }
     return !in.fault || weir_fail(err, "could not read the job: %s", in.fault);
 }

@@ -27,6 +27,7 @@ typedef struct {
     const char *library_folder; /* where a relative FROM 'library.so' lies */
     bool confine_libraries;     /* to that folder; each process sets it for itself */
     WEIR_LIST(weir_spec_input) inputs;
+    weir_fed_inputs fed; /* one that has a carrier is not among the inputs */
     WEIR_LIST(weir_spec_output) outputs;
     int64_t memory_bytes; /* the budget for state in each process, or 0 for half of its memory */
     int64_t batch_rows;   /* 0 for the default */

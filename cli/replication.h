@@ -1,0 +1,14 @@
+/* cli/replication.h: what the other commands of a cluster do about its source databases. */
+#pragma once
+#include "cli/cluster.h"
+
+/* The URIs of the captures of every group in the registry. */
+weir_strings weir_captures_list(const weir_cluster *cluster);
+/* Drops the slots of those among them that the registry no longer has. */
+bool weir_captures_drop_gone(weir_cluster *cluster, const weir_strings *before, weir_error *err);
+
+/* For `status`: asks each source how far its slot lags, and how far its subscriptions have come. */
+json_t *weir_sources_describe(const weir_cluster *cluster);
+void weir_sources_print(weir_arena *arena, const json_t *sources);
+
+extern const weir_command weir_command_subscription, weir_command_suspend, weir_command_resume;
