@@ -353,7 +353,8 @@ static bool has_its_rows(const distributor *self, const weir_node *node)
 
 static weir_node *place(distributor *self, weir_node model, weir_edge *edges)
 {
-    bool is_output = model.kind == WEIR_NODE_OUTPUT, is_table = model.kind == WEIR_NODE_TABLE;
+    bool is_output = model.kind == WEIR_NODE_OUTPUT,
+         is_table = model.kind == WEIR_NODE_TABLE && !model.input.subscription;
     bool repeats = is_output && edges[0].from->spread.copied;
     if (is_output)
         place_output(self, &self->job->outputs[model.output.id], edges);
