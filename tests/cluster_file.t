@@ -53,7 +53,7 @@ refused "a distant etcd without TLS" 'must be reached by https' "$one" 'coordina
 refused "a password in etcd's URL" 'URLs such as' "$one" 'coordinators = {"https://me:secret@192.0.2.1"}'
 refused "a group with no CQL" 'has no CQL file' "$one" 'group g {}'
 refused "a CQL file that is missing" 'c.conf:2:7: .*nowhere.cql' "$one" 'group g { cql = "nowhere.cql" }'
-refused "what is not built" 'at-most-once delivery is not built' "$one" 'group g { cql = "q.cql" delivery = "at-most-once" }'
+refused "an unknown delivery" 'at-most-once' "$one" 'group g { cql = "q.cql" delivery = "at-most-twice" }'
 refused "a parameter that is never used" 'limt' "$one" 'group g { cql = "q.cql" params = {"limt=1"} }'
 refused "an unknown stream" 'no stream or table "rr"' "$one" 'group g { cql = "q.cql" input rr {} }'
 refused "an unknown query" 'try "sites"' "$one" 'group g { cql = "q.cql" output site {} }'
@@ -87,7 +87,6 @@ printf '%s\n' 'name = "${WEIR_UNSET:-x}" # it'"'s"' {' "$two" \
     '          output sites { to = {"{host}.csv"} host = {a, b} } }' >c.conf
 run "$WEIR" check c.conf
 like "$status $out" '^0 c.conf: ok' "a reader may come first, and files may lie on several hosts"
-like "$err" 'checkpoints are not built yet' "a setting that does nothing yet says so"
 
 echo 'host a { address = "192.0.2.1" }' >cluster.conf
 run "$WEIR" up

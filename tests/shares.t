@@ -31,7 +31,7 @@ run "$WEIR" run whole.cql part-2.csv -o 'part-{instance}.csv' --workers 2
 is "$status" 2 "none of which may be an input"
 
 cat >cluster.conf <<END
-coordinators = {a}
+multiplicity = 2
 host a { address = "$ADDRESS"  port = 7400 }
 host b { address = "$ADDRESS"  port = 7500 }
 host c { address = "$ADDRESS"  port = 7600 }
@@ -62,18 +62,19 @@ run "$WEIR" pub edge.r all.csv --broker "$ADDRESS:7400"
 like "$status $err" '^2 .*refuses these keys' "and so is a publisher with none"
 run "$WEIR" status -c stranger/cluster.conf
 like "$status $err" "^1 .*are not this cluster's" "a command does not wait for the wrong keys to work"
-is "$(group_field middle .logs_host)" b "the middle group's logs are on the host that is to be lost"
+lost=$(group_field middle .logs_host)
+ok "the middle group's logs are not on the host that has the files" test "$lost" != a
 is "$("$WEIR" streams --json | jq -r '.[] | select(.group == "turns" and .kind == "input") | "\(.time) \(.dispatch)"')" \
     "sender round-robin" "a linked input is registered with its time mode and dispatch"
 
 has_rows() { (($(wc -l <sums.csv) > $1)); }
 records 0 300 | "$WEIR" pub edge.r 2>/dev/null
 wait_until has_rows 14
-kill -KILL "$(keeper_of b)"
+kill -KILL "$(keeper_of "$lost")"
 records 300 600 | "$WEIR" pub edge.r 2>/dev/null
-ok "logs that were lost with a host are written again elsewhere" wait_until has_rows 35
-"$WEIR" up --host b >/dev/null
-ok "and its old copy is deleted" wait_until test ! -e data/b/store/middle.kept
+ok "groups go on through the loss of that host" wait_until has_rows 35
+"$WEIR" up --host "$lost" >/dev/null
+ok "and its old copy is deleted" wait_until test ! -e "data/$lost/store/middle.kept"
 ok "a group stops at once, though a worker that it had was killed" timeout 15 "$WEIR" stop turns
 "$WEIR" start turns >/dev/null
 records 600 900 | "$WEIR" pub edge.r --end 2>/dev/null
