@@ -245,12 +245,25 @@ static bool find_plugin(const resolver *self)
     return out->input_plugin != NULL;
 }
 
+/* A capture holds packets, which an adapter reads, and not records in some format. */
+static bool is_capture(const weir_uri *uri)
+{
+    const char *dot = uri->path ? strrchr(uri->path, '.') : NULL;
+    bool capture = dot && (strcasecmp(dot, ".pcap") == 0 || strcasecmp(dot, ".pcapng") == 0);
+    for (size_t i = 0; uri->path && i < uri->options.count; i++)
+        if (strcasecmp(uri->options.items[i].name, "format") == 0)
+            capture = strcasecmp(uri->options.items[i].value, "http") == 0;
+    return capture;
+}
+
 static bool resolve(resolver *self, const char *uri)
 {
     weir_endpoint *out = self->endpoint;
     *out = (weir_endpoint){0};
     if (!weir_uri_parse(self->arena, uri, &out->uri, self->err))
         return false;
+    if (self->input && strcmp(out->uri.scheme, "file") == 0 && is_capture(&out->uri))
+        out->uri.scheme = "pcap";
     bool file = strcmp(out->uri.scheme, "file") == 0;
     out->follow = file && self->input && is_followed(&out->uri);
     file &= !out->follow;
