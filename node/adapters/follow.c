@@ -78,12 +78,17 @@ static void join(follower *self, weir_followed_file *file)
     self->feed->join(self->feed, file->partition, file->origin);
 }
 
-/* The size of the first line with its end, or 0 if that has yet to be written. */
-static size_t first_line(follower *self, const weir_followed_file *file)
+/* Of `size` bytes that were read from a file's start: the size of its first line with its end, or 0
+ * if that has yet to be written. */
+static size_t first_line(const follower *self, ssize_t size)
 {
-    ssize_t size = pread(file->fd, self->bytes, sizeof self->bytes, 0);
     const char *end = size > 0 ? memchr(self->bytes, '\n', (size_t)size) : NULL;
     return end ? (size_t)(end + 1 - self->bytes) : size == READ_BYTES ? READ_BYTES : 0;
+}
+
+static uint64_t sum_of_line(const follower *self, size_t size)
+{
+    return size ? XXH3_64bits(self->bytes, size) | 1 : 0;
 }
 
 /* A header has a column's name and, unlike JSON or a log line, no sign that a value follows. */
@@ -101,9 +106,10 @@ static bool is_header(const weir_feed *feed, char *line, size_t size)
 /* Skips whole lines only, and keeps a header, which says what the columns are. */
 static bool skip_to_end(follower *self, weir_followed_file *file)
 {
-    size_t size = first_line(self, file);
+    size_t size = first_line(self, pread(file->fd, self->bytes, READ_BYTES, 0));
     if (!size)
         return true;
+    file->first_line = sum_of_line(self, size);
     file->modified = file->seen;
     if (is_header(self->feed, self->bytes, size))
         self->feed->bytes(self->feed, file->partition, self->bytes, size);
@@ -114,34 +120,35 @@ static bool skip_to_end(follower *self, weir_followed_file *file)
            self->logs.call->retry(self->logs.call, "\"%s\" changed as it was opened", file->origin);
 }
 
-/* A file that starts as the last one did has a header again, and so needs a reader of its own.
- * Returns false while it is too soon to tell. */
-static bool know_first_line(follower *self, weir_followed_file *file)
+static bool give(follower *self, weir_followed_file *file, size_t size)
 {
-    if (file->first_line && !file->inherited)
-        return true;
-    size_t size = first_line(self, file);
-    if (!size)
-        return !file->inherited || !file->first_line || file->state != WEIR_FOLLOWED_LIVE;
-    uint64_t sum = XXH3_64bits(self->bytes, size) | 1;
-    if (file->inherited && sum == file->first_line) {
+    bool first = file->read.offset == (int64_t)size;
+    uint64_t sum = first ? sum_of_line(self, first_line(self, (ssize_t)size)) : 0;
+    /* A file that starts as the last one did has a header again, so it needs a reader of its own.
+     */
+    if (file->inherited && sum && sum == file->first_line) {
         self->feed->leave(self->feed, file->partition, true);
         join(self, file);
     }
-    file->first_line = file->first_line ? file->first_line : sum;
     file->inherited = false;
-    return true;
-}
-
-static bool give(follower *self, weir_followed_file *file, size_t size)
-{
     size_t hole = 0;
     while (file->truncated && hole < size && !self->bytes[hole])
         hole++;
     file->truncated = hole == size;
     self->unmarked_bytes += size;
     self->changed = true;
-    return self->feed->bytes(self->feed, file->partition, self->bytes + hole, size - hole);
+    bool taken = self->feed->bytes(self->feed, file->partition, self->bytes + hole, size - hole);
+    if (!file->first_line && !first)
+        sum = sum_of_line(self, first_line(self, pread(file->fd, self->bytes, READ_BYTES, 0)));
+    file->first_line = file->first_line ? file->first_line : sum;
+    return taken;
+}
+
+/* So that the files after it do not take it for a rotation that was missed. */
+static void raise_floors(weir_followed_file *file, weir_time modified)
+{
+    while ((file = weir_followed_successor(file)))
+        file->floor = WEIR_MAX(file->floor, modified);
 }
 
 /* Only after a read is it sure that its bytes follow the last, and not a truncation. */
@@ -174,10 +181,12 @@ static bool read_file(follower *self, weir_followed_file *file)
     if (file->fd < 0 || same)
         return true;
 
-    bool readable = know_first_line(self, file), broken;
-    ssize_t size = readable ? pread(file->fd, self->bytes, READ_BYTES, file->read.offset) : 0;
+    ssize_t size = pread(file->fd, self->bytes, READ_BYTES, file->read.offset);
     if (size < 0)
         return call->retry(call, "could not read \"%s\": %m", file->origin);
+    if (file->inherited && file->state == WEIR_FOLLOWED_LIVE && !first_line(self, size))
+        size = 0; /* It is too soon to tell whether that is a header. */
+    bool broken;
     if (!check_continuity(self, file, (size_t)size, &broken))
         return false;
     if (broken || !size)
@@ -185,8 +194,7 @@ static bool read_file(follower *self, weir_followed_file *file)
     file->drained = size < READ_BYTES;
     file->grown = weir_steady_time();
     file->modified = modified;
-    for (weir_followed_file *later = file; (later = weir_followed_successor(later));)
-        later->floor = WEIR_MAX(later->floor, modified);
+    raise_floors(file, modified);
     return give(self, file, (size_t)size);
 }
 
@@ -237,8 +245,8 @@ static bool move_on(follower *self, weir_followed_file *file)
         (file->state == WEIR_FOLLOWED_RENAMED && !is_abandoned(self, file)))
         return false;
     struct stat status;
-    if (successor && file->state == WEIR_FOLLOWED_RENAMED && fstat(file->fd, &status) == 0)
-        successor->floor = WEIR_MAX(successor->floor, weir_modified_time(&status));
+    if (file->state == WEIR_FOLLOWED_RENAMED && fstat(file->fd, &status) == 0)
+        raise_floors(file, weir_modified_time(&status));
     if (waiting)
         hand_over(file, successor);
     else

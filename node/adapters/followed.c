@@ -116,22 +116,42 @@ static void disband(family *kin)
         close(kin->fd);
 }
 
-/* Sets *fd to -1 for one that is in hand, or that is a copy of the live file, whose truncation is
- * yet to come. */
+typedef enum {
+    NEWS,
+    IN_HAND,   /* a file that is open has all of it, as when it is that file, compressed */
+    STILL_LIVE /* it is a copy of the live file, whose truncation is yet to come */
+} novelty;
+
+static novelty compare(const weir_followed *self, const family *kin, int fd)
+{
+    weir_bookmark whole;
+    if (!weir_bookmark_at(fd, lseek(fd, 0, SEEK_END), &whole))
+        return NEWS;
+    if (kin->fd >= 0 && weir_bookmark_fits(whole, kin->fd))
+        return STILL_LIVE;
+    for (const weir_followed_file *file = self->files; file; file = file->next)
+        if (file->fd >= 0 && file->state != WEIR_FOLLOWED_LIVE &&
+            strcmp(file->origin, kin->origin) == 0 && weir_bookmark_fits(whole, file->fd))
+            return IN_HAND;
+    return NEWS;
+}
+
+/* Sets *fd to -1 unless it is news. */
 static bool open_rotation(weir_followed *self, const family *kin, const weir_generation *rotation,
-                          int *fd)
+                          int *fd, novelty *found)
 {
     *fd = -1;
+    *found = IN_HAND;
     if (find_open(self, &rotation->status))
         return true;
     weir_error err;
-    *fd = weir_rotated_open(rotation->path, &err);
+    *fd = weir_rotated_open(rotation, &err);
     if (*fd < 0)
         return self->call->retry(self->call, "%s", err.message);
-    weir_bookmark whole;
-    bool renamed = rotation->status.st_ino == kin->sought;
-    if (!renamed && kin->fd >= 0 && weir_bookmark_at(*fd, lseek(*fd, 0, SEEK_END), &whole) &&
-        weir_bookmark_fits(whole, kin->fd)) {
+    bool renamed =
+        rotation->status.st_ino == kin->sought && !weir_rotated_is_compressed(rotation->path);
+    *found = renamed ? NEWS : compare(self, kin, *fd);
+    if (*found != NEWS) {
         close(*fd);
         *fd = -1;
     }
@@ -147,11 +167,12 @@ static bool add_rotations(weir_followed *self, const family *kin, weir_time *flo
         int fd;
         if (modified < known || (modified == known && i < kin->newer))
             continue;
-        if (!open_rotation(self, kin, rotation, &fd))
+        novelty found;
+        if (!open_rotation(self, kin, rotation, &fd, &found))
             return false;
         if (fd >= 0)
             attach(add(self, kin->origin, *floor), fd, &rotation->status, WEIR_FOLLOWED_COPY);
-        if (find_open(self, &rotation->status))
+        if (found != STILL_LIVE)
             *floor = modified;
     }
     return true;
@@ -174,13 +195,15 @@ static bool add_family(weir_followed *self, family *kin, weir_time floor, bool t
 /* Rotations come before the name itself, since a new file may start as the old one did. */
 static bool recognise(weir_followed *self, weir_followed_file *file, family *kin)
 {
+    bool was_copy = file->state == WEIR_FOLLOWED_COPY;
+    file->state = WEIR_FOLLOWED_COPY;
     for (size_t i = 0; file->read.offset && i < kin->rotations.count; i++) {
         const weir_generation *rotation = &kin->rotations.items[i];
         int fd;
-        if (!open_rotation(self, kin, rotation, &fd))
+        if (!open_rotation(self, kin, rotation, &fd, &(novelty){0}))
             return false;
         if (fd >= 0 && weir_bookmark_fits(file->read, fd)) {
-            bool same = rotation->status.st_ino == file->inode &&
+            bool same = !was_copy && rotation->status.st_ino == file->inode &&
                         !weir_rotated_is_compressed(rotation->path);
             attach(file, fd, &rotation->status, same ? WEIR_FOLLOWED_RENAMED : WEIR_FOLLOWED_COPY);
             kin->newer = i + 1;
@@ -209,7 +232,7 @@ bool weir_followed_look_for_copy(weir_followed *self, const weir_followed_file *
     bool ok = gather(self, file->origin, file->floor + 1, 0, &kin);
     for (size_t i = 0; ok && !*copied && i < kin.rotations.count; i++) {
         int fd;
-        ok = open_rotation(self, &kin, &kin.rotations.items[i], &fd);
+        ok = open_rotation(self, &kin, &kin.rotations.items[i], &fd, &(novelty){0});
         if ((*copied = fd >= 0))
             close(fd);
     }
@@ -222,7 +245,6 @@ bool weir_followed_relocate(weir_followed *self, weir_followed_file *file)
     if (file->fd >= 0)
         close(file->fd);
     file->fd = -1;
-    file->state = WEIR_FOLLOWED_COPY;
     file->drained = false;
     weir_arena_reset(self->scratch);
     family kin;
@@ -372,7 +394,7 @@ void weir_followed_save(const weir_followed *self, weir_buffer *out)
             file->read.sum,        (uint64_t)file->modified,
             (uint64_t)file->floor, file->partition,
             file->first_line,      file->inherited,
-            file->truncated,
+            file->truncated,       file->state,
         };
         for (size_t i = 0; i < WEIR_LENGTH(numbers); i++)
             weir_mark_put(out, numbers[i]);
@@ -397,6 +419,7 @@ bool weir_followed_restore(weir_followed *self, weir_text position)
         file->first_line = weir_mark_take(&from);
         file->inherited = weir_mark_take(&from);
         file->truncated = weir_mark_take(&from);
+        file->state = (weir_followed_state)weir_mark_take(&from);
         file->joined = true;
     }
     for (weir_followed_file *file = self->files; file; file = file->next)

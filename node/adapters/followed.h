@@ -19,12 +19,12 @@ typedef struct weir_followed_file weir_followed_file;
 struct weir_followed_file {
     weir_followed_file *next;
     char *origin; /* the name that is followed */
-    weir_followed_state state;
-    int fd; /* -1 for a copy that could not be found */
+    int fd;       /* -1 for a copy that could not be found */
     dev_t device;
     ino_t inode;
 
-    /* These are stored. */
+    /* These are stored, with the name and the inode. */
+    weir_followed_state state;
     weir_bookmark read;
     weir_time modified; /* as of the last read */
     weir_time floor;    /* no rotation that was last changed by then is news */

@@ -13,7 +13,7 @@
 #include "core/text.h"
 #include "core/time.h"
 
-enum { KNOWN_BYTES = 1024, UNPACK_BYTES = 64 << 10, DATE_DIGITS = 6 };
+enum { KNOWN_BYTES = 1024, UNPACK_BYTES = 64 << 10, DATE_DIGITS = 6, MOST_LISTINGS = 16 };
 
 bool weir_bookmark_at(int fd, int64_t offset, weir_bookmark *out)
 {
@@ -86,11 +86,53 @@ static int compare_ages(const void *left, const void *right)
     return dated ? strverscmp(a->path, b->path) : strverscmp(b->path, a->path);
 }
 
-/* While a file is being compressed, both are there. */
+/* While a file is being compressed, both are there, and the new one has yet to get its time. */
 static bool is_being_packed(weir_arena *arena, const char *path)
 {
     const char *packing = packing_of(path);
     return *packing && access(weir_arena_text(arena, path, (size_t)(packing - path)), F_OK) == 0;
+}
+
+typedef struct {
+    const char *folder, *base;
+    weir_time since;
+    ino_t inode;
+} search;
+
+/* Returns false if a file went while it was looking. */
+static bool list_once(weir_arena *arena, const search *wanted, weir_generations *out)
+{
+    *out = (weir_generations){0};
+    size_t size = strlen(wanted->base);
+    bool steady = true;
+    DIR *listing = opendir(wanted->folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        const char *name = entry->d_name;
+        bool named = strncmp(name, wanted->base, size) == 0 && is_rotation(name, size);
+        if (!named && (entry->d_ino != wanted->inode || strcmp(name, wanted->base) == 0))
+            continue;
+        weir_generation it = {.path = weir_arena_format(arena, "%s/%s", wanted->folder, name)};
+        if (is_being_packed(arena, it.path))
+            continue;
+        if (stat(it.path, &it.status) != 0)
+            steady = false;
+        else if (S_ISREG(it.status.st_mode) && weir_modified_time(&it.status) >= wanted->since)
+            WEIR_PUSH(arena, *out, it);
+    }
+    if (listing)
+        closedir(listing);
+    if (out->count)
+        qsort(out->items, out->count, sizeof *out->items, compare_ages);
+    return steady;
+}
+
+static bool are_same(const weir_generations *a, const weir_generations *b)
+{
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (strcmp(a->items[i].path, b->items[i].path) != 0 ||
+            a->items[i].status.st_ino != b->items[i].status.st_ino)
+            return false;
+    return a->count == b->count;
 }
 
 weir_generations weir_rotated_list(weir_arena *arena, const char *path, const char *folder,
@@ -99,29 +141,20 @@ weir_generations weir_rotated_list(weir_arena *arena, const char *path, const ch
     char real[PATH_MAX]; /* A log that is reached by a link is rotated where it really is. */
     if (!realpath(path, real))
         snprintf(real, sizeof real, "%s", path);
-    const char *base =
-        weir_arena_format(arena, "%s", basename(weir_arena_format(arena, "%s", real)));
-    const char *home = dirname(real);
-    folder = !folder          ? home
-             : *folder == '/' ? folder
-                              : weir_arena_format(arena, "%s/%s", home, folder);
-    weir_generations found = {0};
-    size_t size = strlen(base);
-    DIR *listing = opendir(folder);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        const char *name = entry->d_name;
-        bool named = strncmp(name, base, size) == 0 && is_rotation(name, size);
-        if (!named && (!inode || entry->d_ino != inode || strcmp(name, base) == 0))
-            continue;
-        weir_generation it = {.path = weir_arena_format(arena, "%s/%s", folder, name)};
-        if (stat(it.path, &it.status) == 0 && S_ISREG(it.status.st_mode) &&
-            weir_modified_time(&it.status) >= since && !is_being_packed(arena, it.path))
-            WEIR_PUSH(arena, found, it);
+    search wanted = {folder, basename(weir_arena_format(arena, "%s", real)), since, inode};
+    if (!folder || *folder != '/')
+        wanted.folder = weir_arena_format(arena, "%s%s%s", dirname(real), folder ? "/" : "",
+                                          folder ? folder : "");
+    /* A file that is renamed or compressed during a listing may be under neither name. */
+    weir_generations found = {0}, before;
+    bool was_steady = false;
+    for (int i = 0; i < MOST_LISTINGS; i++) {
+        before = found;
+        bool steady = list_once(arena, &wanted, &found);
+        if (steady && was_steady && are_same(&before, &found))
+            break;
+        was_steady = steady;
     }
-    if (listing)
-        closedir(listing);
-    if (found.count)
-        qsort(found.items, found.count, sizeof *found.items, compare_ages);
     return found;
 }
 
@@ -181,12 +214,21 @@ static int unpack(int fd, const char *packing, weir_error *err)
     return copy;
 }
 
-int weir_rotated_open(const char *path, weir_error *err)
+int weir_rotated_open(const weir_generation *rotation, weir_error *err)
 {
+    const char *path = rotation->path;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
+    struct stat status;
+    if (fd < 0) {
         weir_fail_errno(err, "could not open \"%s\"", path);
-    if (fd < 0 || !weir_rotated_is_compressed(path))
+        return -1;
+    }
+    if (fstat(fd, &status) != 0 || status.st_ino != rotation->status.st_ino) {
+        weir_fail(err, "\"%s\" is being rotated", path);
+        close(fd);
+        return -1;
+    }
+    if (!weir_rotated_is_compressed(path))
         return fd;
     int copy = unpack(fd, packing_of(path), err);
     close(fd);

@@ -31,5 +31,6 @@ typedef WEIR_LIST(weir_generation) weir_generations;
  * it, or in `folder` unless that is NULL. A file there with this inode counts whatever its name. */
 weir_generations weir_rotated_list(weir_arena *arena, const char *path, const char *folder,
                                    weir_time since, ino_t inode);
-/* Opens one, or a copy of it that has been unpacked. Returns -1 if it fails. */
-int weir_rotated_open(const char *path, weir_error *err);
+/* Opens one, or a copy of it that has been unpacked. Returns -1 if it fails, as it does if its name
+ * has passed to another since it was listed. */
+int weir_rotated_open(const weir_generation *rotation, weir_error *err);
