@@ -6,6 +6,7 @@
  *   4. Dispatchers
  *   5. Clients, which link with -lweir
  *   6. Adapters
+ *   7. Handlers of changes
  *
  * Within one WEIR_ABI_VERSION, a structure that Weir fills may gain members at its end, and nothing
  * else changes. */
@@ -539,6 +540,10 @@ typedef struct {
      * anything. Weir gives only what is later, and fails if it is less than `expected`. */
     int64_t through;
     void *state; /* the adapter's own; NULL before each `open` */
+    /* An adapter with no transactions may count here the rows since the last commit that have gone
+     * or been rejected. After a passing failure Weir does not give those again. */
+    size_t sent;
+    bool key_is_unique; /* of a mirror: the query never has two rows with one key */
 } weir_destination;
 
 /* Rows in order of time. They are read only, and last until `write` returns. */
@@ -546,7 +551,9 @@ typedef struct {
     size_t count;
     const weir_vector *columns; /* a column with no NULL may have no `nulls` */
     const int64_t *times;
-    const int64_t *weights; /* of a mirror: copies added, or removed if negative; NULL if all 1 */
+    /* Of a mirror: 1 for a row that is added, and -1 for one that is removed. Those of an instant
+     * never cancel, and are in order of key, a key's removal coming first. Otherwise NULL. */
+    const int64_t *weights;
     /* If the adapter has a format: all the rows in it, and each by itself with no line end. */
     weir_string bytes;
     const weir_string *messages;
@@ -563,10 +570,12 @@ struct weir_drain {
 
     /* In `write` or `commit`: the destination refuses one row for good, and the rest go on. */
     void (*reject)(weir_drain *drain, size_t destination, const char *reason, weir_string record);
+    bool ended; /* in `close`: the outputs are complete, and all is committed */
+    const char *plugin_folder;
 };
 
-/* After a failure, Weir opens again and gives again all that follows each `through`. `check` and
- * `guarantee` may be NULL. */
+/* After a failure, Weir opens again and gives again all that follows each `through`. `check`,
+ * `guarantee` and `tend` may be NULL. */
 typedef struct {
     uint32_t abi_version; /* WEIR_ABI_VERSION */
     weir_adapter_facts facts;
@@ -586,11 +595,45 @@ typedef struct {
     bool (*commit)(weir_adapter_call *call, weir_drain *drain, int64_t through);
     /* Follows every `open`, even one that failed. What was not committed should be undone. */
     void (*close)(weir_adapter_call *call, weir_drain *drain);
+    /* Called after each second with nothing to write or to commit. */
+    bool (*tend)(weir_adapter_call *call, weir_drain *drain);
 } weir_output_adapter;
 
 /* WEIR_INPUT_ADAPTER(name) = {...}; in name.so, for `plugin:name`. One library may have both. */
 #define WEIR_INPUT_ADAPTER(name) WEIR_EXPORT const weir_input_adapter weir_input_adapter_##name
 #define WEIR_OUTPUT_ADAPTER(name) WEIR_EXPORT const weir_output_adapter weir_output_adapter_##name
+
+/* ---- 7. Handlers of changes ------------------------------------------------------------------ */
+
+/* One change to a database's table. Values are spelled as PostgreSQL does, and NULL is NULL.
+ * Nothing in it may be kept afterwards. */
+typedef struct weir_change_call weir_change_call;
+struct weir_change_call {
+    const char *operation; /* insert, update, delete, upsert, truncate or replace */
+    const char *table;     /* the source's, or the query */
+    int64_t time;
+    int64_t transaction; /* or -1 */
+    size_t count;
+    const char *const *columns;
+    const char *const *new_row, *const *old_row; /* each NULL if there is none */
+    const bool *unchanged;                       /* the new row's values that were not sent */
+
+    /* Runs one statement in the target's transaction, with $1 for the first value. If it returns
+     * false, the change has been refused or the connection lost, and no more are run. */
+    bool (*run)(weir_change_call *call, const char *sql, const char *const *values, size_t count);
+    /* Undoes what has been run for this change, and makes it an exception. */
+    void (*refuse)(weir_change_call *call, const char *reason);
+};
+
+/* It may be given a change again after what it ran has been undone, so it should do nothing else.
+ */
+typedef struct {
+    uint32_t abi_version; /* WEIR_ABI_VERSION */
+    void (*apply)(weir_change_call *call);
+} weir_change_handler;
+
+/* WEIR_CHANGE_HANDLER(name) = {...}; in name.so, for `handler=plugin:name`. */
+#define WEIR_CHANGE_HANDLER(name) WEIR_EXPORT const weir_change_handler weir_change_handler_##name
 
 #ifdef __cplusplus
 }

@@ -1,7 +1,6 @@
 /* node/worker/file_sink.c: formats an output's rows for a series of kept files, and saves in each
  * checkpoint where their bytes end. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "cascade/wire.h"
 #include "node/adapters/file_series.h"
@@ -34,10 +33,11 @@ typedef struct {
     bool stopped;
 } file_sink;
 
-#define SAVED_FIELDS(X)                                                                          \
-    X(mark.total) X(mark.start) X(mark.file.checked.offset) X(mark.file.checked.crc)             \
-    X(mark.file.next_checked.offset) X(mark.file.next_checked.crc) X(mark.file.at.offset)        \
-    X(mark.file.at.crc) X(rows) X(dropped) X(since) X(last_row) X(appends) X(ended)
+#define SAVED_FIELDS(X)                                                                       \
+    X(mark.total)                                                                             \
+    X(mark.start) X(mark.file.checked.offset) X(mark.file.checked.crc)                        \
+        X(mark.file.next_checked.offset) X(mark.file.next_checked.crc) X(mark.file.at.offset) \
+            X(mark.file.at.crc) X(rows) X(dropped) X(since) X(last_row) X(appends) X(ended)
 
 static void save(void *context, weir_buffer *out)
 {
@@ -76,6 +76,7 @@ static bool is_level(void *context)
 static void format_rows(file_sink *self, weir_batch *batch, size_t from, size_t to)
 {
     weir_batch *rows = weir_batch_slice(batch, from, to - from);
+    weir_writer_go_on(self->writer, weir_file_series_mark(self->series).file.at.offset);
     weir_writer_write(self->writer, rows, weir_file_series_bytes(self->series));
     weir_batch_release(&rows);
     self->now.rows += (int64_t)(to - from);
@@ -127,11 +128,18 @@ static size_t format_some(file_sink *self, weir_batch *batch, size_t from)
     return to;
 }
 
+static void end_file(file_sink *self)
+{
+    if (weir_file_series_mark(self->series).start != WEIR_TIME_MIN)
+        weir_writer_end(self->writer, weir_file_series_bytes(self->series));
+}
+
 static void format(file_sink *self, weir_batch *batch)
 {
     for (size_t from = 0; from < batch->count; from = format_some(self, batch, from)) {
         if (!weir_rotation_is_set(self->rotation) || !needs_next_file(self, batch->times[from]))
             continue;
+        end_file(self);
         weir_file_series_begin(self->series,
                                weir_rotation_start(self->rotation, batch->times[from]));
         if (!weir_file_series_is_ready(self->series)) {
@@ -157,7 +165,7 @@ static void take_rows(file_sink *self, bool *moved)
         weir_batch *batch = self->held;
         self->held = NULL;
         if (!batch && weir_offtake_is_drained(&self->offtake)) {
-            weir_writer_end(self->writer, weir_file_series_bytes(self->series));
+            end_file(self);
             weir_file_series_end(self->series);
             self->now.ended = true;
         } else if (!batch && !weir_offtake_take(&self->offtake, &batch, &(weir_progress){0})) {
@@ -267,7 +275,7 @@ static bool open_files(file_sink *self, weir_error *err)
     weir_writer_begin(self->writer, &self->header);
     setup.header = (weir_text){self->header.bytes, self->header.size};
     setup.lines =
-        strcmp(weir_codec_for_writing(endpoint->write.format, path, err)->name, "msgpack") != 0;
+        weir_codec_for_writing(endpoint->write.format, path, err)->shape != WEIR_SHAPE_BYTES;
     setup.mark = self->now.mark;
     setup.since = self->now.since;
     self->series = weir_file_series_open(&setup, err);

@@ -193,8 +193,8 @@ static bool join(sink *self)
 {
     static const weir_member_type type = {.save = save, .is_safe = is_safe};
     const char *name = weir_offtake_name(&self->offtake, self->endpoint.name);
-    weir_wire in =
-        weir_bytes_open(weir_checkpointer_join(self->offtake.site->checkpointer, name, &type, self));
+    weir_wire in = weir_bytes_open(
+        weir_checkpointer_join(self->offtake.site->checkpointer, name, &type, self));
     self->offtake.gauge->count = weir_wire_get_signed(&in);
     self->offtake.gauge->position = weir_wire_get_signed(&in);
     return in.bytes != NULL;
@@ -217,7 +217,9 @@ static bool open_output(sink *self, weir_error *err)
     self->drained = weir_offtake_is_drained(&self->offtake);
     start_buffer(self);
     /* Standard output that is appended to a file has its header already. */
-    if (!resumes || !kind.regular || kind.size == 0)
+    if (resumes && kind.regular && kind.size > 0)
+        weir_writer_go_on(self->writer, kind.size);
+    else
         weir_writer_begin(self->writer, &self->bytes);
     return true;
 }

@@ -18,10 +18,8 @@ weir_pump *weir_sink_new(weir_share_site *site, weir_instance *instance, size_t 
     weir_endpoint endpoint;
     if (!weir_endpoint_for_output(site->arena, uri, &endpoint, err))
         return NULL;
-    if (!endpoint.adapter) {
-        weir_fail(err, "the output %s is not built yet", endpoint.name);
-        return NULL;
-    }
+    if (endpoint.output_plugin)
+        return weir_plugin_sink_new(site, instance, drain, err);
     const char *path = endpoint.uri.path;
     bool kept = weir_rotation_is_set(weir_rotation_of(&endpoint)) ||
                 (site->checkpointer && path && is_regular(path));
