@@ -100,7 +100,7 @@ static bool collect(weir_pg_session *self)
         bool keep_last = self->result && PQresultStatus(self->result) == PGRES_FATAL_ERROR;
         PQclear(keep_last ? result : self->result);
         self->result = keep_last ? self->result : result;
-        if (status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH)
+        if (status == PGRES_COPY_OUT || status == PGRES_COPY_IN || status == PGRES_COPY_BOTH)
             break;
     }
     return PQresultStatus(self->result) != PGRES_FATAL_ERROR || fail_result(self);
@@ -259,6 +259,11 @@ bool weir_pg_send(weir_pg_session *self, weir_text message)
     return PQputCopyData(self->connection, message.bytes, (int)message.size) == 1
                ? flush(self)
                : fail_connection(self);
+}
+
+bool weir_pg_end_copy(weir_pg_session *self)
+{
+    return finish(self, PQputCopyEnd(self->connection, NULL) == 1);
 }
 
 static const char *quote(weir_pg_visit *visit, char mark, const char *text)

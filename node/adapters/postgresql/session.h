@@ -1,4 +1,4 @@
-/* node/adapters/postgresql/session.h: a connection to a source database, which spells values as the
+/* node/adapters/postgresql/session.h: a connection to a database, which spells values as the
  * change stream does. It waits only through its call, and belongs to that call's thread. */
 #pragma once
 #include <libpq-fe.h>
@@ -54,6 +54,8 @@ bool weir_pg_flag(const weir_pg_session *self, size_t row, int column);
  * `bytes`; after the last, *ended is set too. */
 bool weir_pg_receive(weir_pg_session *self, int64_t timeout_ms, weir_text *out, bool *ended);
 bool weir_pg_send(weir_pg_session *self, weir_text message);
+/* Ends a COPY that it has been sending. */
+bool weir_pg_end_copy(weir_pg_session *self);
 
 /* Text that is safe in SQL, in the scratch. A NULL string is NULL. */
 const char *weir_pg_quote_name(weir_pg_visit *visit, const char *name);

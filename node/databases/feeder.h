@@ -1,0 +1,29 @@
+/* node/databases/feeder.h: turns one output's rows into changes to tables: a stream's into inserts,
+ * a relation's into inserts, updates and deletes, and a change stream's into what they say. It adds
+ * the audit columns, and for a history makes each change an insert. */
+#pragma once
+#include "node/databases/settings.h"
+#include "node/databases/text_map.h"
+#include "node/databases/writer.h"
+
+/* Set the first two, and zero the rest. */
+typedef struct {
+    weir_table_writer *writer;
+    size_t destination;
+
+    bool strict;          /* a relation's table holds no rows but its own */
+    weir_table *table;    /* of a query */
+    weir_text_map tables; /* of a change stream, by the source's names */
+
+    weir_buffer row, removed, dressed, key, other_key;
+    bool has_removed; /* which may be the first half of an update */
+    weir_time removed_at, time;
+    int64_t rank; /* of the last change in its instant */
+} weir_feeder;
+
+/* Inside a transaction: finds or makes the tables. If the output is `new`, it sets `strict`. */
+bool weir_feeder_open(weir_feeder *self, bool is_new);
+void weir_feeder_close(weir_feeder *self);
+bool weir_feeder_write(weir_feeder *self, const weir_output_rows *rows);
+/* The instant has ended. */
+bool weir_feeder_settle(weir_feeder *self);

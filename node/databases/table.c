@@ -1,0 +1,242 @@
+#include "node/databases/table.h"
+
+#include "core/text.h"
+#include "node/databases/handler.h"
+
+/* PostgreSQL cuts names short. */
+enum { SIGNIFICANT_NAME_BYTES = 63 };
+
+void weir_recipe_encode(const weir_recipe *self, weir_buffer *out)
+{
+    const char *texts[] = {self->name, self->source, self->handler, self->writer};
+    for (size_t i = 0; i < WEIR_LENGTH(texts); i++) {
+        weir_field_put_string(texts[i], out);
+        weir_buffer_append(out, "\t", 1);
+    }
+    weir_buffer_print(out, "%zu\t%d\t", self->audit_count, self->moves);
+    weir_shape_encode(&self->shape, out);
+}
+
+bool weir_recipe_decode(weir_arena *arena, weir_text row, weir_recipe *out, weir_error *err)
+{
+    const char **texts[] = {&out->name, &out->source, &out->handler, &out->writer};
+    for (size_t i = 0; i < WEIR_LENGTH(texts); i++)
+        *texts[i] = weir_field_string(arena, weir_row_next(&row));
+    out->audit_count = (size_t)weir_sql_integer(weir_field_string(arena, weir_row_next(&row)));
+    out->moves = weir_sql_integer(weir_field_string(arena, weir_row_next(&row)));
+    return weir_shape_decode(arena, row, &out->shape, err) &&
+           ((out->name && out->source && out->writer && out->audit_count < out->shape.count) ||
+            weir_fail(err, "the description of a table is damaged"));
+}
+
+static const char *type_of(const weir_database *database, const weir_shape_column *column)
+{
+    return database->dialect->type_for ? database->dialect->type_for(column->type) : column->type;
+}
+
+static bool provide_schema(weir_database *database, const char *name)
+{
+    const char *dot = database->dialect->has_schemas ? strchr(name, '.') : NULL;
+    if (!dot)
+        return true;
+    const char *schema = weir_sql_string(database, (weir_text){name, (size_t)(dot - name)});
+    weir_sql_rows found;
+    return WEIR_SQL(database, &found, "SELECT 1 FROM pg_namespace WHERE nspname = $1", schema) &&
+           (found.count ||
+            weir_sql_do(database, weir_arena_format(database->scratch, "CREATE SCHEMA %s",
+                                                    weir_sql_quote(database->scratch, schema))));
+}
+
+static bool create(weir_database *database, const weir_table *self, bool null_keys)
+{
+    const weir_shape *shape = &self->recipe.shape;
+    weir_buffer sql = {0}, key = {0};
+    weir_buffer_print(&sql, "CREATE TABLE %s (", self->name);
+    for (size_t c = 0; c < shape->count; c++) {
+        const char *name = weir_sql_quote(database->scratch, shape->items[c].name);
+        weir_buffer_print(&sql, "%s%s %s", c ? ", " : "", name,
+                          type_of(database, &shape->items[c]));
+        if (shape->items[c].is_key)
+            weir_buffer_print(&key, "%s%s", key.size ? ", " : "", name);
+    }
+    if (key.size)
+        weir_buffer_print(&sql, ", %s (%s)",
+                          null_keys && database->dialect->has_schemas ? "UNIQUE" : "PRIMARY KEY",
+                          weir_buffer_string(&key));
+    weir_buffer_print(&sql, ")");
+    bool ok = provide_schema(database, self->recipe.name) &&
+              weir_sql_do(database, weir_buffer_string(&sql));
+    weir_buffer_free(&sql);
+    weir_buffer_free(&key);
+    return ok;
+}
+
+static const weir_found_column *find_column(const weir_found_table *found, const char *name)
+{
+    const weir_found_column *alike = NULL;
+    for (size_t i = 0; i < found->columns.count; i++) {
+        const weir_found_column *column = &found->columns.items[i];
+        if (strcmp(column->name, name) == 0)
+            return column;
+        if (strcasecmp(column->name, name) == 0 ||
+            (!alike && strlen(column->name) == SIGNIFICANT_NAME_BYTES &&
+             strncmp(column->name, name, SIGNIFICANT_NAME_BYTES) == 0))
+            alike = column;
+    }
+    return alike;
+}
+
+/* Weir puts these before a stream's own columns, and a table that is there need not want them. */
+static bool is_optional(const weir_shape_column *column)
+{
+    const char *name = column->name;
+    return !column->is_key &&
+           (strcmp(name, "_time") == 0 || strcmp(name, "_start") == 0 || strcmp(name, "_end") == 0);
+}
+
+static bool add_column(weir_database *database, const weir_table *self,
+                       const weir_shape_column *column, bool allowed)
+{
+    weir_adapter_call *call = database->call;
+    const char *name = weir_sql_quote(database->scratch, column->name);
+    const char *sql = weir_arena_format(database->scratch, "ALTER TABLE %s ADD COLUMN %s %s",
+                                        self->name, name, type_of(database, column));
+    if (!allowed || column->is_key) {
+        call->fail(call, "the table %s has no column %s", self->name, name);
+        return call->hint(call, "run %s%s", sql,
+                          column->is_key ? "" : "; or put add_columns=true in the URI");
+    }
+    if (!weir_sql_do(database, sql))
+        return false;
+    if (!column->fill)
+        return true;
+    weir_sql_value fill = {weir_text_of(column->fill), weir_sql_class_of(column->type)};
+    sql = weir_arena_format(database->scratch, "UPDATE %s SET %s = $1", self->name, name);
+    weir_sql_result result = database->dialect->run(database, sql, &fill, 1, &(weir_sql_rows){0});
+    return result == WEIR_SQL_DONE ||
+           call->fail(call, "could not fill the new column %s: %s", name, database->refusal);
+}
+
+static bool add_missing(weir_database *database, const weir_table *self, weir_found_table *found,
+                        bool allowed)
+{
+    bool any = false;
+    for (size_t c = 0; c < self->recipe.shape.count; c++) {
+        const weir_shape_column *column = &self->recipe.shape.items[c];
+        if (find_column(found, column->name) || (is_optional(column) && !allowed))
+            continue;
+        if (!add_column(database, self, column, allowed))
+            return false;
+        any = true;
+    }
+    return !any || database->dialect->describe(database, self->name, found);
+}
+
+/* Text may spell anything, and anything can be spelled. Other misfits would refuse every row. */
+static bool may_fit(weir_sql_class from, weir_sql_class to)
+{
+    bool numbers = from >= WEIR_SQL_INTEGER && from <= WEIR_SQL_DECIMAL && to >= WEIR_SQL_INTEGER &&
+                   to <= WEIR_SQL_DECIMAL;
+    return from == to || numbers || from == WEIR_SQL_TEXT || to == WEIR_SQL_TEXT ||
+           (from == WEIR_SQL_INTEGER && to == WEIR_SQL_BOOLEAN);
+}
+
+static bool match_columns(weir_database *database, weir_arena *arena, weir_table *self,
+                          const weir_found_table *found)
+{
+    weir_adapter_call *call = database->call;
+    bool *filled = WEIR_NEW(database->scratch, bool, found->columns.count);
+    for (size_t c = 0; c < self->recipe.shape.count; c++) {
+        const weir_shape_column *given = &self->recipe.shape.items[c];
+        const weir_found_column *column = find_column(found, given->name);
+        self->omits |= !column || column->computed;
+        if (!column || column->computed)
+            continue;
+        weir_table_column *own = &self->columns[c];
+        own->name = weir_sql_quote(arena, column->name);
+        own->type = weir_arena_format(arena, "%s", column->type);
+        if (filled[column - found->columns.items])
+            return call->fail(call, "\"%s\" has two columns called %s", self->recipe.source,
+                              own->name);
+        filled[column - found->columns.items] = true;
+        if (!database->dialect->type_for && !may_fit(own->class, weir_sql_class_of(own->type)))
+            return call->fail(call, "the column %s of the table %s is %s, and cannot take %s",
+                              own->name, self->name, own->type, given->type);
+    }
+    for (size_t i = 0; i < found->columns.count; i++) {
+        if (filled[i] || !found->columns.items[i].required)
+            continue;
+        call->fail(call, "the table %s needs a value for \"%s\", and \"%s\" has no such column",
+                   self->name, found->columns.items[i].name, self->recipe.source);
+        return call->hint(call, "select one by that name, or give the column a default");
+    }
+    return true;
+}
+
+static const char *list_columns(weir_arena *arena, const weir_table *self)
+{
+    weir_buffer list = {0};
+    for (size_t c = 0; c < self->recipe.shape.count; c++)
+        if (self->columns[c].name)
+            weir_buffer_print(&list, "%s%s", list.size ? ", " : "", self->columns[c].name);
+    const char *kept = weir_arena_format(arena, "%s", weir_buffer_string(&list));
+    weir_buffer_free(&list);
+    return kept;
+}
+
+static bool fit(weir_database *database, weir_arena *arena, weir_table *self,
+                const weir_table_options *options)
+{
+    weir_found_table found;
+    if (!database->dialect->describe(database, self->name, &found))
+        return false;
+    if (found.columns.count == 0 && !options->creates)
+        return database->call->fail(database->call, "the table %s is gone", self->name);
+    if (found.columns.count == 0 && !(create(database, self, options->null_keys) &&
+                                      database->dialect->describe(database, self->name, &found)))
+        return false;
+    if (!add_missing(database, self, &found, options->adds_columns) ||
+        !match_columns(database, arena, self, &found))
+        return false;
+    for (size_t c = 0; c < self->recipe.shape.count; c++)
+        if (self->recipe.shape.items[c].is_key && !self->columns[c].name)
+            return database->call->fail(database->call, "the table %s computes its key itself",
+                                        self->name);
+    self->has_checks = found.has_checks;
+    self->has_triggers = found.has_triggers;
+    self->column_list = list_columns(arena, self);
+    return true;
+}
+
+weir_table *weir_table_open(weir_database *database, weir_arena *arena, const weir_recipe *recipe,
+                            const weir_table_options *options)
+{
+    weir_table *self = WEIR_NEW(arena, weir_table, 1);
+    self->recipe = *recipe;
+    self->name = weir_sql_qualify(database, arena, recipe->name);
+    self->columns = WEIR_NEW(arena, weir_table_column, recipe->shape.count);
+    for (size_t c = 0; c < recipe->shape.count; c++) {
+        self->columns[c].class = weir_sql_class_of(recipe->shape.items[c].type);
+        self->key_count += recipe->shape.items[c].is_key;
+    }
+    bool ok = recipe->handler ? weir_handler_open(database, arena, self, options->plugin_folder)
+                              : fit(database, arena, self, options);
+    return ok ? self : NULL;
+}
+
+bool weir_table_key(const weir_table *self, weir_text row, weir_buffer *out)
+{
+    const weir_shape *shape = &self->recipe.shape;
+    size_t left = self->key_count ? self->key_count : shape->count - self->recipe.audit_count;
+    bool full = true;
+    for (size_t c = 0; left > 0 && row.bytes; c++) {
+        weir_text field = weir_row_next(&row);
+        if (self->key_count && !shape->items[c].is_key)
+            continue;
+        full &= !weir_field_is_null(field);
+        weir_buffer_append(out, field.bytes, field.size);
+        weir_buffer_append(out, "\t", --left > 0);
+    }
+    weir_buffer_string(out);
+    return full;
+}

@@ -1,0 +1,67 @@
+/* node/databases/table.h: a table of the target, and a change to it. Rows are lines of COPY text,
+ * as in node/replication/change.h, whether they come from a change stream or from a query. */
+#pragma once
+#include "node/databases/database.h"
+#include "node/replication/change.h"
+
+/* All that it takes to apply a change, so that one which is put aside can be applied later. */
+typedef struct {
+    const char *name;   /* NAME or SCHEMA.NAME, unquoted */
+    const char *source; /* the source's table, or the query */
+    weir_shape shape;
+    size_t audit_count;  /* the last columns, which say how a row came and not what it is */
+    const char *handler; /* or NULL */
+    const char *writer;  /* the identity of its output */
+    bool moves;          /* its rows go into the outbox too */
+} weir_recipe;
+
+void weir_recipe_encode(const weir_recipe *self, weir_buffer *out);
+bool weir_recipe_decode(weir_arena *arena, weir_text row, weir_recipe *out, weir_error *err);
+
+typedef struct {
+    const char *name; /* quoted, or NULL if the table does without it */
+    const char *type; /* as the table has it */
+    weir_sql_class class;
+} weir_table_column;
+
+typedef struct weir_change weir_change;
+
+struct weir_table {
+    weir_recipe recipe;
+    const char *name; /* quoted */
+    weir_table_column *columns;
+    const char *column_list; /* of those that it has */
+    size_t key_count;
+    bool omits; /* some column */
+    bool has_checks, has_triggers;
+    const weir_change_handler *function; /* a handler in C */
+    const char *usual_sql[3];            /* see statement.c */
+
+    size_t destination;
+    bool appends; /* a row that is refused is rejected, and is no exception */
+    WEIR_LIST(const weir_change *) gathered;
+};
+
+/* An INSERT of a key in use is refused; an UPDATE or an UPSERT of a missing row inserts it. */
+struct weir_change {
+    weir_table *table;
+    weir_change_op op;
+    weir_text new_row, old_row; /* with no bytes if there is none */
+    weir_time time;
+    int64_t transaction; /* or -1 */
+};
+
+typedef struct {
+    bool creates, adds_columns;
+    bool null_keys; /* a key may have NULL in it */
+    const char *plugin_folder;
+} weir_table_options;
+
+/* Finds the table or makes it, and checks that it can take the rows. It lies in the arena, and
+ * borrows from the recipe. */
+weir_table *weir_table_open(weir_database *database, weir_arena *arena, const weir_recipe *recipe,
+                            const weir_table_options *options);
+
+/* Appends the fields of a row's key, or with no key all but the audit columns. Returns false if one
+ * of them is NULL. */
+bool weir_table_key(const weir_table *self, weir_text row, weir_buffer *out);
