@@ -39,3 +39,4 @@ extern const weir_command weir_command_deploy, weir_command_stop, weir_command_s
 extern const weir_command weir_command_status, weir_command_streams, weir_command_logs,
     weir_command_rejects, weir_command_internal;
 extern const weir_command weir_command_pub, weir_command_sub;
+extern const weir_command weir_command_exceptions;

@@ -8,6 +8,7 @@
 #include "node/adapters/uri.h"
 #include "node/cql/parser.h"
 #include "node/worker/linking.h"
+#include "node/worker/route.h"
 
 #define INSTANCE_MARK "{instance}"
 
@@ -211,7 +212,7 @@ bool weir_group_stage(weir_group *self, weir_error *err)
         if (!weir_group_find_query(self, spec->outputs.items[i].query, &outputs[i].query, err))
             return false;
     }
-    if (!fit_inputs(self, err))
+    if (!weir_route_outputs(self, outputs, err) || !fit_inputs(self, err))
         return false;
     weir_plan_stage(self->plan, &self->job);
     return true;
