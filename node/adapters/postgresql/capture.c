@@ -13,7 +13,7 @@
 /* A commit takes its time a little before it reaches the log. */
 #define COMMIT_DELAY (100 * WEIR_MILLISECOND)
 #define NOTABLE_BARRIER (10 * WEIR_SECOND)
-enum { IDLE_WAIT_MS = 100, BARRIER_WAIT_MS = 10 };
+enum { IDLE_WAIT_MS = 100, BARRIER_WAIT_MS = 10, BYTES_A_MILLISECOND = 2048 };
 
 bool weir_capture_hint_reset(weir_capture *self, const char *subscription)
 {
@@ -216,6 +216,10 @@ static void mark(weir_capture *self)
     self->marking.size = 0;
     weir_position_encode(&self->position, &self->marking);
     self->feed->mark(self->feed, self->marking.bytes, self->marking.size);
+    /* The position of many tables is large, so a trickle of changes is gathered for fewer marks. */
+    int64_t pause_ms = WEIR_MIN((int64_t)self->marking.size / BYTES_A_MILLISECOND, IDLE_WAIT_MS);
+    if (pause_ms > 0 && self->given < WEIR_CAPTURE_STEP && !self->load.session.connection)
+        self->visit.call->wait(self->visit.call, -1, 0, pause_ms);
     self->given = 0;
 }
 
