@@ -1,5 +1,7 @@
 #include "node/engine/cell.h"
 
+#include "node/plan/lineage.h"
+
 static void report_fault(void *context, weir_span span, const char *what, weir_time time,
                          size_t count)
 {
@@ -43,8 +45,7 @@ void weir_cell_finish(weir_cell *self)
     const weir_node *node = self->site.node;
     /* A query that is added later sees a relation as its inputs left it. A static one is read
      * again, and a window has emptied. */
-    if (!self->site.parts || !self->operator->contents || node->is_static ||
-                              node->kind == WEIR_NODE_WINDOW)
+    if (!self->site.parts || !node->retracts || node->is_static || node->kind == WEIR_NODE_WINDOW)
         free_state(self);
     for (size_t i = 0; i < self->input_count; i++)
         weir_pipe_close(&self->inputs[i]);
@@ -93,6 +94,40 @@ static weir_time end_of(const weir_cell *self)
     for (size_t i = 0; i < self->input_count; i++)
         end = WEIR_MAX(end, self->inputs[i].progress.end);
     return self->site.node->extends ? weir_window_extend(&self->site.node->window, end) : end;
+}
+
+bool weir_cell_can_step(const weir_cell *self)
+{
+    if (self->finished || is_held_up(self))
+        return false;
+    weir_time through = WEIR_TIME_MAX;
+    for (size_t i = 0; i < self->input_count; i++)
+        through = WEIR_MIN(through, self->inputs[i].progress.through);
+    return through > self->done || !is_wanted(self) ||
+           (self->input_count == 1 && self->inputs[0].in_pieces && self->inputs[0].count > 0);
+}
+
+bool weir_cell_recount(weir_cell *self, weir_batch *brought, weir_batch **rows_p, weir_error *err)
+{
+    const weir_node *node = self->site.node;
+    *rows_p = NULL;
+    if (!self->site.pool)
+        return true;
+    weir_batch *inputs[] = {brought, self->inputs[self->input_count - 1].empty};
+    weir_step step = {.site = &self->site,
+                      .scratch = weir_arena_new(),
+                      .inputs = inputs,
+                      .input_count = WEIR_MIN(self->input_count, WEIR_LENGTH(inputs)),
+                      .through = WEIR_TIME_STATIC,
+                      .end = WEIR_TIME_MAX,
+                      .err = err};
+    bool holds = weir_node_has_contents(node) || node->kind == WEIR_NODE_WINDOW;
+    (holds ? self->operator->contents : self->operator->step)(&step);
+    for (size_t i = 0; holds && step.output && i < step.output->count; i++)
+        step.output->times[i] = WEIR_TIME_STATIC;
+    *rows_p = step.output;
+    weir_arena_destroy(&step.scratch);
+    return !step.failed;
 }
 
 /* Gives the step its inputs, and returns whether there is anything to do. */

@@ -20,8 +20,7 @@ struct weir_cell {
 
     weir_time done; /* it has had its inputs through here */
     weir_progress progress;
-    bool finished;  /* it has given all that anyone wants */
-    bool stretched; /* see weir_instance_stretch */
+    bool finished; /* it has given all that anyone wants */
     weir_parts parts;
 };
 
@@ -35,5 +34,9 @@ void weir_cell_finish(weir_cell *self);
 void weir_cell_loaded(weir_cell *self, weir_arena *scratch);
 
 bool weir_cell_outlet_is_full(weir_cell_outlet outlet);
+bool weir_cell_can_step(const weir_cell *self);
+/* Gives a batch to release, or NULL, with every row at WEIR_TIME_STATIC: the rows that the operator
+ * holds, or if it only passes rows on, what it makes of those that its first edge has `brought`. */
+bool weir_cell_recount(weir_cell *self, weir_batch *brought, weir_batch **rows_p, weir_error *err);
 /* Takes one step if it can, and then sets *worked. */
 bool weir_cell_step(weir_cell *self, weir_arena *scratch, bool *worked, weir_error *err);

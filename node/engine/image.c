@@ -171,7 +171,7 @@ weir_records weir_image_records(weir_sections sections, weir_arena *arena, const
 static const char *load_cell(const weir_cell_image *image, weir_cell *cell, weir_arena *scratch)
 {
     const char *fault = NULL;
-    if (image->print != cell->site.node->print || image->input_count != cell->input_count)
+    if (image->print != cell->site.node->prints.state || image->input_count != cell->input_count)
         return "it has another operator";
     cell->done = image->done;
     cell->progress = image->progress;
@@ -184,7 +184,7 @@ static const char *load_cell(const weir_cell_image *image, weir_cell *cell, weir
     const weir_sections *sections = image->parts;
     for (weir_part *part = cell->parts.first; part && !fault; part = part->next) {
         weir_records records = weir_image_records(*sections++, scratch, &fault);
-        weir_loading loading = {&records, 1, records, scratch, fault};
+        weir_loading loading = {&records, 1, records, scratch, .fault = fault};
         part->type->load(part, &loading);
         fault = loading.fault;
     }

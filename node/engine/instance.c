@@ -2,22 +2,36 @@
 
 #include "core/options.h"
 #include "node/engine/layout.h"
+#include "node/engine/snapshot.h"
 
 /* The partitions or senders that feed a node on this instance: every `step`th from `first`. */
 typedef struct {
     size_t first, step, count;
 } peers;
 
-static peers peers_of(const weir_instance *self, const weir_node *node)
+static peers peers_of(const weir_staged *plan, const weir_node *node, size_t index)
 {
-    const weir_stage *stages = self->plan->topology.stages;
+    const weir_stage *stages = plan->topology.stages;
     if (node->kind == WEIR_NODE_EXCHANGE && node->exchange.dispatch == WEIR_DISPATCH_FORWARD)
-        return (peers){self->index, 1, 1};
+        return (peers){index, 1, 1};
     if (node->kind == WEIR_NODE_EXCHANGE)
         return (peers){0, 1, stages[weir_node_source(node)->stage].instance_count};
     size_t step = stages[node->stage].instance_count;
-    return (peers){self->index, step,
-                   (node->input.partition_count + step - 1 - self->index) / step};
+    return (peers){index, step, (node->input.partition_count + step - 1 - index) / step};
+}
+
+/* Senders that are at different times leave rows waiting at a cut. If the next plan has other
+ * senders, those rows are nobody's, and wait in a pipe of their own. */
+static bool has_spare_pipe(const weir_node *node)
+{
+    return node->kind == WEIR_NODE_EXCHANGE && weir_node_source(node)->spread.uneven;
+}
+
+size_t weir_count_inputs(const weir_staged *plan, const weir_node *node, size_t index)
+{
+    if (node->kind != WEIR_NODE_INPUT && node->kind != WEIR_NODE_EXCHANGE)
+        return node->edges.count;
+    return peers_of(plan, node, index).count + has_spare_pipe(node);
 }
 
 static void add_feeds(weir_instance *self, weir_cell *cell, peers from)
@@ -40,6 +54,10 @@ static void add_feeds(weir_instance *self, weir_cell *cell, peers from)
         WEIR_PUSH(self->arena, self->feeds, port);
         WEIR_PUSH(self->arena, self->feed_pipes,
                   (weir_cell_outlet){&cell->inputs[i], elastic ? cell : NULL});
+    }
+    if (has_spare_pipe(node)) {
+        weir_pipe_init(&cell->inputs[from.count], self->backlog, &port.schema);
+        cell->inputs[from.count].progress = (weir_progress){WEIR_TIME_MAX, WEIR_TIME_MIN};
     }
 }
 
@@ -92,14 +110,12 @@ static weir_cell *add_cell(weir_instance *self, const weir_node *node, weir_cell
                       .graph = self->plan->graph,
                       .host = &self->host,
                       .batch_rows = self->host.batch_rows};
+    weir_cell_init(cell, self->arena, site, weir_count_inputs(self->plan, node, self->index));
     if (node->kind == WEIR_NODE_INPUT || node->kind == WEIR_NODE_EXCHANGE) {
-        peers from = peers_of(self, node);
-        weir_cell_init(cell, self->arena, site, from.count);
-        add_feeds(self, cell, from);
+        add_feeds(self, cell, peers_of(self->plan, node, self->index));
         if (cell->input_count == 1)
             allow_pieces(self, cell->inputs, true);
     } else {
-        weir_cell_init(cell, self->arena, site, node->edges.count);
         for (size_t e = 0; e < node->edges.count; e++) {
             const weir_edge *edge = &node->edges.items[e];
             bool elastic = edge->elastic && node->edges.count > 1;
@@ -140,8 +156,7 @@ weir_instance *weir_instance_new(const weir_plan *plan, size_t stage, size_t ind
     weir_cell **by_node = WEIR_NEW(self->scratch, weir_cell *, staged->graph->nodes.count);
     for (size_t n = 0; n < staged->nodes.count; n++) {
         const weir_node *node = staged->nodes.items[n];
-        bool leaves = node->kind == WEIR_NODE_OUTPUT || node->kind == WEIR_NODE_EXCHANGE;
-        if (leaves && weir_node_source(node)->stage == stage)
+        if (weir_node_leaves(node, stage))
             add_drain(self, by_node[weir_node_source(node)->number], node);
         else if (node->stage == stage)
             by_node[node->number] = add_cell(self, node, by_node);
@@ -190,6 +205,11 @@ void weir_instance_push(weir_instance *self, size_t feed, weir_batch **batch_p,
     weir_batch_release(batch_p);
 }
 
+static void pace(const weir_instance *self, weir_pipe *pipe)
+{
+    weir_pipe_pace(pipe, self->host.batch_rows, !self->snapshot_wanted && !self->stretched);
+}
+
 /* Names the query that keeps the most. */
 static bool fail_on_budget(const weir_instance *self, weir_error *err)
 {
@@ -227,8 +247,7 @@ bool weir_instance_run(weir_instance *self, bool *worked, weir_error *err)
         for (size_t step = 0; stepped && step < STEPS; step++) {
             stepped = false;
             if (self->cells[i].input_count == 1)
-                weir_pipe_pace(self->cells[i].inputs, self->host.batch_rows,
-                               !self->snapshot_wanted);
+                pace(self, self->cells[i].inputs);
             size_t used_bytes = self->host.budget->used_bytes;
             if (!weir_cell_step(&self->cells[i], self->scratch, &stepped, err))
                 return false;
@@ -240,15 +259,39 @@ bool weir_instance_run(weir_instance *self, bool *worked, weir_error *err)
     return true;
 }
 
+static bool has_news(const weir_pipe *drain)
+{
+    return drain->progress.through > drain->taken || (drain->in_pieces && drain->count > 0);
+}
+
+void weir_instance_stretch(weir_instance *self, bool on)
+{
+    self->stretched = on;
+    for (weir_cell *cell = self->cells; cell < self->cells + self->cell_count; cell++)
+        for (size_t i = 0; i < cell->input_count; i++)
+            cell->inputs[i].stretched = on && cell->site.node->kind != WEIR_NODE_INPUT;
+}
+
+bool weir_instance_is_still(const weir_instance *self)
+{
+    for (size_t i = 0; i < self->cell_count; i++)
+        if (weir_cell_can_step(&self->cells[i]))
+            return false;
+    for (size_t i = 0; i < self->drain_pipes.count; i++)
+        if (has_news(self->drain_pipes.items[i]))
+            return false;
+    return true;
+}
+
 bool weir_instance_take(weir_instance *self, size_t drain, weir_batch **batch_p,
                         weir_progress *progress)
 {
     weir_pipe *pipe = self->drain_pipes.items[drain];
     size_t rows = self->host.batch_rows;
-    weir_pipe_pace(pipe, rows, !self->snapshot_wanted);
-    weir_time through = weir_pipe_reach(pipe, rows);
-    if (through <= pipe->taken && (pipe->count == 0 || !pipe->in_pieces))
+    pace(self, pipe);
+    if (!has_news(pipe))
         return false;
+    weir_time through = weir_pipe_reach(pipe, rows);
     if (pipe->in_pieces) {
         *batch_p = weir_pipe_take_piece(pipe, rows, &through);
     } else {

@@ -19,7 +19,10 @@ struct weir_instance {
     WEIR_LIST(const weir_node *) drain_nodes;
     WEIR_LIST(size_t) drain_origins; /* the nodes that make their rows */
 
-    bool snapshot_wanted;
+    bool snapshot_wanted, stretched;
     /* Snapshots are numbered along their chain. */
     int64_t next_snapshot, first_needed, lap_start;
 };
+
+/* How many pipes lead into the cell of a node on that instance. */
+size_t weir_count_inputs(const weir_staged *plan, const weir_node *node, size_t index);

@@ -92,17 +92,30 @@ static void clear_overlap(const weir_pipe *self, weir_batch **batch_p)
     weir_batch_release(&batch);
 }
 
+weir_batch *weir_pipe_choose(weir_batch *batch, const uint32_t *positions, size_t count)
+{
+    if (!positions)
+        return weir_batch_retain(batch);
+    weir_batch *chosen = weir_batch_derive(batch, count);
+    for (size_t c = 0; c < count; c++)
+        chosen->columns[c] = batch->columns[positions[c]];
+    return chosen;
+}
+
+void weir_pipe_put_own(weir_pipe *self, weir_batch *batch)
+{
+    weir_batch *own = weir_batch_retain(batch);
+    if (WEIR_UNLIKELY(own->count > 0 && own->times[0] <= self->progress.through))
+        clear_overlap(self, &own);
+    weir_pipe_append(self, own);
+    weir_batch_release(&own);
+}
+
 void weir_pipe_put(weir_pipe *self, weir_batch *batch, weir_progress progress)
 {
     if (batch && batch->count > 0 && !self->closed) {
-        size_t width = self->empty->column_count;
-        weir_batch *own =
-            self->positions ? weir_batch_derive(batch, width) : weir_batch_retain(batch);
-        for (size_t c = 0; self->positions && c < width; c++)
-            own->columns[c] = batch->columns[self->positions[c]];
-        if (WEIR_UNLIKELY(own->times[0] <= self->progress.through))
-            clear_overlap(self, &own);
-        weir_pipe_append(self, own);
+        weir_batch *own = weir_pipe_choose(batch, self->positions, self->empty->column_count);
+        weir_pipe_put_own(self, own);
         weir_batch_release(&own);
     }
     if (progress.through >= self->progress.through)
@@ -113,7 +126,7 @@ void weir_pipe_put(weir_pipe *self, weir_batch *batch, weir_progress progress)
 
 bool weir_pipe_is_full(const weir_pipe *self)
 {
-    return self->count >= USUAL_BATCHES &&
+    return self->count >= USUAL_BATCHES && !self->stretched &&
            (self->in_pieces || self->taken < self->progress.through);
 }
 
@@ -239,8 +252,7 @@ size_t weir_pipe_save(const weir_pipe *self, weir_buffer *out, weir_buffer *spar
     for (size_t n = 0; n < self->count; n++) {
         weir_batch *batch = nth(self, n)->batch;
         size_t from = n == 0 ? self->offset : 0, to = weir_batch_after(batch, from, last);
-        for (; from < to; from += WEIR_MOST_FRAME_ROWS)
-            weir_save_rows(spare, batch, from, WEIR_MIN(to - from, (size_t)WEIR_MOST_FRAME_ROWS));
+        weir_save_rows(spare, batch, from, to - from);
     }
     size_t size = spare->size;
     weir_save_number(out, position.through);
@@ -266,16 +278,21 @@ weir_pipe_image weir_pipe_image_read(weir_wire *in)
     return image;
 }
 
+const char *weir_pipe_image_rows(const weir_pipe_image *image, weir_batch *batch)
+{
+    weir_wire in = weir_load_from(image->rows);
+    weir_load_rows(&in, batch);
+    return in.fault;
+}
+
 const char *weir_pipe_load(weir_pipe *self, const weir_pipe_image *image)
 {
     self->progress = image->progress;
     self->taken = image->taken;
     self->overlap = image->overlap;
-    weir_wire in = weir_load_from(image->rows);
-    while (in.offset < in.size && !in.fault) {
-        weir_batch *batch = weir_load_rows(&in, self->empty);
-        weir_pipe_append(self, batch);
-        weir_batch_release(&batch);
-    }
-    return in.fault;
+    weir_batch *rows = weir_batch_like(self->empty, 0);
+    const char *fault = weir_pipe_image_rows(image, rows);
+    weir_pipe_append(self, rows);
+    weir_batch_release(&rows);
+    return fault;
 }

@@ -20,6 +20,7 @@ typedef struct {
     weir_time taken;        /* the consumer has had every instant through here */
     bool in_pieces;         /* the consumer takes rows as they come, not by whole instants */
     bool closed;            /* the consumer wants nothing more */
+    bool stretched;         /* it is never full */
     weir_overlap overlap;
     weir_pipe_saving saving;
     /* It is `in_pieces` only for a large instant, which is then `large_instant`. */
@@ -46,6 +47,10 @@ void weir_pipe_close(weir_pipe *self);
 
 /* Borrows a batch, which may be NULL. */
 void weir_pipe_put(weir_pipe *self, weir_batch *batch, weir_progress progress);
+/* The same for rows that have the consumer's columns already. */
+void weir_pipe_put_own(weir_pipe *self, weir_batch *batch);
+/* A batch to release, with the listed columns of another, or all if `positions` is NULL. */
+weir_batch *weir_pipe_choose(weir_batch *batch, const uint32_t *positions, size_t count);
 /* Whether the producer should wait. That is never so while the consumer is waiting for it. */
 bool weir_pipe_is_full(const weir_pipe *self);
 
@@ -76,7 +81,8 @@ weir_progress weir_pipe_position(const weir_pipe *self);
 /* Returns the size of its rows. `spare` is an empty buffer to work in. */
 size_t weir_pipe_save(const weir_pipe *self, weir_buffer *out, weir_buffer *spare);
 weir_pipe_image weir_pipe_image_read(weir_wire *in);
-/* For a new pipe. Returns a fault, or NULL. */
+/* These two return a fault, or NULL. One appends to a batch, and the other fills a new pipe. */
+const char *weir_pipe_image_rows(const weir_pipe_image *image, weir_batch *batch);
 const char *weir_pipe_load(weir_pipe *self, const weir_pipe_image *image);
 /* Borrows rows that have the consumer's columns, and come after those that wait. */
 void weir_pipe_append(weir_pipe *self, weir_batch *batch);

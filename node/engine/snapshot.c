@@ -63,7 +63,7 @@ static size_t save_head(const weir_instance *self, weir_saving *saving)
     weir_save_number(out, (int64_t)self->cell_count);
     for (size_t i = 0; i < self->cell_count; i++) {
         const weir_cell *cell = &self->cells[i];
-        weir_save_number(out, (int64_t)cell->site.node->print);
+        weir_save_number(out, (int64_t)cell->site.node->prints.state);
         weir_save_number(out, cell->done);
         weir_save_number(out, cell->progress.through);
         weir_save_number(out, cell->progress.end);

@@ -81,6 +81,16 @@ void weir_stream_plugin_destroy(weir_stream_plugin **self_p)
     *self_p = NULL;
 }
 
+const char *weir_stream_plugin_name(const weir_stream_plugin *self)
+{
+    return self->name;
+}
+
+bool weir_stream_plugin_lags(const weir_stream_plugin *self)
+{
+    return self->function->advance;
+}
+
 /* ---- What a function may ask of us ---- */
 
 static weir_stream_runner *runner_of(weir_stream_call *call)
@@ -453,6 +463,12 @@ bool weir_stream_runner_step(weir_stream_runner *self, weir_batch *const *inputs
     *out = (weir_stream_output){self->emitted, self->time.closed, !done, self->time.seen};
     self->emitted = NULL;
     return true;
+}
+
+bool weir_stream_runner_is_due(const weir_stream_runner *self, weir_progress progress)
+{
+    return self->function->advance ||
+           self->time.wake_up <= WEIR_MIN(progress.through, progress.end);
 }
 
 /* ---- Saving ---- */

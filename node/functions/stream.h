@@ -13,6 +13,10 @@ weir_stream_plugin *weir_stream_plugin_load(const char *name, weir_schema return
                                             const char *library_path, weir_error *err);
 void weir_stream_plugin_destroy(weir_stream_plugin **self_p);
 
+const char *weir_stream_plugin_name(const weir_stream_plugin *self);
+/* Whether its output's time may be behind its inputs'. */
+bool weir_stream_plugin_lags(const weir_stream_plugin *self);
+
 /* One use: name[constants](inputs). What it points to must outlive its runners. */
 typedef struct {
     const weir_stream_plugin *plugin;
@@ -53,6 +57,9 @@ typedef struct {
  * is that of the inputs together. After a failure, the runner can only be destroyed. */
 bool weir_stream_runner_step(weir_stream_runner *self, weir_batch *const *inputs,
                              weir_progress progress, weir_stream_output *out, weir_error *err);
+
+/* Whether a step with no tuples would matter. If not, its output is closed through that time. */
+bool weir_stream_runner_is_due(const weir_stream_runner *self, weir_progress progress);
 
 /* The state between two steps, as bytes in the arena. */
 bool weir_stream_runner_save(weir_stream_runner *self, weir_arena *arena, weir_text *saved,

@@ -1,5 +1,6 @@
 /* The aggregate of a relation. At each instant, every group that has changed takes back its old
  * result and gives its new one. */
+#include "node/operators/changes.h"
 #include "node/operators/folds.h"
 #include "node/state/map.h"
 
@@ -139,5 +140,22 @@ static void step_aggregate(weir_step *step)
     weir_folder_drop_empty(self->folder, &self->groups, groups, batch->count);
 }
 
+static void contents(weir_step *step)
+{
+    aggregate *self = step->site->state;
+    weir_changes changes = {.step = step};
+    void **groups = WEIR_TAKE(step->scratch, void *, self->groups.count);
+    size_t at = 0;
+    for (group *own; (own = weir_map_next(&self->groups, &at));) {
+        groups[changes.count] = own;
+        if (own->base.kept)
+            weir_changes_add(&changes, 0, 1, weir_map_key(&self->groups, own));
+    }
+    if (weir_changes_begin(&changes)) {
+        weir_changes_decode(&changes, 0, step->site->node->edges.items[0].keys.count, NULL);
+        weir_folder_results(self->folder, groups, step->output, step->scratch);
+    }
+}
+
 const weir_operator weir_operator_aggregate = {
-    .state_size = sizeof(aggregate), .step = step_aggregate, .start = start};
+    .state_size = sizeof(aggregate), .step = step_aggregate, .start = start, .contents = contents};

@@ -99,3 +99,11 @@ void weir_changes_finish(const weir_changes *self)
     if (weir_changes_begin(self))
         weir_changes_decode(self, 0, self->step->site->schema.count, NULL);
 }
+
+void weir_changes_give_queues(weir_step *step, const weir_queues *store)
+{
+    weir_changes changes = {.step = step};
+    for (const weir_hook *row = store->by_age.first; row; row = row->next)
+        weir_changes_add(&changes, 0, 1, weir_queued_row((const weir_queued *)row));
+    weir_changes_finish(&changes);
+}

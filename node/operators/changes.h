@@ -2,6 +2,7 @@
  * a batch. It lies in the step's scratch, and the rows must last until the batch is made. */
 #pragma once
 #include "node/operators/operator.h"
+#include "node/state/queue.h"
 
 typedef struct {
     weir_step *step;
@@ -57,6 +58,9 @@ void weir_changes_decode_halves(const weir_changes *self, size_t first, size_t c
 /* From the rows that the halves name, in the columns of `source` from `from` on. */
 void weir_changes_gather(const weir_changes *self, size_t first, size_t count, weir_batch *source,
                          size_t from);
+
+/* The rows of all the queues, oldest first, as the output of a step. */
+void weir_changes_give_queues(weir_step *step, const weir_queues *store);
 
 /* All of that, for results that are just their stored rows. */
 void weir_changes_finish(const weir_changes *self);

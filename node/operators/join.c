@@ -86,8 +86,11 @@ static void change_left(joiner *self, size_t row)
     int64_t weight = weir_batch_weight(own->batch, row);
     weir_text left = own->rows[row];
     match *key = match_of(own, row);
+    /* A row that can match nothing is still in an outer join's contents. */
+    if (key || (self->node->join.outer && self->state->rows[LEFT].tracking))
+        weir_bag_add(&((match *)own->matches[row])->sides[LEFT], &self->state->rows[LEFT], left,
+                     weight);
     if (key) {
-        weir_bag_add(&key->sides[LEFT], &self->state->rows[LEFT], left, weight);
         WEIR_BAG_EACH (right, &key->sides[RIGHT])
             add_pair(self, time, left, weight, weir_map_key(&self->state->rows[RIGHT], right),
                      right->weight);
@@ -205,5 +208,27 @@ static void step_join(weir_step *step)
     weir_map_sweep(&self.state->rows[RIGHT]);
 }
 
+static void add_pairs(joiner *self, const match *key)
+{
+    const weir_map *rows = self->state->rows;
+    WEIR_BAG_EACH (left, &key->sides[LEFT]) {
+        weir_text stored = weir_map_key(&rows[LEFT], left);
+        WEIR_BAG_EACH (right, &key->sides[RIGHT])
+            add_pair(self, 0, stored, left->weight, weir_map_key(&rows[RIGHT], right),
+                     right->weight);
+        if (self->node->join.outer && key->sides[RIGHT].weight == 0)
+            add_pair(self, 0, stored, left->weight, (weir_text){0}, 1);
+    }
+}
+
+static void contents(weir_step *step)
+{
+    joiner self = {.state = step->site->state, .node = step->site->node, .changes.step = step};
+    size_t at = 0;
+    for (const match *key; !step->failed && (key = weir_map_next(&self.state->matches, &at));)
+        add_pairs(&self, key);
+    give(&self, step);
+}
+
 const weir_operator weir_operator_join = {
-    .state_size = sizeof(join), .step = step_join, .start = start};
+    .state_size = sizeof(join), .step = step_join, .start = start, .contents = contents};

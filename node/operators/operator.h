@@ -53,9 +53,11 @@ typedef struct {
     void (*stop)(const weir_site *site);
     /* Works out what is not saved, once its parts are loaded as they were at that time. */
     void (*loaded)(const weir_site *site, weir_time done, weir_arena *scratch);
-    /* For one that can tell what its changes so far add up to: gives that as the output of a step
-     * with no inputs, in any time. */
+    /* Gives the rows that it holds, with any times, as the output of a step with no inputs. For a
+     * node that has contents (node/plan/lineage.h), its changes so far add up to those. */
     void (*contents)(weir_step *step);
+    /* For one that gives rows as time passes: it starts after that time. */
+    void (*skip_to)(const weir_site *site, weir_time time);
 } weir_operator;
 
 const weir_operator *weir_operator_for(const weir_node *node);

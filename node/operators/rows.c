@@ -52,5 +52,13 @@ static void step_rows(weir_step *step)
     weir_map_sweep(&self->keys);
 }
 
-const weir_operator weir_operator_rows = {
-    .state_size = sizeof(rows_window), .takes_pieces = true, .step = step_rows, .start = start};
+static void contents(weir_step *step)
+{
+    weir_changes_give_queues(step, &((rows_window *)step->site->state)->store);
+}
+
+const weir_operator weir_operator_rows = {.state_size = sizeof(rows_window),
+                                          .takes_pieces = true,
+                                          .step = step_rows,
+                                          .start = start,
+                                          .contents = contents};

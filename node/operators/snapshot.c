@@ -75,5 +75,12 @@ static void step_snapshot(weir_step *step)
     weir_map_sweep(&self->rows);
 }
 
+static void skip_to(const weir_site *site, weir_time time)
+{
+    snapshot *self = site->state;
+    self->begun = 1;
+    self->next = weir_time_add(time, 1);
+}
+
 const weir_operator weir_operator_snapshot = {
-    .state_size = sizeof(snapshot), .step = step_snapshot, .start = start};
+    .state_size = sizeof(snapshot), .step = step_snapshot, .start = start, .skip_to = skip_to};

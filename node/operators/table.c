@@ -219,8 +219,14 @@ static void step_table(weir_step *step)
     weir_map_sweep(&self.table->keys);
 }
 
+static void contents(weir_step *step)
+{
+    weir_changes_give_queues(step, &((table *)step->site->state)->store);
+}
+
 const weir_operator weir_operator_table = {.state_size = sizeof(table),
                                            .takes_pieces = true,
                                            .step = step_table,
                                            .start = start,
+                                           .contents = contents,
                                            .stop = stop};

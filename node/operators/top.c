@@ -158,5 +158,21 @@ static void step_top(weir_step *step)
     drop_empty(self.state, groups, count);
 }
 
-const weir_operator weir_operator_top = {
-    .state_size = sizeof(top), .step = step_top, .start = start, .loaded = loaded};
+static void contents(weir_step *step)
+{
+    const top *self = step->site->state;
+    const weir_node *node = step->site->node;
+    weir_changes changes = {.step = step};
+    size_t at = 0;
+    for (const weir_rank *row; (row = weir_map_next(&self->rows, &at));)
+        if (row->shown)
+            weir_changes_add(&changes, 0, row->shown, weir_map_key(&self->rows, row));
+    if (weir_changes_begin(&changes))
+        weir_changes_decode(&changes, 0, node->columns.count, node->top.descending);
+}
+
+const weir_operator weir_operator_top = {.state_size = sizeof(top),
+                                         .step = step_top,
+                                         .start = start,
+                                         .contents = contents,
+                                         .loaded = loaded};

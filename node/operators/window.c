@@ -140,8 +140,25 @@ static void step_window(weir_step *step)
         step->output = batch_of(&made, rows, node->stays);
 }
 
+/* Those that are in the window; or where rows stay, those that are still put off. */
+static void contents(weir_step *step)
+{
+    const window *self = step->site->state;
+    const weir_node *node = step->site->node;
+    weir_batch *rows = self->backlog.rows;
+    size_t end = node->stays ? rows->count : self->backlog.first + self->entered, count = 0;
+    uint32_t *held = WEIR_TAKE(step->scratch, uint32_t, end);
+    for (cursor at = cursor_at(self->backlog.first); at.row < end; at.row++) {
+        weir_slice slice = slice_at(&at, rows, &node->window);
+        if (slice.enter < slice.leave)
+            held[count++] = (uint32_t)at.row;
+    }
+    step->output = weir_batch_gather(rows, held, count);
+}
+
 const weir_operator weir_operator_window = {.state_size = sizeof(window),
                                             .step = step_window,
                                             .start = start,
+                                            .contents = contents,
                                             .stop = stop,
                                             .loaded = loaded};

@@ -32,7 +32,8 @@ static weir_node *send_on(distributor *self, weir_node *from, weir_vars keys, we
         .kind = WEIR_NODE_EXCHANGE,
         .exchange.dispatch = keys.count > 0 ? WEIR_DISPATCH_HASH : WEIR_DISPATCH_BROADCAST,
         .spread = {to.parallel, keys, to.as_read,
-                   .in_order = from->spread.in_order && !from->spread.parallel},
+                   .in_order = from->spread.in_order && !from->spread.parallel,
+                   .copied = to.parallel && keys.count == 0},
     };
     return pass_on(self, model, (weir_edge){.from = from, .keys = keys});
 }
@@ -132,15 +133,6 @@ static bool has_large_table(const distributor *self, weir_node *node)
     return false;
 }
 
-static void place_join(distributor *self, weir_edge *edges)
-{
-    weir_node *right = edges[1].from;
-    if (edges[0].keys.count == 0 || (right->is_static && !has_large_table(self, right)))
-        follow(self, &edges[0], &edges[1]);
-    else
-        group(self, edges, 2);
-}
-
 /* Spreads rows by the hash of some of their columns, though no operator has those as its key. */
 static void scatter(distributor *self, weir_edge *edge, weir_vars columns)
 {
@@ -148,6 +140,31 @@ static void scatter(distributor *self, weir_edge *edge, weir_vars columns)
         edge->from = exchange(self, edge->from, columns, IN_PARALLEL);
     else
         gather(self, edge);
+}
+
+static bool may_be_rescaled(const distributor *self, const weir_node *node)
+{
+    return self->job->readers && node->spread.parallel && !node->spread.as_read;
+}
+
+/* For an operator with no key, that keeps these columns where the rows are. After a rescaling each
+ * row must be where it will be taken back, and so its own values must say where that is. */
+static void make_traceable(distributor *self, weir_edge *edge, weir_vars columns)
+{
+    if (may_be_rescaled(self, edge->from) &&
+        !is_grouped(self, &(weir_edge){.from = edge->from, .keys = columns}))
+        scatter(self, edge, columns);
+}
+
+static void place_join(distributor *self, const weir_node *node, weir_edge *edges)
+{
+    weir_node *right = edges[1].from;
+    if (edges[0].keys.count == 0 && !node->join.passing)
+        make_traceable(self, edges, edges[0].from->columns);
+    if (edges[0].keys.count == 0 || (right->is_static && !has_large_table(self, right)))
+        follow(self, &edges[0], &edges[1]);
+    else
+        group(self, edges, 2);
 }
 
 static void place_union(distributor *self, weir_node *node, weir_edge *edges)
@@ -194,7 +211,7 @@ static void place_inputs(distributor *self, weir_node *node, weir_edge *edges)
         place_union(self, node, edges);
         return;
     case WEIR_NODE_JOIN:
-        place_join(self, edges);
+        place_join(self, node, edges);
         return;
     case WEIR_NODE_DIFFERENCE:
         group_rows(self, edges, edges[0].args, true);
@@ -212,6 +229,8 @@ static void place_inputs(distributor *self, weir_node *node, weir_edge *edges)
             do_locally_first(self, node, edges);
         break;
     case WEIR_NODE_TOP:
+        if (!keyed && edges[0].from->retracts)
+            make_traceable(self, edges, edges[0].args);
         if (!keyed && edges[0].from->spread.parallel)
             do_locally_first(self, node, edges);
         break;
@@ -291,15 +310,29 @@ static weir_spread spread_of(distributor *self, weir_node *node)
     spread.in_order &= node->kind == WEIR_NODE_FILTER || node->kind == WEIR_NODE_PROJECT ||
                        node->kind == WEIR_NODE_OVER || node->kind == WEIR_NODE_UNPACK;
     spread.in_order &= !node->reorders;
+    spread.uneven |= node->kind == WEIR_NODE_FUNCTION && spread.parallel && !spread.as_read &&
+                     weir_stream_plugin_lags(node->binding->plugin);
     /* Where its sessions end is each instance's own affair. */
     if (node->kind == WEIR_NODE_SESSION)
         spread.hashed = WEIR_NO_VARS;
-    for (size_t e = 1; e < node->edges.count; e++)
-        spread.copied &= node->edges.items[e].from->spread.copied;
+    for (size_t e = 1; e < node->edges.count; e++) {
+        const weir_spread *other = &node->edges.items[e].from->spread;
+        spread.copied &= other->copied;
+        spread.opaque |= other->opaque;
+        spread.uneven |= other->uneven;
+    }
     for (size_t e = 1; node->kind == WEIR_NODE_UNION && e < node->edges.count; e++)
         if (!weir_vars_equal(node->edges.items[e].from->spread.hashed, spread.hashed))
             spread.hashed = WEIR_NO_VARS;
     return spread;
+}
+
+/* The declared columns of an input or a table, and a stream's order. */
+static weir_vars records_of(const weir_node *node)
+{
+    weir_vars vars = node->columns;
+    vars.count = WEIR_MIN(vars.count, node->input.declared->schema.count + WEIR_EXTRA_ORDER + 1);
+    return vars;
 }
 
 /* Sends on an input's tuples, or a table's changes, as the user chose. All of the declared columns
@@ -307,9 +340,7 @@ static weir_spread spread_of(distributor *self, weir_node *node)
 static weir_node *share_out(distributor *self, weir_node *from)
 {
     const weir_job_input *given = &self->job->inputs[from->input.id];
-    weir_vars carried = from->columns, grouped = {0};
-    carried.count =
-        WEIR_MIN(carried.count, from->input.declared->schema.count + WEIR_EXTRA_ORDER + 1);
+    weir_vars carried = records_of(from), grouped = {0};
     for (size_t k = 0; k < given->key_count; k++)
         WEIR_PUSH(self->graph->arena, grouped, carried.items[given->keys[k]]);
     weir_node model = {
@@ -317,7 +348,8 @@ static weir_node *share_out(distributor *self, weir_node *from)
         .exchange = {WEIR_DISPATCH_CHOSEN,
                      .choice = given->dispatch ? given->dispatch : "broadcast"},
         .spread = {true, grouped, .in_order = from->spread.in_order && !from->spread.parallel,
-                   .copied = given->copied || !given->dispatch},
+                   .copied = given->copied || !given->dispatch,
+                   .opaque = grouped.count > 0 && !given->by_hash},
     };
     return pass_on(self, model, (weir_edge){.from = from, .keys = carried});
 }
@@ -351,6 +383,20 @@ static bool has_its_rows(const distributor *self, const weir_node *node)
     }
 }
 
+/* Some nodes end their stage, whatever reads them. */
+static weir_node *send_off(distributor *self, weir_node *node, bool is_read)
+{
+    weir_edge edge = {.from = node};
+    if (is_read && self->job->inputs[node->input.id].apart) {
+        edge.from = send_on(self, node, WEIR_NO_VARS, ALONE);
+        edge.from->named = records_of(node);
+    } else if (node->spread.uneven && may_be_rescaled(self, node)) {
+        /* State from instances that were at different times could not be merged. */
+        scatter(self, &edge, node->columns);
+    }
+    return edge.from;
+}
+
 static weir_node *place(distributor *self, weir_node model, weir_edge *edges)
 {
     bool is_output = model.kind == WEIR_NODE_OUTPUT,
@@ -366,9 +412,7 @@ static weir_node *place(distributor *self, weir_node model, weir_edge *edges)
     node->spread = spread_of(self, node);
     bool is_read = is_table || (node->kind == WEIR_NODE_INPUT && !node->input.declared->is_table);
     if (!self->chosen)
-        return is_read && self->job->inputs[node->input.id].apart
-                   ? send_on(self, node, WEIR_NO_VARS, ALONE)
-                   : node;
+        return send_off(self, node, is_read);
     if (is_read)
         return share_out(self, node);
     if (self->job->parallelism > 1 && (is_output ? repeats : !has_its_rows(self, node)))

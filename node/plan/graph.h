@@ -71,6 +71,17 @@ typedef struct {
 typedef struct weir_node weir_node;
 typedef WEIR_LIST(weir_node *) weir_nodes;
 
+/* Where a node's rows are. */
+typedef struct {
+    bool parallel;
+    weir_vars hashed; /* if there are any, the rows are spread by the hash of these */
+    bool as_read;     /* they are where they were read in parallel, which no rescaling changes */
+    bool in_order;    /* each instance has the tuples of an instant in the stream's order */
+    bool copied;      /* each instance has them all */
+    bool opaque;      /* they are `hashed` by a user's rule, and not by key range */
+    bool uneven;      /* a stream function holds each instance's time back as it pleases */
+} weir_spread;
+
 /* One input of a node. Its operator gets the columns `keys`, then `args`, then those that it only
  * carries through, and gives the carried ones first. */
 typedef struct {
@@ -82,17 +93,21 @@ typedef struct {
     weir_vars takes;
     size_t carried_count;
     const uint32_t *positions; /* of each, among the columns of `from` */
+    const uint64_t *prints;    /* of each */
+    weir_spread spread;        /* of its rows, in terms of its own columns */
     bool elastic; /* may have to queue without limit, while a stream function holds time back */
 } weir_edge;
 
-/* Where a node's rows are. */
+/* See fingerprint.h. */
 typedef struct {
-    bool parallel;
-    weir_vars hashed; /* if there are any, the rows are spread by the hash of these */
-    bool as_read;     /* they are where they were read in parallel, which no rescaling changes */
-    bool in_order;    /* each instance has the tuples of an instant in the stream's order */
-    bool copied;      /* under a user's own dispatch: each instance has them all */
-} weir_spread;
+    /* Which rows it gives: its definition and all that feeds it. Of a filter's conditions, this has
+     * only the columns that they look at. */
+    uint64_t shape;
+    uint64_t conditions;     /* FILTER */
+    uint64_t exact;          /* `shape`, with every condition behind it */
+    uint64_t state;          /* `shape`, with the columns that it takes and gives */
+    const uint64_t *columns; /* how each is worked out */
+} weir_prints;
 
 struct weir_node {
     weir_node_kind kind;
@@ -101,6 +116,7 @@ struct weir_node {
     weir_span span;
     WEIR_LIST(weir_edge) edges;
     weir_vars columns;
+    weir_vars named; /* those that a query which is added later may ask for */
 
     bool is_static; /* all its rows come at WEIR_TIME_STATIC */
     bool retracts;  /* it may have negative weights */
@@ -157,7 +173,7 @@ struct weir_node {
 
     weir_spread spread;
     size_t stage;
-    uint64_t print; /* its fingerprint: see fingerprint.h */
+    weir_prints prints;
 };
 
 typedef struct {

@@ -226,3 +226,14 @@ const weir_expr *weir_native_only_row(weir_graph *graph, const weir_expr *value,
     return weir_expr_native(graph->exprs, &native, NULL, value->type,
                             (const weir_expr *[]){value, count}, 2, span);
 }
+
+weir_native_traits weir_native_describe(const weir_expr *call)
+{
+    if (weir_expr_is_call(call, "window_start"))
+        return (weir_native_traits){.window = call->data};
+    if (!weir_expr_is_call(call, "statistic") || !call->data)
+        return (weir_native_traits){0};
+    const weir_statistic *own = call->data;
+    return (weir_native_traits){.variant =
+                                    own->population + 2U * own->root + 4U * own->correlation};
+}

@@ -31,3 +31,10 @@ const weir_expr *weir_native_key_value(weir_graph *graph, const weir_expr *key,
 /* The value, which may be NULL, if the count of a subquery's rows is 1. More are a fault. */
 const weir_expr *weir_native_only_row(weir_graph *graph, const weir_expr *value,
                                       const weir_expr *count, weir_span span);
+
+/* What tells a call of one of these from another that has the same name, type and arguments. */
+typedef struct {
+    uint64_t variant;
+    const weir_window *window;
+} weir_native_traits;
+weir_native_traits weir_native_describe(const weir_expr *call);

@@ -7,6 +7,7 @@
 
 #include "core/system.h"
 #include "node/plan/binder.h"
+#include "node/plan/fingerprint.h"
 #include "node/plan/staged.h"
 #include "node/plan/unique.h"
 #include "node/replication/change.h"
@@ -177,9 +178,12 @@ static bool register_query(weir_plan *self, const weir_ast_statement *statement,
     if (!weir_bind_query(&self->binder, statement->query, NULL, &entry->flow))
         return false;
     weir_node *result = entry->flow.node;
-    (weir_is_window(result) ? weir_node_source(result) : result)->shared = true;
+    result = weir_is_window(result) ? weir_node_source(result) : result;
+    result->shared = true;
+    result->named = result->columns;
     entry->flow.bare_streams = 0;
     entry->stream = weir_flow_as_stream(graph, entry->flow);
+    entry->stream.node->named = entry->stream.node->columns;
 
     weir_query query = {
         entry->name, statement->name.span, entry->stream.period.slide_ns > 0,
@@ -442,9 +446,10 @@ void weir_plan_stage(weir_plan *self, const weir_job *job)
         weir_edge *edge = &written[2 * query + with_times];
         if (!edge->from)
             *edge = written_rows(graph, &self->results.items[query], with_times);
-        WEIR_PUSH(graph->arena, outputs,
-                  output_of(graph, i,
-                            job->outputs[i].mirror ? mirrored_rows(self, &job->outputs[i]) : *edge));
+        WEIR_PUSH(
+            graph->arena, outputs,
+            output_of(graph, i,
+                      job->outputs[i].mirror ? mirrored_rows(self, &job->outputs[i]) : *edge));
     }
     for (size_t i = 0; job->traced && i < self->binder.traces.count; i++) {
         const weir_trace *trace = &self->binder.traces.items[i];
@@ -456,7 +461,8 @@ void weir_plan_stage(weir_plan *self, const weir_job *job)
 
     warn_of_dispatch(self, weir_distribute(graph, job, &outputs));
     weir_topology topology = weir_cut_stages(graph, job, &outputs);
-    weir_nodes nodes = weir_prune(graph, outputs);
+    weir_nodes nodes = weir_prune(graph, job, outputs);
+    weir_fingerprint(graph, nodes);
     weir_list_links(graph, nodes, &topology);
     self->staged = (weir_staged){graph, nodes, topology};
 }

@@ -139,6 +139,7 @@ static void connect(weir_graph *graph, weir_edge *edge, uint32_t *places)
 {
     uint32_t *positions = locate(graph, edge->takes, edge->from->columns, places);
     edge->positions = positions;
+    edge->spread = edge->from->spread;
     if (!only_renames(edge->from))
         return;
     const weir_edge *before = &edge->from->edges.items[0];
@@ -151,10 +152,34 @@ static void connect(weir_graph *graph, weir_edge *edge, uint32_t *places)
     edge->from = before->from;
 }
 
-weir_nodes weir_prune(weir_graph *graph, weir_nodes outputs)
+/* Adds the columns that only a later plan could want. A registered query's are there for one that
+ * is added, since state cannot gain a column; and state that has no key needs those that its rows
+ * were spread by, to follow them to other instances. */
+static void plan_ahead(weir_graph *graph, weir_nodes nodes, weir_vars *needed)
+{
+    bool *holds_rows = WEIR_NEW(graph->arena, bool, graph->nodes.count); /* it, or one behind it */
+    for (size_t n = 0; n < nodes.count; n++) {
+        const weir_node *node = nodes.items[n];
+        bool *holds = &holds_rows[node->number];
+        *holds =
+            weir_node_state(node).what || node->edges.count > 1 || node->kind == WEIR_NODE_EXCHANGE;
+        for (size_t e = 0; e < node->edges.count; e++)
+            *holds |= holds_rows[node->edges.items[e].from->number];
+        weir_vars extra = *holds ? node->named : WEIR_NO_VARS;
+        if (node->kind == WEIR_NODE_SNAPSHOT ||
+            (node->kind == WEIR_NODE_JOIN && !node->join.passing &&
+             node->edges.items[0].keys.count == 0))
+            extra = weir_vars_join(graph, extra, node->spread.hashed);
+        needed[node->number] = weir_vars_join(graph, extra, WEIR_NO_VARS);
+    }
+}
+
+weir_nodes weir_prune(weir_graph *graph, const weir_job *job, weir_nodes outputs)
 {
     weir_nodes nodes = weir_graph_needed(graph, graph->arena, outputs);
     weir_vars *needed = WEIR_NEW(graph->arena, weir_vars, graph->nodes.count);
+    if (job->readers)
+        plan_ahead(graph, nodes, needed);
     for (size_t n = nodes.count; n-- > 0;) {
         weir_node *node = nodes.items[n];
         weir_graph_mark(graph, needed[node->number]);

@@ -21,9 +21,16 @@ weir_nodes weir_distribute(weir_graph *graph, const weir_job *job, weir_nodes *o
 weir_topology weir_cut_stages(weir_graph *graph, const weir_job *job, weir_nodes *outputs);
 /* Drops the columns that nothing needs, and says where each edge finds its own. Returns the nodes.
  */
-weir_nodes weir_prune(weir_graph *graph, weir_nodes outputs);
+weir_nodes weir_prune(weir_graph *graph, const weir_job *job, weir_nodes outputs);
 /* Adds a link to the topology for each exchange. */
 void weir_list_links(weir_graph *graph, weir_nodes nodes, weir_topology *topology);
+
+/* Whether the node is a drain of that stage. */
+static inline bool weir_node_leaves(const weir_node *node, size_t stage)
+{
+    return (node->kind == WEIR_NODE_OUTPUT || node->kind == WEIR_NODE_EXCHANGE) &&
+           weir_node_source(node)->stage == stage;
+}
 
 /* What a node keeps. */
 typedef struct {

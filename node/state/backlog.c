@@ -1,6 +1,7 @@
 #include "node/state/backlog.h"
 
 #include <endian.h>
+#include <stdlib.h>
 #include <string.h>
 
 void weir_backlog_init(weir_backlog *self, weir_pool *pool, const weir_schema *schema)
@@ -35,6 +36,31 @@ void weir_backlog_add(weir_backlog *self, const weir_batch *batch)
     }
     weir_batch_append(self->rows, batch, 0, batch->count);
     charge(self);
+}
+
+static int by_time(const void *a, const void *b, void *context)
+{
+    const weir_time *times = context;
+    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    int order = WEIR_COMPARE(times[first], times[second]);
+    return order ? order : WEIR_COMPARE(first, second);
+}
+
+void weir_sort_by_time(weir_batch **rows_p)
+{
+    weir_batch *rows = *rows_p;
+    size_t sorted = 1;
+    while (sorted < rows->count && rows->times[sorted - 1] <= rows->times[sorted])
+        sorted++;
+    if (sorted >= rows->count)
+        return;
+    uint32_t *order = weir_alloc(rows->count * sizeof *order);
+    for (uint32_t i = 0; i < rows->count; i++)
+        order[i] = i;
+    qsort_r(order, rows->count, sizeof *order, by_time, rows->times);
+    *rows_p = weir_batch_gather(rows, order, rows->count);
+    weir_batch_release(&rows);
+    free(order);
 }
 
 /* Rows are numbered as they come. One record gives the number of the first that is live, and each
@@ -111,15 +137,15 @@ static int64_t load_runs(weir_batch *rows, weir_records records, weir_loading *l
         if (record.owner < 0 || record.owner <= next - le16toh(count))
             continue;
         weir_wire value = weir_load_from(record.value);
-        weir_batch *run = weir_load_rows(&value, rows);
-        if (run && (record.owner > next || run->count != le16toh(count)))
+        size_t known = (size_t)(next - record.owner), before = rows->count;
+        weir_batch *run = known ? weir_batch_like(rows, 0) : weir_batch_retain(rows);
+        weir_load_rows(&value, run);
+        if (record.owner > next || run->count - (known ? 0 : before) != le16toh(count))
             weir_wire_fail(&value, "some rows of a window are missing");
         weir_loading_check(loading, &value);
-        if (run && !loading->fault) {
-            size_t known = (size_t)(next - record.owner);
+        if (known && !loading->fault)
             weir_batch_append(rows, run, known, run->count - known);
-            next = record.owner + (int64_t)run->count;
-        }
+        next += (int64_t)(rows->count - before);
         weir_batch_release(&run);
     }
     return head.time;
@@ -138,15 +164,31 @@ static size_t most_rows(weir_records records)
     return WEIR_MIN(span + LONGEST_RUN, records.count * LONGEST_RUN);
 }
 
-/* The rows of several instances lie one after the other, for the owner to sort out. */
+static void merge_sources(weir_backlog *self, weir_loading *loading)
+{
+    weir_batch *all = weir_batch_like(self->rows, 0);
+    for (size_t s = 0; s < loading->source_count; s++) {
+        weir_batch *rows = weir_batch_like(all, 0);
+        load_runs(rows, loading->sources[s], loading);
+        loading->pick_rows(loading->context, s, &rows, loading->scratch);
+        weir_batch_append(all, rows, 0, rows->count);
+        weir_batch_release(&rows);
+    }
+    weir_sort_by_time(&all);
+    weir_backlog_add(self, all);
+    weir_batch_release(&all);
+}
+
 static void load(weir_part *part, weir_loading *loading)
 {
     weir_backlog *self = ((tracking *)part)->backlog;
-    for (size_t s = 0; s < loading->source_count; s++) {
-        if (loading->sources[s].count > SHORTEST_RUN)
-            weir_batch_reserve(self->rows, most_rows(loading->sources[s]));
-        self->base = load_runs(self->rows, loading->sources[s], loading);
+    if (loading->pick_rows) {
+        merge_sources(self, loading);
+        return;
     }
+    if (loading->all.count > SHORTEST_RUN)
+        weir_batch_reserve(self->rows, most_rows(loading->all));
+    self->base = load_runs(self->rows, loading->all, loading);
     charge(self);
 }
 

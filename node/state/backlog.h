@@ -18,3 +18,6 @@ void weir_backlog_track(weir_backlog *self, weir_parts *parts);
 void weir_backlog_destroy(weir_backlog *self);
 /* Copies the batch's rows. To drop rows, move `first` on. */
 void weir_backlog_add(weir_backlog *self, const weir_batch *batch);
+
+/* Replaces a batch by one whose rows are in time order. Those of one time keep theirs. */
+void weir_sort_by_time(weir_batch **rows_p);

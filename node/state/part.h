@@ -28,14 +28,16 @@ typedef struct {
     weir_records all; /* those of them all */
     weir_arena *scratch;
     const char *fault; /* to be set if they make no sense */
+    /* For records that hold many rows, unless it is NULL: keeps those that belong here. */
+    void (*pick_rows)(void *context, size_t source, weir_batch **rows_p, weir_arena *scratch);
+    void *context;
 } weir_loading;
 
 typedef struct weir_part weir_part;
 
 /* How the records of a part are dealt out when the instances change. */
 typedef enum {
-    WEIR_DEAL_BY_KEY,   /* the key is the operator's own */
-    WEIR_DEAL_BY_ROW,   /* the row has the columns that the operator keeps */
+    WEIR_DEAL_BY_KEY,   /* the key, and then the row, have the columns of its edge */
     WEIR_DEAL_BY_OWNER, /* the owner is a key range */
     WEIR_DEAL_TO_ALL,
 } weir_dealing;

@@ -139,9 +139,12 @@ void weir_save_text(weir_buffer *out, weir_text text)
 
 void weir_save_rows(weir_buffer *out, weir_batch *batch, size_t from, size_t count)
 {
-    weir_batch *rows = weir_batch_slice(batch, from, count);
-    weir_wire_put_batch(out, rows);
-    weir_batch_release(&rows);
+    for (size_t end = from + count; from < end; from += WEIR_MOST_FRAME_ROWS) {
+        weir_batch *rows =
+            weir_batch_slice(batch, from, WEIR_MIN(end - from, (size_t)WEIR_MOST_FRAME_ROWS));
+        weir_wire_put_batch(out, rows);
+        weir_batch_release(&rows);
+    }
 }
 
 int64_t weir_load_number(weir_wire *in)
@@ -163,15 +166,17 @@ weir_text weir_load_text(weir_wire *in)
     return get_bytes(in, get_number(in));
 }
 
-weir_batch *weir_load_rows(weir_wire *in, const weir_batch *model)
+void weir_load_rows(weir_wire *in, weir_batch *batch)
 {
-    weir_batch *rows = weir_wire_get_batch(in);
-    bool fits = rows && rows->column_count == model->column_count;
-    for (size_t c = 0; fits && c < model->column_count; c++)
-        fits = rows->columns[c].storage == model->columns[c].storage;
-    if (!fits) {
-        weir_wire_fail(in, "some rows have other columns than the plan's");
+    while (in->offset < in->size && !in->fault) {
+        weir_batch *rows = weir_wire_get_batch(in);
+        bool fits = rows && rows->column_count == batch->column_count;
+        for (size_t c = 0; fits && c < batch->column_count; c++)
+            fits = rows->columns[c].storage == batch->columns[c].storage;
+        if (fits)
+            weir_batch_append(batch, rows, 0, rows->count);
+        else
+            weir_wire_fail(in, "some rows have other columns than the plan's");
         weir_batch_release(&rows);
     }
-    return rows;
 }

@@ -25,14 +25,13 @@ void weir_records_sort(weir_records records);
 /* What values, and the rest of a snapshot, are made of. A fault sticks, as in wire.h. */
 void weir_save_number(weir_buffer *out, int64_t number);
 void weir_save_text(weir_buffer *out, weir_text text);
-/* Some rows of a batch, at most WEIR_MOST_FRAME_ROWS. */
 void weir_save_rows(weir_buffer *out, weir_batch *batch, size_t from, size_t count);
 int64_t weir_load_number(weir_wire *in);
 /* A number of things that follow, and so no more than there are bytes left. */
 size_t weir_load_count(weir_wire *in);
 weir_text weir_load_text(weir_wire *in);
-/* A batch to release, which has the columns of `model`; or NULL after a fault. */
-weir_batch *weir_load_rows(weir_wire *in, const weir_batch *model);
+/* Appends all the rows that are left to a batch, whose columns they must have. */
+void weir_load_rows(weir_wire *in, weir_batch *batch);
 
 static inline weir_wire weir_load_from(weir_text text)
 {

@@ -360,6 +360,72 @@ void engines_finish(engines *self)
             fail_msg("deadlock in stage %zu\n%s", self->workers.items[w].stage + 1, self->story);
 }
 
+/* A large instant that has begun to pass must be let through first. */
+static void freeze(engines *self)
+{
+    for (size_t w = 0; w < self->workers.count; w++)
+        weir_instance_stretch(self->workers.items[w].instance, true);
+    for (size_t w = 0; w < self->workers.count; w++)
+        while (!weir_instance_prepare_snapshot(self->workers.items[w].instance))
+            take_random_turns(self, 1, false);
+    self->frozen = true;
+    run_out(self);
+    self->frozen = false;
+}
+
+static void inherit(engines *self, worker *own, const weir_plan *earlier, const weir_chain *cut,
+                    size_t count)
+{
+    weir_chain *needed = WEIR_NEW(self->arena, weir_chain, count);
+    size_t needed_count = 0;
+    weir_error err;
+    for (size_t i = 0; i < count; i++)
+        if (weir_instance_descends(own->instance, earlier, cut[i].stage, cut[i].index))
+            needed[needed_count++] = cut[i];
+    if (!weir_instance_inherit(own->instance, earlier, needed, needed_count, &err))
+        fail_msg("%s\n%s", err.message, self->story);
+    rewind_inputs(self, own);
+}
+
+static void check_links(const engines *self, const worker *sender)
+{
+    size_t count;
+    const weir_port *drains = weir_instance_drains(sender->instance, &count);
+    for (size_t d = 0; d < count; d++) {
+        for (size_t w = 0; drains[d].kind == WEIR_PORT_LINK && w < self->workers.count; w++) {
+            const worker *receiver = &self->workers.items[w];
+            size_t feed = feed_from(receiver, drains[d].id, sender->index);
+            if (feed != SIZE_MAX && weir_instance_feed_position(receiver->instance, feed).through !=
+                                        weir_instance_drain_position(sender->instance, d).through)
+                fail_msg("the ends of link %zu disagree\n%s", drains[d].id + 1, self->story);
+        }
+    }
+}
+
+const char *engines_change(engines *self, engines_plan plan)
+{
+    freeze(self);
+    size_t count = self->workers.count;
+    weir_chain *cut = WEIR_NEW(self->arena, weir_chain, count);
+    for (size_t w = 0; w < count; w++) {
+        assert_true(weir_instance_is_still(self->workers.items[w].instance));
+        cut[w] = take_snapshot(self, &self->workers.items[w]);
+        weir_instance_destroy(&self->workers.items[w].instance);
+    }
+    weir_plan *earlier = self->plan;
+    start_plan(self, plan);
+    for (size_t w = 0; w < self->workers.count; w++)
+        inherit(self, &self->workers.items[w], earlier, cut, count);
+    for (size_t w = 0; w < self->workers.count; w++)
+        check_links(self, &self->workers.items[w]);
+    weir_strings losses = weir_plan_losses(earlier, self->plan, self->arena);
+    const char *lines = "";
+    for (size_t i = 0; i < losses.count; i++)
+        lines = weir_arena_format(self->arena, "%s%s\n", lines, losses.items[i]);
+    weir_plan_destroy(&earlier);
+    return lines;
+}
+
 const char *engines_output(engines *self, size_t output)
 {
     return weir_buffer_string(&self->outputs[output]);

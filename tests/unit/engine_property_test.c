@@ -80,11 +80,58 @@ static void restoring_changes_nothing(void **state)
     engines_each_shape(try_restoring, 6);
 }
 
+static void change(engines *run, trial *self, const char *cql)
+{
+    engines_run(run, tuples_roll(&self->chance, 30));
+    engines_plan plan = {.cql = cql, .parallelism = 1 + tuples_roll(&self->chance, 4)};
+    const char *losses = engines_change(run, plan);
+    if (*losses)
+        fail_msg("it loses %s in %s", losses, cql);
+}
+
+static size_t try_rescaling(const char *shape, uint64_t seed)
+{
+    trial self = begin(shape, seed);
+    engines *run = start(&self, 1 + tuples_roll(&self.chance, 4), true);
+    for (int i = 0; i < 3; i++)
+        change(run, &self, self.cql);
+    check(&self, run);
+    return end(&self);
+}
+
+static void rescaling_changes_nothing(void **state)
+{
+    (void)state;
+    engines_each_shape(try_rescaling, 4);
+}
+
+static size_t try_adding(const char *shape, uint64_t seed)
+{
+    trial self = begin(shape, seed);
+    engines *run = start(&self, 1 + tuples_roll(&self.chance, 4), true);
+    const char *cql =
+        weir_arena_format(self.arena, "REGISTER QUERY o %s; %s",
+                          engines_make_query(self.arena, &self.chance, shape), self.cql);
+    change(run, &self, cql);
+    change(run, &self,
+           weir_arena_format(self.arena, "%s REGISTER QUERY p SELECT DISTINCT * FROM n;", cql));
+    check(&self, run);
+    return end(&self);
+}
+
+static void added_queries_change_nothing(void **state)
+{
+    (void)state;
+    engines_each_shape(try_adding, 3);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(parallelism_batches_and_turns_change_nothing),
         cmocka_unit_test(restoring_changes_nothing),
+        cmocka_unit_test(rescaling_changes_nothing),
+        cmocka_unit_test(added_queries_change_nothing),
     };
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);

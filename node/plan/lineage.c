@@ -1,0 +1,406 @@
+#include "node/plan/lineage.h"
+
+#include <strings.h>
+
+#include "node/plan/fingerprint.h"
+
+bool weir_edge_find_in(const weir_edge *edge, const weir_edge *earlier, uint32_t *places)
+{
+    for (size_t i = 0; i < edge->takes.count; i++) {
+        size_t at = i < earlier->takes.count && earlier->prints[i] == edge->prints[i] ? i : 0;
+        while (at < earlier->takes.count && earlier->prints[at] != edge->prints[i])
+            at++;
+        if (at == earlier->takes.count)
+            return false;
+        if (places)
+            places[i] = (uint32_t)at;
+    }
+    return true;
+}
+
+bool weir_node_has_contents(const weir_node *node)
+{
+    switch (node->kind) {
+    case WEIR_NODE_WINDOW:
+        return !node->stays;
+    case WEIR_NODE_JOIN:
+        return !node->join.passing;
+    case WEIR_NODE_TABLE:
+    case WEIR_NODE_ROWS:
+    case WEIR_NODE_AGGREGATE:
+    case WEIR_NODE_TOP:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Whether the node keeps rows of that edge, or what it has made of them. */
+static bool keeps_rows_of(const weir_node *node, size_t edge)
+{
+    if (node->kind == WEIR_NODE_PROBE || (node->kind == WEIR_NODE_JOIN && node->join.passing))
+        return edge == 1;
+    if (node->kind == WEIR_NODE_SNAPSHOT)
+        return edge == 0;
+    return weir_node_state(node).what;
+}
+
+/* Whether it does no harm if state and later rows of the same key are on different instances. */
+static bool adds_up(const weir_node *node)
+{
+    bool keyless_top = node->kind == WEIR_NODE_TOP && node->edges.items[0].keys.count == 0;
+    return node->kind == WEIR_NODE_WINDOW || (node->kind == WEIR_NODE_SLICES && node->partial) ||
+           (keyless_top && !weir_node_source(node)->retracts);
+}
+
+static const weir_spread *spread_on(const weir_node *node, size_t edge)
+{
+    return node->kind == WEIR_NODE_EXCHANGE ? &node->spread : &node->edges.items[edge].spread;
+}
+
+const uint32_t *weir_node_hashed(const weir_node *node, size_t edge, weir_arena *arena,
+                                 size_t *count)
+{
+    weir_vars hashed = spread_on(node, edge)->hashed;
+    uint32_t *places = WEIR_NEW(arena, uint32_t, hashed.count);
+    for (size_t k = 0; k < hashed.count; k++)
+        places[k] = (uint32_t)weir_vars_find(node->edges.items[edge].takes, hashed.items[k]);
+    *count = hashed.count;
+    return places;
+}
+
+weir_route weir_route_of(const weir_node *node, size_t edge)
+{
+    const weir_edge *own = &node->edges.items[edge];
+    const weir_spread *spread = spread_on(node, edge);
+    if (spread->copied)
+        return WEIR_ROUTE_COPY;
+    if (spread->as_read || spread->opaque || (spread->uneven && node->kind != WEIR_NODE_EXCHANGE))
+        return WEIR_ROUTE_NONE;
+    /* Records have the key, and only some have the rest of a row. */
+    bool by_row = !keeps_rows_of(node, edge) || node->kind == WEIR_NODE_WINDOW ||
+                  node->kind == WEIR_NODE_JOIN || node->kind == WEIR_NODE_TOP ||
+                  node->kind == WEIR_NODE_SNAPSHOT;
+    bool found = spread->hashed.count > 0;
+    for (size_t k = 0; k < spread->hashed.count; k++)
+        found &= weir_vars_find(own->takes, spread->hashed.items[k]) <
+                 (by_row ? own->takes.count : own->keys.count);
+    if (found)
+        return WEIR_ROUTE_BY_HASH;
+    return !keeps_rows_of(node, edge) || adds_up(node) ? WEIR_ROUTE_ANYWHERE : WEIR_ROUTE_NONE;
+}
+
+static bool has_query(const weir_staged *plan, const char *name)
+{
+    for (size_t n = 0; n < plan->nodes.count; n++)
+        if (strcasecmp(plan->nodes.items[n]->query, name) == 0)
+            return true;
+    return false;
+}
+
+static bool follows(const weir_lineage *self, const weir_node *node, const weir_node *earlier,
+                    size_t edge)
+{
+    return weir_descent_of(self, weir_node_base(node->edges.items[edge].from)).ancestor ==
+           weir_node_base(earlier->edges.items[edge].from);
+}
+
+static bool are_comparable(const weir_lineage *self, const weir_node *node,
+                           const weir_node *earlier)
+{
+    weir_vars own = node->edges.items[0].takes, other = earlier->edges.items[0].takes;
+    for (size_t i = 0; i < own.count && own.count == other.count; i++)
+        if (!weir_type_equal(weir_graph_type(self->later->graph, own.items[i]),
+                             weir_graph_type(self->earlier->graph, other.items[i])))
+            return false;
+    return own.count == other.count && node->difference.inserts == earlier->difference.inserts &&
+           node->difference.deletes == earlier->difference.deletes;
+}
+
+/* How well an earlier node would do as the ancestor, or 0. An output stays the same one through any
+ * change of its query, and so does a difference while its rows can be compared. */
+static unsigned likeness(const weir_lineage *self, const weir_node *node, const weir_node *earlier)
+{
+    if (earlier->kind != node->kind)
+        return 0;
+    bool same_name = strcasecmp(node->query, earlier->query) == 0;
+    if (node->kind == WEIR_NODE_OUTPUT)
+        return same_name ? 1 + (node->prints.state == earlier->prints.state) : 0;
+    if (earlier->prints.shape != node->prints.shape)
+        return node->kind == WEIR_NODE_DIFFERENCE && same_name &&
+               are_comparable(self, node, earlier);
+    if (!same_name &&
+        (has_query(self->later, earlier->query) || has_query(self->earlier, node->query)))
+        return 0;
+    bool exact = node->prints.exact == earlier->prints.exact, all_follow = true;
+    for (size_t e = 0; e < node->edges.count; e++)
+        all_follow &= follows(self, node, earlier, e);
+    if (!all_follow && !exact)
+        return 0;
+    return 2 + 8U * all_follow + 4U * (node->prints.state == earlier->prints.state) + 2U * exact;
+}
+
+/* Twins pair off in order. One that is left over shares an ancestor, and starts with a copy. */
+static void find_ancestors(weir_lineage *self, weir_arena *arena)
+{
+    bool *taken = WEIR_NEW(arena, bool, self->earlier->nodes.count);
+    for (size_t n = 0; n < self->later->nodes.count; n++) {
+        const weir_node *node = self->later->nodes.items[n];
+        size_t best = 0;
+        unsigned most = 0;
+        for (size_t i = 0; !weir_node_is_transparent(node) && i < self->earlier->nodes.count; i++) {
+            unsigned score = 2 * likeness(self, node, self->earlier->nodes.items[i]);
+            if (score > 0 && score + !taken[i] > most) {
+                most = score + !taken[i];
+                best = i;
+            }
+        }
+        if (most > 0) {
+            self->by_node[node->number].ancestor = self->earlier->nodes.items[best];
+            taken[best] = true;
+        }
+    }
+}
+
+/* Whether rows can wait on its edges at a cut, for an input that is further behind. */
+static bool rows_can_wait(const weir_staged *plan, const weir_node *node)
+{
+    size_t moving = 0;
+    for (size_t e = 0; e < node->edges.count; e++)
+        moving += !node->edges.items[e].from->is_static;
+    if (node->kind != WEIR_NODE_EXCHANGE || node->exchange.dispatch == WEIR_DISPATCH_FORWARD)
+        return moving > 1;
+    const weir_node *source = weir_node_source(node);
+    return source->spread.uneven || (source->spread.as_read && weir_instances_of(plan, source) > 1);
+}
+
+/* Whether what the ancestor had from that edge is where the node needs it, or can be put there. */
+static bool can_move(const weir_lineage *self, const weir_node *node, size_t edge)
+{
+    const weir_node *ancestor = weir_descent_of(self, node).ancestor;
+    if (node->prints.shape != ancestor->prints.shape)
+        return false;
+    if (node->kind == WEIR_NODE_EXCHANGE && weir_node_source(node)->spread.as_read &&
+        weir_instances_of(self->later, weir_node_source(node)) !=
+            weir_instances_of(self->earlier, weir_node_source(ancestor)))
+        return false;
+    if (weir_instances_of(self->later, node) != weir_instances_of(self->earlier, ancestor) &&
+        weir_route_of(node, edge) == WEIR_ROUTE_NONE)
+        return false;
+    bool any_waits = node->edges.count > 1 || rows_can_wait(self->earlier, ancestor);
+    return !any_waits ||
+           weir_edge_find_in(&node->edges.items[edge], &ancestor->edges.items[edge], NULL);
+}
+
+static bool is_same_input(const weir_lineage *self, const weir_node *node,
+                          const weir_node *ancestor)
+{
+    return node->input.partition_count == ancestor->input.partition_count &&
+           weir_instances_of(self->later, node) == weir_instances_of(self->earlier, ancestor);
+}
+
+/* Whether it would go on giving what its ancestor would. A stream may have changed, since none of
+ * its tuples is ever taken back. `alike` has the same of the nodes before it. */
+static bool can_go_on(const weir_lineage *self, const weir_node *node, const bool *alike)
+{
+    const weir_node *ancestor = weir_descent_of(self, node).ancestor;
+    if (weir_node_is_transparent(node))
+        return alike[weir_node_source(node)->number];
+    if (!ancestor || node->kind == WEIR_NODE_OUTPUT)
+        return false;
+    if (node->kind == WEIR_NODE_INPUT)
+        return is_same_input(self, node, ancestor);
+    if ((weir_node_state(node).what && node->prints.state != ancestor->prints.state) ||
+        (node->retracts && node->prints.conditions != ancestor->prints.conditions))
+        return false;
+    for (size_t e = 0; e < node->edges.count; e++) {
+        const weir_node *from = node->edges.items[e].from;
+        if (!can_move(self, node, e) ||
+            (from->retracts && !(alike[from->number] && follows(self, node, ancestor, e))))
+            return false;
+    }
+    return true;
+}
+
+/* Something that starts empty reads the node. Unless that can say what it has given so far, it
+ * must start again too. A static table is then read again, and what goes on ignores that. */
+static void ask_contents(const weir_node *node, bool *restarted)
+{
+    while (node->kind == WEIR_NODE_FILTER || weir_node_is_transparent(node)) {
+        restarted[node->number] |= node->is_static;
+        node = weir_node_source(node);
+    }
+    if (node->is_static || (node->retracts && !weir_node_has_contents(node)))
+        restarted[node->number] = true;
+}
+
+static void choose_kept(weir_lineage *self, weir_arena *arena)
+{
+    weir_nodes nodes = self->later->nodes;
+    bool *alike = WEIR_NEW(arena, bool, self->later->graph->nodes.count);
+    bool *restarted = WEIR_NEW(arena, bool, self->later->graph->nodes.count);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t n = 0; n < nodes.count; n++) {
+            const weir_node *node = nodes.items[n];
+            bool again = restarted[node->number];
+            alike[node->number] = can_go_on(self, node, alike) && (node->is_static || !again);
+            self->by_node[node->number].kept =
+                weir_node_is_transparent(node) ? weir_descent_of(self, weir_node_source(node)).kept
+                                               : alike[node->number] && !again;
+        }
+        for (size_t n = nodes.count; n-- > 0;) {
+            const weir_node *node = nodes.items[n];
+            weir_descent own = weir_descent_of(self, node);
+            changed |= own.kept && restarted[node->number];
+            /* An output that goes on has had its static rows. */
+            if ((own.kept && !restarted[node->number]) ||
+                (node->kind == WEIR_NODE_OUTPUT && own.ancestor))
+                continue;
+            for (size_t e = 0; e < node->edges.count; e++)
+                ask_contents(node->edges.items[e].from, restarted);
+        }
+    }
+}
+
+weir_lineage weir_lineage_of(const weir_staged *earlier, const weir_staged *later,
+                             weir_arena *arena)
+{
+    weir_lineage self = {earlier, later, WEIR_NEW(arena, weir_descent, later->graph->nodes.count)};
+    find_ancestors(&self, arena);
+    choose_kept(&self, arena);
+    return self;
+}
+
+bool weir_lineage_carries(const weir_lineage *self, const weir_node *node, size_t edge)
+{
+    weir_descent own = weir_descent_of(self, node);
+    if (!own.ancestor || own.kept)
+        return own.ancestor;
+    const weir_node *from = node->edges.items[edge].from;
+    return node->edges.count > 1 && !from->retracts && !from->is_static &&
+           can_move(self, node, edge);
+}
+
+bool weir_lineage_restarts(const weir_lineage *self, const weir_node *node)
+{
+    return !weir_descent_of(self, node).kept && !node->is_static &&
+           (node->kind == WEIR_NODE_SNAPSHOT ||
+            (node->kind == WEIR_NODE_DIFFERENCE && weir_node_source(node)->retracts));
+}
+
+/* ---- Losses ---- */
+
+static const char *noun_for(const weir_node *node)
+{
+    switch (node->kind) {
+    case WEIR_NODE_TABLE:
+        return "rows";
+    case WEIR_NODE_WINDOW:
+    case WEIR_NODE_ROWS:
+    case WEIR_NODE_SLICES:
+        return "window";
+    case WEIR_NODE_SESSION:
+        return "open sessions";
+    case WEIR_NODE_OVER:
+        return "frames";
+    case WEIR_NODE_AGGREGATE:
+    case WEIR_NODE_PROBE:
+        return "aggregates";
+    case WEIR_NODE_JOIN:
+        return "join";
+    case WEIR_NODE_TOP:
+        return "top rows";
+    case WEIR_NODE_SNAPSHOT:
+        return "relation";
+    default:
+        return "stream function";
+    }
+}
+
+/* Whether it has state that the relations before it could not give it again. */
+static bool has_own_state(const weir_node *node)
+{
+    for (size_t e = 0; e < node->edges.count && !node->is_static; e++)
+        if (keeps_rows_of(node, e) && !node->edges.items[e].from->retracts)
+            return true;
+    return false;
+}
+
+typedef struct {
+    weir_arena *arena;
+    weir_strings phrases;
+    WEIR_LIST(const char *) queries;
+} losses;
+
+static void add_loss(losses *self, const char *noun, const char *query, bool only_if_first)
+{
+    const char *phrase = weir_arena_format(self->arena, "the %s of \"%s\"", noun, query);
+    for (size_t i = 0; i < self->phrases.count; i++)
+        if (strcasecmp(self->phrases.items[i], phrase) == 0 ||
+            (only_if_first && strcasecmp(self->queries.items[i], query) == 0))
+            return;
+    WEIR_PUSH(self->arena, self->phrases, phrase);
+    WEIR_PUSH(self->arena, self->queries, query);
+}
+
+/* What becomes of an earlier node. */
+typedef struct {
+    bool kept, waiting_rows_kept;
+} fate;
+
+static fate *fates_of(const weir_lineage *self, weir_arena *arena)
+{
+    fate *fates = WEIR_NEW(arena, fate, self->earlier->graph->nodes.count);
+    for (size_t n = 0; n < self->later->nodes.count; n++) {
+        const weir_node *node = self->later->nodes.items[n];
+        weir_descent own = weir_descent_of(self, node);
+        if (!own.ancestor)
+            continue;
+        bool carried = true;
+        for (size_t e = 0; e < node->edges.count; e++)
+            carried &= node->edges.items[e].from->retracts || weir_lineage_carries(self, node, e);
+        fates[own.ancestor->number].kept |= own.kept;
+        fates[own.ancestor->number].waiting_rows_kept |= carried;
+    }
+    return fates;
+}
+
+static bool reads_a_stream(const weir_node *node)
+{
+    for (size_t e = 0; e < node->edges.count; e++)
+        if (!node->edges.items[e].from->retracts && !node->edges.items[e].from->is_static &&
+            (node->kind != WEIR_NODE_SNAPSHOT || e == 0))
+            return node->columns.count > 0 || node->kind != WEIR_NODE_UNION;
+    return false;
+}
+
+weir_strings weir_lineage_losses(const weir_lineage *self, weir_arena *arena)
+{
+    losses found = {.arena = arena};
+    const fate *fates = fates_of(self, arena);
+    weir_nodes earlier = self->earlier->nodes, later = self->later->nodes;
+    for (size_t n = 0; n < earlier.count; n++) {
+        const weir_node *node = earlier.items[n];
+        if (!fates[node->number].kept && weir_node_state(node).what && !node->is_static &&
+            (has_own_state(node) || !has_query(self->later, node->query)))
+            add_loss(&found, noun_for(node), node->query, false);
+    }
+    for (size_t n = 0; n < later.count; n++) {
+        const weir_node *node = later.items[n];
+        if (weir_descent_of(self, node).kept || node->is_static ||
+            !has_query(self->earlier, node->query))
+            continue;
+        if (node->kind == WEIR_NODE_INPUT)
+            add_loss(&found, "place in the input", node->query, false);
+        else if (has_own_state(node))
+            add_loss(&found, noun_for(node), node->query, true);
+    }
+    for (size_t n = 0; n < earlier.count; n++) {
+        const weir_node *node = earlier.items[n];
+        if (!fates[node->number].waiting_rows_kept && rows_can_wait(self->earlier, node) &&
+            reads_a_stream(node) && has_query(self->later, node->query))
+            add_loss(&found, "tuples that wait for a slower input", node->query, true);
+    }
+    return found.phrases;
+}

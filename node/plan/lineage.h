@@ -1,0 +1,62 @@
+/* node/plan/lineage.h: what each node of a staged plan takes over from an earlier one. It follows
+ * from the two plans alone, so every instance works out the same.
+ *
+ * A node is **kept** if it goes on where its ancestor stopped. Any other starts empty, and is first
+ * given each relation that it reads, as that stands. So it is never asked to take back a row that
+ * it has not had. */
+#pragma once
+#include "core/options.h"
+#include "node/plan/staged.h"
+
+typedef struct {
+    /* The node that did its job, or NULL. One that is transparent has none, and is kept if its
+     * source is. */
+    const weir_node *ancestor;
+    bool kept;
+} weir_descent;
+
+typedef struct {
+    const weir_staged *earlier, *later;
+    weir_descent *by_node; /* of the later plan */
+} weir_lineage;
+
+weir_lineage weir_lineage_of(const weir_staged *earlier, const weir_staged *later,
+                             weir_arena *arena);
+
+static inline weir_descent weir_descent_of(const weir_lineage *self, const weir_node *node)
+{
+    return self->by_node[node->number];
+}
+
+/* Whether the rows that waited on the ancestor's edge go on waiting on the node's. */
+bool weir_lineage_carries(const weir_lineage *self, const weir_node *node, size_t edge);
+/* Whether it turns a relation into a stream, and so must know when that relation begins. */
+bool weir_lineage_restarts(const weir_lineage *self, const weir_node *node);
+/* What the earlier plan loses, as phrases. */
+weir_strings weir_lineage_losses(const weir_lineage *self, weir_arena *arena);
+
+/* For each column of an edge, where an earlier edge has it; false if it lacks one. `places` may be
+ * NULL. */
+bool weir_edge_find_in(const weir_edge *edge, const weir_edge *earlier, uint32_t *places);
+
+/* How what comes by an edge is dealt out when its stage has another number of instances. */
+typedef enum {
+    WEIR_ROUTE_NONE,
+    WEIR_ROUTE_BY_HASH, /* of the edge's `hashed` columns */
+    WEIR_ROUTE_COPY,    /* every instance has the same */
+    WEIR_ROUTE_ANYWHERE,
+} weir_route;
+
+weir_route weir_route_of(const weir_node *node, size_t edge);
+
+/* For WEIR_ROUTE_BY_HASH: the places of those columns among the edge's. */
+const uint32_t *weir_node_hashed(const weir_node *node, size_t edge, weir_arena *arena,
+                                 size_t *count);
+
+static inline size_t weir_instances_of(const weir_staged *plan, const weir_node *node)
+{
+    return plan->topology.stages[node->stage].instance_count;
+}
+
+/* Whether a relation's present rows can be read from the node's state. */
+bool weir_node_has_contents(const weir_node *node);
