@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <ftw.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/disk.h"
 #include "core/options.h"
 
 enum { MOST_OPEN_FOLDERS = 16 };
@@ -19,8 +21,7 @@ bool weir_folder_make(const char *path, weir_error *err)
         if (path[size] && path[size] != '/')
             continue;
         copy[size] = '\0';
-        if (mkdir(copy, 0700) != 0 && errno != EEXIST)
-            ok = weir_fail_errno(err, "could not make the folder \"%s\"", copy);
+        ok = weir_disk_make_folder(copy, err);
         copy[size] = path[size];
     }
     free(copy);
@@ -68,6 +69,7 @@ bool weir_write_small_file(const char *path, weir_text bytes, weir_error *err)
         weir_fail_errno(err, "could not write \"%s\"", path);
         unlink(draft);
     }
+    ok = ok && weir_disk_sync_folder(dirname(draft), err);
     free(draft);
     return ok;
 }

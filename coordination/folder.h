@@ -1,4 +1,5 @@
-/* coordination/folder.h: the folders and small files that a host keeps. These block. */
+/* coordination/folder.h: the folders and small files that a host keeps. These block, until
+ * what they make would outlast a loss of power. */
 #pragma once
 #include "core/arena.h"
 #include "core/error.h"

@@ -226,8 +226,8 @@ static bool identify_store(keeper *self, weir_error *err)
     weir_boot fresh = weir_boot_new();
     weir_text id = {0};
     bool known = access(folder, F_OK) == 0 && access(path, F_OK) == 0;
-    bool ok = (known || (weir_write_small_file(path, weir_text_of(fresh.text), err) &&
-                         weir_folder_make(folder, err))) &&
+    bool ok = (known || weir_write_small_file(path, weir_text_of(fresh.text), err)) &&
+              weir_folder_make(folder, err) &&
               weir_read_small_file(self->arena, path, sizeof fresh, &id, err);
     self->settings.store_id = id.bytes;
     return ok;
