@@ -15,6 +15,7 @@
 
 /* Each report is a write to etcd. */
 #define REPORT_PERIOD (500 * WEIR_MILLISECOND)
+#define RETRY_PERIOD (2 * WEIR_SECOND)
 enum { MOST_FAULTS_LOGGED = 20 };
 
 /* One instance, for one epoch. It lies in its ledger's arena. */
@@ -40,6 +41,9 @@ struct weir_part {
     weir_group *group, *earlier;
     weir_budget budget;
     json_t *failure; /* of the part as a whole */
+    /* Why its host's disk has kept it from starting, or NULL; and when to try again. */
+    const char *hindrance;
+    weir_time retry_at;
     WEIR_LIST(tenant *) tenants;
     weir_rejects_file *rejects; /* NULL in a temporary cluster, whose reports go to its user */
     bool troubled;              /* by writing them */
@@ -61,7 +65,7 @@ struct weir_part {
 
 static milestones survey(const weir_part *self)
 {
-    bool sound = !self->failure;
+    bool sound = !self->failure && !self->hindrance;
     milestones all = {sound, sound, sound && self->changing, self->cut};
     EACH_TENANT (one, self) {
         if (!one->ledger.resident)
@@ -74,6 +78,23 @@ static milestones survey(const weir_part *self)
     return all;
 }
 
+static weir_deployment deployment_of(const weir_part *self)
+{
+    return weir_deployment_find(weir_session_registry(self->home->session), self->name);
+}
+
+static void list_hindered(const weir_part *self, json_t *instances)
+{
+    const json_t *stages = json_object_get(deployment_of(self).placement.value, "stages");
+    WEIR_JSON_EACH (stage, stages)
+        WEIR_JSON_EACH (seat, stage)
+            if (strcmp(json_string_value(seat), self->home->name) == 0)
+                json_array_append_new(
+                    instances, json_pack("{sI sI sI so}", "stage", (json_int_t)stage_index, "index",
+                                         (json_int_t)seat_index, "clock", (json_int_t)WEIR_TIME_MIN,
+                                         "waiting_for", weir_json_string(self->hindrance)));
+}
+
 static void report(weir_part *self)
 {
     milestones reached = self->reached = survey(self);
@@ -84,6 +105,8 @@ static void report(weir_part *self)
         if (one->ledger.resident)
             json_array_append_new(instances, weir_ledger_instance(&one->ledger));
     }
+    if (self->hindrance)
+        list_hindered(self, instances);
     json_t *news =
         json_pack("{sI sb si si sI sO* so so}", "epoch", self->placement, "finished",
                   reached.finished, "founded", reached.founded, "level", reached.level, "cut",
@@ -167,11 +190,6 @@ static void take_report(void *context, const weir_report *news)
     else if (news->kind == WEIR_REPORT_TALLY)
         weir_log(WEIR_LOG_INFO, "group %s, query %s: %" PRId64 " %s", self->name, news->query,
                  news->count, news->what);
-}
-
-static weir_deployment deployment_of(const weir_part *self)
-{
-    return weir_deployment_find(weir_session_registry(self->home->session), self->name);
 }
 
 static const char *own_address(const weir_part *self)
@@ -332,7 +350,7 @@ void weir_part_follow(weir_part *self, const weir_deployment *deployment)
     self->placement = deployment->epoch;
     self->changing = deployment->change.value != NULL;
     self->cut = weir_handover_cut(deployment);
-    if (placed_anew && !self->failure)
+    if (placed_anew && !self->failure && !self->hindrance)
         follow_placement(self, deployment);
     EACH_TENANT (one, self) {
         weir_error err;
@@ -362,7 +380,7 @@ static bool check_agreement(const weir_part *self, const weir_deployment *deploy
     return weir_error_hint(err, "run the same version of weir on every host");
 }
 
-static bool plan(weir_part *self, const weir_deployment *deployment, weir_error *err)
+static bool read_job(weir_part *self, const weir_deployment *deployment, weir_error *err)
 {
     const weir_settings *settings = self->home->settings;
     if (settings->only_group &&
@@ -370,9 +388,21 @@ static bool plan(weir_part *self, const weir_deployment *deployment, weir_error 
          strcmp(settings->only_group, weir_json_digest(self->arena, deployment->wanted.value)) !=
              0))
         return weir_fail(err, "something else has changed the job in the temporary cluster's etcd");
-    if (!weir_job_record_read(self->arena, deployment->wanted.value, &self->spec, err) ||
-        !weir_provision_tables(self->arena, settings, deployment, &self->spec, err) ||
-        !(self->group = weir_job_record_plan(&self->spec, settings->library_folder, err)) ||
+    return weir_job_record_read(self->arena, deployment->wanted.value, &self->spec, err);
+}
+
+static bool provide(weir_part *self, const weir_deployment *deployment, weir_error *err)
+{
+    const weir_part_home *home = self->home;
+    return weir_provision_tables(self->arena, home->settings, deployment, &self->spec, err) &&
+           (home->reporter.take || (self->rejects = weir_provision_rejects(
+                                        self->arena, home->settings, deployment, home->name, err)));
+}
+
+static bool plan(weir_part *self, const weir_deployment *deployment, weir_error *err)
+{
+    const weir_settings *settings = self->home->settings;
+    if (!(self->group = weir_job_record_plan(&self->spec, settings->library_folder, err)) ||
         !check_agreement(self, deployment, err))
         return false;
     self->budget = weir_share_budget(&self->spec);
@@ -392,10 +422,12 @@ weir_part *weir_part_new(const weir_part_home *home, const weir_deployment *depl
     self->key = weir_arena_format(self->arena, "%s/%s", self->name, home->name);
     self->revision = deployment->wanted.revision;
     weir_error err;
-    if (!plan(self, deployment, &err) ||
-        (!home->reporter.take &&
-         !(self->rejects = weir_provision_rejects(self->arena, home->settings, deployment,
-                                                  home->name, &err)))) {
+    bool is_read = read_job(self, deployment, &err);
+    if (is_read && !provide(self, deployment, &err)) {
+        weir_log(WEIR_LOG_WARNING, "group %s: %s; trying again", self->name, err.message);
+        self->hindrance = weir_arena_format(self->arena, "its disk (%s)", err.message);
+        self->retry_at = weir_steady_time() + RETRY_PERIOD;
+    } else if (!is_read || !plan(self, deployment, &err)) {
         weir_log(WEIR_LOG_INFO, "group %s failed here: %s", self->name, err.message);
         self->failure = weir_json_error(&err);
     }
@@ -429,6 +461,11 @@ void weir_part_destroy(weir_part **self_p)
     json_decref(self->reported);
     weir_arena_destroy(&self->arena);
     free(self);
+}
+
+bool weir_part_is_spent(const weir_part *self)
+{
+    return self->hindrance && weir_steady_time() >= self->retry_at;
 }
 
 const char *weir_part_group(const weir_part *self)

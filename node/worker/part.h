@@ -25,6 +25,8 @@ typedef struct weir_part weir_part;
 weir_part *weir_part_new(const weir_part_home *home, const weir_deployment *deployment);
 void weir_part_destroy(weir_part **self_p);
 
+/* Whether its host's disk has kept it from starting, and it is time to make another. */
+bool weir_part_is_spent(const weir_part *self);
 const char *weir_part_group(const weir_part *self);
 /* The revision of the group's record. */
 int64_t weir_part_revision(const weir_part *self);

@@ -40,7 +40,8 @@ static void end_old_parts(weir_service *self, const weir_registry *registry)
     for (size_t i = 0; i < self->parts.count; i++) {
         weir_part *part = self->parts.items[i];
         weir_deployment group = weir_deployment_find(registry, weir_part_group(part));
-        if (is_ours(self, &group) && group.wanted.revision == weir_part_revision(part)) {
+        if (is_ours(self, &group) && group.wanted.revision == weir_part_revision(part) &&
+            !weir_part_is_spent(part)) {
             self->parts.items[kept++] = part;
             continue;
         }
@@ -78,10 +79,12 @@ static bool look(weir_service *self)
     self->slot->pulse = true;
     if (weir_roster_reap(self->roster)) /* The manager says that a host has been lost. */
         weir_session_doubt(self->home.session);
-    if (!weir_session_update(self->home.session))
-        return false;
-    follow(self);
-    return true;
+    bool news = weir_session_update(self->home.session);
+    for (size_t i = 0; i < self->parts.count; i++)
+        news |= weir_part_is_spent(self->parts.items[i]);
+    if (news)
+        follow(self);
+    return news;
 }
 
 static bool move(weir_pump *pump, bool *moved, weir_error *err)
