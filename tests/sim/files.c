@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -374,4 +375,11 @@ SIM_FAKE(int, fileno, FILE *stream)
         if (handle->close == close_descriptor && ((const descriptor *)handle)->stream == stream)
             return handle->fd;
     return refuse(EBADF);
+}
+
+/* A library opens files by itself, past the fakes. */
+SIM_FAKE(json_t *, json_load_file, const char *path, size_t flags, json_error_t *error)
+{
+    sim_node *node = sim_disk_find(path);
+    return node ? json_loads(weir_buffer_string(&node->bytes), flags, error) : NULL;
 }

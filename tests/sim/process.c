@@ -40,6 +40,7 @@ static struct {
     timer *timers; /* the next is last */
     size_t timer_count, timer_capacity;
     int pids, fds;
+    int callbacks; /* under way, which must finish even if they kill the running thread */
 } world;
 
 weir_time sim_now(void)
@@ -74,8 +75,10 @@ static void end_process(sim_process *process, int status)
         world.threads[i]->ended |= world.threads[i]->process == process;
     while (process->handles)
         sim_handle_close(process->handles);
+    world.callbacks++;
     if (process->on_end)
         process->on_end(process);
+    world.callbacks--;
 }
 
 static void live(void)
@@ -125,7 +128,7 @@ void *sim_thread_join(sim_thread *thread)
 
 static void leave_if_ended(void)
 {
-    if (world.running && world.running->ended)
+    if (world.running && world.running->ended && !world.callbacks)
         leave();
 }
 
