@@ -70,6 +70,7 @@ static weir_table *open_table(weir_feeder *self, const char *source, weir_shape 
     weir_table *table = weir_table_open(writer->database, writer->arena, &recipe, &options);
     if (table) {
         table->destination = self->destination;
+        table->is_unordered = destination->mirror;
         table->appends = !settings->changes && !destination->mirror && !destination->key_count;
     }
     return table;

@@ -38,7 +38,8 @@ struct weir_table {
     const char *usual_sql[3];            /* see statement.c */
 
     size_t destination;
-    bool appends; /* a row that is refused is rejected, and is no exception */
+    bool appends;      /* a row that is refused is rejected, and is no exception */
+    bool is_unordered; /* its changes within an instant */
     WEIR_LIST(const weir_change *) gathered;
 };
 
@@ -46,6 +47,7 @@ struct weir_table {
 struct weir_change {
     weir_table *table;
     weir_change_op op;
+    uint32_t arrival;           /* among those that wait to be applied */
     weir_text new_row, old_row; /* with no bytes if there is none */
     weir_time time;
     int64_t transaction; /* or -1 */

@@ -13,6 +13,8 @@ typedef struct {
     weir_arena *pending;
     WEIR_LIST(weir_change) changes;
     size_t bytes;
+    WEIR_LIST(const weir_change *) deferred; /* to the end of their instant */
+    bool meets_triggers;
 } weir_table_writer;
 
 /* Copies the change. */
