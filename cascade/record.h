@@ -1,4 +1,4 @@
-/* cascade/record.h: what a log's segments hold, and its bytes, which docs/protocol.md describes. */
+/* cascade/record.h: what a log's segments hold, and its bytes, which docs/storage.md describes. */
 #pragma once
 #include "cascade/frame.h"
 

@@ -77,6 +77,8 @@ sed -i 's/"1 MB"/"100 MB"/' cluster.conf
 "$WEIR" up >/dev/null
 "$WEIR" deploy >/dev/null
 ok "the publisher finishes after everything is killed, and the limit is raised" wait "$pid"
+ok "what its group has checkpointed leaves the disk" \
+    wait_until test ! -e "data/$(holder 0)/store/g.r/0000000000000000.log"
 ok "no tuple was lost or repeated" cmp <("$WEIR" sub g.copy --from start 2>/dev/null) \
     <(records 0 60000 | "$WEIR" run g.cql 2>/dev/null)
 
