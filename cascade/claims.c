@@ -5,11 +5,12 @@
 #include "cascade/holding.h"
 
 struct weir_claim {
-    LIST_ENTRY(weir_claim) siblings;
+    weir_claim *next;
     char *name, *group;
     uint64_t epoch;
     weir_time acknowledged;
     size_t connections;
+    bool is_doubted;
 };
 
 weir_claim *weir_claim_join(weir_holding *self, const weir_greeting *greeting)
@@ -17,17 +18,18 @@ weir_claim *weir_claim_join(weir_holding *self, const weir_greeting *greeting)
     const char *slash = strchr(greeting->name, '/');
     if (!slash)
         return NULL;
-    weir_claim *claim = LIST_FIRST(&self->claims);
+    weir_claim *claim = self->claims;
     while (claim && strcmp(claim->name, greeting->name) != 0)
-        claim = LIST_NEXT(claim, siblings);
+        claim = claim->next;
     if (!claim) {
         claim = weir_alloc(sizeof *claim);
         *claim = (weir_claim){
+            .next = self->claims,
             .name = weir_strdup(greeting->name),
             .group = weir_format("%.*s", (int)(slash - greeting->name), greeting->name),
             .acknowledged = WEIR_TIME_MIN,
         };
-        LIST_INSERT_HEAD(&self->claims, claim, siblings);
+        self->claims = claim;
     }
     claim->epoch = WEIR_MAX(claim->epoch, greeting->epoch);
     claim->acknowledged = WEIR_MIN(claim->acknowledged, greeting->after); /* it may be reset */
@@ -48,9 +50,10 @@ void weir_claim_leave(weir_claim **self_p)
     *self_p = NULL;
 }
 
-static void drop(weir_claim *claim)
+static void drop(weir_claim **link)
 {
-    LIST_REMOVE(claim, siblings);
+    weir_claim *claim = *link;
+    *link = claim->next;
     free(claim->name);
     free(claim->group);
     free(claim);
@@ -58,17 +61,15 @@ static void drop(weir_claim *claim)
 
 void weir_claims_close(weir_holding *self)
 {
-    for (weir_claim *each = LIST_FIRST(&self->claims), *next; each; each = next) {
-        next = LIST_NEXT(each, siblings);
-        drop(each);
-    }
+    while (self->claims)
+        drop(&self->claims);
 }
 
 /* How many more of a group's readers have been heard from than it has. */
 static int64_t count_surplus(const weir_holding *self, const char *group)
 {
     int64_t count = 0;
-    for (weir_claim *each = LIST_FIRST(&self->claims); each; each = LIST_NEXT(each, siblings))
+    for (weir_claim *each = self->claims; each; each = each->next)
         count += strcasecmp(each->group, group) == 0;
     for (size_t i = 0; i < self->policy.readers.count; i++)
         count -= strcasecmp(self->policy.readers.items[i], group) == 0;
@@ -76,31 +77,27 @@ static int64_t count_surplus(const weir_holding *self, const char *group)
 }
 
 /* A group that has changed may have left names behind. Any that is absent could be one of those. */
-static void drop_absent(weir_holding *self, const char *name)
+static void drop_absent(weir_holding *self)
 {
-    char *group = weir_strdup(name);
-    for (weir_claim *each = LIST_FIRST(&self->claims), *next; each; each = next) {
-        next = LIST_NEXT(each, siblings);
-        if (each->connections == 0 && strcasecmp(each->group, group) == 0)
-            drop(each);
+    for (weir_claim *each = self->claims; each; each = each->next)
+        each->is_doubted = each->connections == 0 && count_surplus(self, each->group) > 0;
+    for (weir_claim **link = &self->claims; *link;) {
+        if ((*link)->is_doubted)
+            drop(link);
+        else
+            link = &(*link)->next;
     }
-    free(group);
 }
 
 weir_time weir_claims_needed(weir_holding *self, const char **group)
 {
-    for (weir_claim *each = LIST_FIRST(&self->claims); each; each = LIST_NEXT(each, siblings)) {
-        if (each->connections == 0 && count_surplus(self, each->group) > 0) {
-            drop_absent(self, each->group);
-            break;
-        }
-    }
+    drop_absent(self);
     for (size_t i = 0; i < self->policy.readers.count; i++)
         if (count_surplus(self, *group = self->policy.readers.items[i]) < 0)
             return WEIR_TIME_MIN;
     weir_time needed = WEIR_TIME_MAX;
     *group = NULL;
-    for (weir_claim *each = LIST_FIRST(&self->claims); each; each = LIST_NEXT(each, siblings)) {
+    for (weir_claim *each = self->claims; each; each = each->next) {
         *group = each->acknowledged < needed ? each->group : *group;
         needed = WEIR_MIN(needed, each->acknowledged);
     }

@@ -104,7 +104,7 @@ struct weir_holding {
     weir_readers *readers;
     LIST_HEAD(, weir_account) accounts;
     LIST_HEAD(, weir_listener) listeners;
-    LIST_HEAD(, weir_claim) claims;
+    weir_claim *claims;
 
     /* Steady times. */
     weir_time now, wake_at;

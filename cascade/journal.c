@@ -18,9 +18,10 @@ void weir_journal_forget(weir_journal *self)
 {
     weir_file_destroy(&self->file);
     weir_buffer_free(&self->unwritten);
-    free(self->segments);
-    free(self->damage);
-    *self = (weir_journal){.folder = self->folder};
+    weir_journal old = *self;
+    *self = (weir_journal){.folder = old.folder};
+    free(old.segments);
+    free(old.damage);
 }
 
 void weir_journal_destroy(weir_journal **self_p)

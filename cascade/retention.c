@@ -50,7 +50,7 @@ static bool has_unknown_readers(const weir_holding *self)
 bool weir_retention_is_fleeting(const weir_holding *self)
 {
     return retains_nothing(self) && !weir_holding_is_diary(self) && !has_unknown_readers(self) &&
-           self->policy.readers.count == 0 && LIST_EMPTY(&self->claims) &&
+           self->policy.readers.count == 0 && !self->claims &&
            weir_readers_needed(self->readers) == WEIR_TIME_MAX;
 }
 

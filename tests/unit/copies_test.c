@@ -14,10 +14,10 @@ static weir_error err;
 static atomic_int failing_syncs;
 
 /* It takes the place of the C library's. */
-int fdatasync(int fd)
+int fdatasync(int fildes)
 {
     if (failing_syncs <= 0)
-        return fsync(fd);
+        return fsync(fildes);
     failing_syncs--;
     errno = EIO;
     return -1;

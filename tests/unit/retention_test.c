@@ -1,9 +1,12 @@
 /* What a log keeps, and what a full store does. */
+#include "cascade/deed.h"
+#include "cascade/diary.h"
 #include "tests/lib/depot.h"
+#include "tests/lib/tuples.h"
 
 static weir_error err;
 
-enum { LIMIT = 400 << 10 };
+enum { LIMIT = 200 << 10 };
 
 static depot *begin(void **state, size_t readers, int64_t limit_bytes, bool is_lossy)
 {
@@ -34,7 +37,7 @@ static void a_log_is_kept_until_every_reader_has_acknowledged_it(void **state)
     depot *self = begin(state, 2, 0, false);
     depot_reader one = depot_reader_new("h/a/1", WEIR_TIME_MIN);
     one.acknowledges = true;
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < 2; i++) {
         depot_fill(self, 300);
         catch_up(self, &one);
     }
@@ -62,30 +65,122 @@ static void a_log_is_kept_until_every_reader_has_acknowledged_it(void **state)
     weir_line_close(&one.line);
 }
 
+static void write_diary(depot *self)
+{
+    static const char entry[LIMIT / 2];
+    weir_diary *diary = weir_diary_new(self->transport, &(weir_diary_options){"g.#a", 1, 1, false});
+    assert_true(weir_diary_locate(diary, self->hosts[0].address, &err));
+    for (int64_t number = 1; number <= 3; number++) {
+        RIG_UNTIL (weir_diary_is_open(diary) && weir_diary_durable(diary) == number - 1) {
+            assert_true(weir_diary_move(diary, &(bool){false}, &err));
+            depot_turn(self);
+        }
+        weir_diary_append(diary, (weir_text){entry, sizeof entry});
+    }
+    weir_diary_destroy(&diary);
+}
+
 static void a_full_store_holds_up_its_writer_and_says_why(void **state)
 {
     depot *self = begin(state, 1, LIMIT, false);
-    depot_write(self, 10000);
+    depot_write(self, 2000);
     RIG_UNTIL (depot_report(self, 0).trouble)
         depot_turn(self);
-    assert_contains(depot_report(self, 0).trouble, "store_size of 400 KB");
+    assert_contains(depot_report(self, 0).trouble, "store_size of 200 KB");
     assert_contains(depot_report(self, 0).trouble, "group \"h\"");
     for (int i = 0; i < 100; i++)
         depot_turn(self);
     assert_false(depot_is_acknowledged(self));
     assert_in_range(depot_report(self, 0).bytes, LIMIT * 7 / 8, LIMIT);
+    write_diary(self);
 
     depot_reader reader = depot_reader_new("h/a/1", WEIR_TIME_MIN);
     reader.acknowledges = true;
     catch_up(self, &reader);
-    await_trimmed(self);
+    RIG_UNTIL (depot_is_acknowledged(self))
+        depot_turn(self);
     weir_line_close(&reader.line);
+}
+
+typedef struct {
+    uint64_t id;
+    weir_channel *channel;
+    bool greeted;
+    int64_t sent, acknowledged;
+} publisher;
+
+static void connected(void *context, weir_channel *channel)
+{
+    weir_greeting own = {WEIR_ROLE_PUBLISH, .stream = "g.in", .epoch = ((publisher *)context)->id};
+    weir_channel_send(channel, &(weir_frame){WEIR_FRAME_GREETING, .greeting = own});
+}
+
+static bool received(void *context, weir_channel *channel, const weir_frame *frame, weir_error *why)
+{
+    (void)channel, (void)why;
+    publisher *self = context;
+    self->greeted = true;
+    if (frame->kind == WEIR_FRAME_CREDIT)
+        self->acknowledged = frame->credit.acknowledged;
+    return true;
+}
+
+static void lost(void *context, weir_channel *channel, const weir_error *why, bool final)
+{
+    (void)channel, (void)why;
+    assert_false(final || ((publisher *)context)->greeted);
+}
+
+/* Returns whether a few tuples were acknowledged within some turns. */
+static bool publish(depot *self, publisher *one, int64_t turns)
+{
+    static const weir_channel_handler handler = {connected, received, lost};
+    static const weir_time times[50];
+    if (!one->channel)
+        one->channel =
+            weir_transport_dial(self->transport, self->hosts[0].address, &handler, one, &err);
+    RIG_UNTIL (one->greeted)
+        depot_turn(self);
+    weir_frame deed = {WEIR_FRAME_DEED,
+                       .deed = {WEIR_DEED_RECORDS, ++one->sent,
+                                .batch = tuples_make(0, times, WEIR_LENGTH(times))}};
+    weir_channel_send(one->channel, &deed);
+    weir_frame_release(&deed);
+    RIG_UNTIL (one->acknowledged == one->sent || (depot_report(self, 0).trouble && turns-- == 0))
+        depot_turn(self);
+    return one->acknowledged == one->sent;
+}
+
+static void a_publisher_that_is_behind_has_a_reserve(void **state)
+{
+    depot *self = begin(state, 1, LIMIT, false);
+    weir_line_close(&self->writer);
+    weir_arena *arena = weir_arena_new();
+    weir_greeting own = {.stream = "g.in",
+                         .incarnation = 1,
+                         .after = WEIR_TIME_MIN,
+                         .credit_bytes = 1,
+                         .has_schema = true,
+                         .schema = weir_deed_schema(arena, &tuples_schema),
+                         .text = WEIR_STORE_PUBLISHED};
+    weir_line group = {.inlet = weir_inlet_new(&own)};
+    assert_true(weir_line_dial(&group, self->transport, self->hosts[0].address, &err));
+    publisher ahead = {.id = 1}, behind = {.id = 2};
+    assert_true(publish(self, &behind, INT64_MAX));
+    RIG_UNTIL (!publish(self, &ahead, 300))
+        continue;
+    assert_in_range(depot_report(self, 0).bytes, LIMIT * 7 / 8, LIMIT);
+    assert_true(publish(self, &behind, INT64_MAX));
+    weir_channel_close(&ahead.channel);
+    weir_channel_close(&behind.channel);
+    weir_line_close(&group);
+    weir_arena_destroy(&arena);
 }
 
 static void a_lossy_log_drops_whole_instants_and_counts_them(void **state)
 {
     depot *self = begin(state, 1, LIMIT, true);
-    depot_fill(self, 5000);
+    depot_fill(self, 2000);
     depot_reader reader = depot_reader_new("h/a/1", -1);
     catch_up(self, &reader);
     assert_true(reader.skipped > 0);
@@ -118,6 +213,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         DEPOT_TEST(a_log_is_kept_until_every_reader_has_acknowledged_it),
         DEPOT_TEST(a_full_store_holds_up_its_writer_and_says_why),
+        DEPOT_TEST(a_publisher_that_is_behind_has_a_reserve),
         DEPOT_TEST(a_lossy_log_drops_whole_instants_and_counts_them),
         DEPOT_TEST(a_heartbeat_is_acknowledged_once_it_would_be_recovered),
     };

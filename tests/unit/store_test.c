@@ -35,8 +35,9 @@ static weir_finding find(void *context, const char *name, weir_whereabouts *out,
 {
     host *self = context;
     bool input = strncmp(name, "g.in", 4) == 0;
-    *out = (weir_whereabouts){name, self->store_address, self->incarnation,
-                              input ? "REGISTER ..." : NULL, self->relayed, 1};
+    *out = (weir_whereabouts){
+        name, self->store_address, self->incarnation, input ? "REGISTER ..." : NULL, self->relayed,
+        1};
     weir_fail(why, "there is no stream \"%s\"", name);
     return input || strcmp(name, "g.out") == 0 ? WEIR_FOUND
            : strcmp(name, "g.soon") == 0       ? WEIR_FOUND_NOT_YET
