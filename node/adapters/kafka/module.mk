@@ -1,0 +1,2 @@
+kafka_PACKAGES := rdkafka
+kafka_USERS := tests/tools/kafka.c
