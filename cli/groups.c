@@ -202,6 +202,14 @@ static weir_exit wait_for_group(weir_cluster *cluster, const weir_invocation *ca
     int64_t rejected = 0;
     for (size_t i = 0; i < json_array_size(json_object_get(group.wanted.value, "inputs")); i++)
         rejected += weir_deployment_count(&group, cluster->registry, i, "rejected");
+    const char *worker;
+    json_t *boot;
+    json_object_foreach (json_object_get(group.placement.value, "workers"), worker, boot) {
+        const json_t *report =
+            weir_deployment_news(&group, cluster->registry, WEIR_KEY_REPORTS, worker);
+        WEIR_JSON_EACH (instance, json_object_get(report, "instances"))
+            rejected += weir_json_number(instance, "refused");
+    }
     if (rejected)
         fprintf(stderr, "weir: %" PRId64 " %s rejected; see \"weir rejects %s\"\n", rejected,
                 weir_plural(rejected, "record was", "records were"), name);

@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     int64_t id, writer;
-    int64_t written, dropped;
+    int64_t written, refused, dropped;
     bool ended, unread;
 } output_view;
 
@@ -235,11 +235,26 @@ static void take_input_report(weir_monitor *self, const weir_report *report)
     }
 }
 
+/* Rows that were refused before a restart are known only by their number. */
+static void count_refused(weir_monitor *self, output_view *output, const weir_report *report)
+{
+    if (report->kind == WEIR_REPORT_REFUSED) {
+        output->refused++;
+        take_reject(self, report, report->query);
+    } else if (report->size > output->refused) {
+        self->rejected += report->size - output->refused;
+        output->refused = report->size;
+    }
+}
+
 static void take_output_report(weir_monitor *self, const weir_report *report)
 {
     for (size_t i = 0; i < self->outputs.count; i++) {
         output_view *output = &self->outputs.items[i];
         if (output->id != report->id || output->writer != report->partition)
+            continue;
+        count_refused(self, output, report);
+        if (report->kind == WEIR_REPORT_REFUSED)
             continue;
         output->written = WEIR_MAX(output->written, report->count);
         output->dropped = WEIR_MAX(output->dropped, report->position);
@@ -267,6 +282,7 @@ static void take(void *context, const weir_report *report)
         break;
     case WEIR_REPORT_WRITTEN:
     case WEIR_REPORT_UNREAD:
+    case WEIR_REPORT_REFUSED:
         take_output_report(self, report);
         break;
     case WEIR_REPORT_RESUMED:
@@ -275,9 +291,6 @@ static void take(void *context, const weir_report *report)
         break;
     case WEIR_REPORT_CHECKPOINT:
         flush_rejects(self);
-        break;
-    case WEIR_REPORT_REFUSED:
-        take_reject(self, report, report->query);
         break;
     case WEIR_REPORT_FAULT:
         take_fault(self, report);

@@ -72,12 +72,13 @@ static json_t *describe_instance(const weir_cluster *cluster, const weir_deploym
     int64_t pid = group->epoch ? weir_deployment_pid(group, cluster->registry, worker) : 0;
     const char *host = weir_arena_text(cluster->arena, worker, strcspn(worker, "."));
     const json_t *stages = json_object_get(group->wanted.value, "stages");
-    return json_pack("{so sI ss? ss? so so so so so}", "stage",
+    return json_pack("{so sI ss? ss? so so so so so so so}", "stage",
                      known(json_array_get(stages, stage), "name"), "index", (json_int_t)index + 1,
                      "host", worker[0] ? host : NULL, "worker", worker[0] ? worker : NULL, "pid",
                      pid ? json_integer(pid) : json_null(), "clock", describe_clock(instance),
                      "tuples_in", known(instance, "tuples_in"), "tuples_out",
-                     known(instance, "tuples_out"), "waiting_for",
+                     known(instance, "tuples_out"), "refused", known(instance, "refused"),
+                     "dropped", known(instance, "dropped"), "waiting_for",
                      pid ? known(instance, "waiting_for") : weir_json_string(obstacle));
 }
 
@@ -196,6 +197,14 @@ static void print_group(weir_arena *arena, const json_t *group)
         weir_text_table_add(&about, "input %s: %" PRId64 " read, %" PRId64 " rejected",
                             weir_json_text(input, "name"), weir_json_number(input, "read"),
                             weir_json_number(input, "rejected"));
+    int64_t refused = 0, dropped = 0;
+    WEIR_JSON_EACH (instance, json_object_get(group, "instances")) {
+        refused += weir_json_number(instance, "refused");
+        dropped += weir_json_number(instance, "dropped");
+    }
+    if (refused || dropped)
+        weir_text_table_add(&about, "outputs: %" PRId64 " refused, %" PRId64 " dropped", refused,
+                            dropped);
     weir_text_table_heading(&table, "STAGE,INSTANCE,WORKER,CLOCK,IN,OUT,WAITING FOR");
     WEIR_JSON_EACH (instance, json_object_get(group, "instances"))
         ADD_MEMBERS(&table, instance, "stage", "index", "worker", "clock", "tuples_in",

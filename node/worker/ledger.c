@@ -22,7 +22,9 @@ void weir_ledger_note(weir_ledger *self, const weir_report *report)
         gauge_for(self, report)->count++;
     else if (report->kind == WEIR_REPORT_RESUMED || report->kind == WEIR_REPORT_READ ||
              report->kind == WEIR_REPORT_WRITTEN)
-        gauge_for(self, report)->count = report->count;
+        *gauge_for(self, report) =
+            (weir_report){report->kind,     report->id,   report->partition,
+                          report->position, report->size, .count = report->count};
 }
 
 static int64_t total(const weir_ledger *self, weir_report_kind kind, size_t id)
@@ -141,13 +143,21 @@ json_t *weir_ledger_instance(const weir_ledger *self)
     ports = weir_instance_drains(instance, &count);
     json_int_t out = (json_int_t)linked.tuples_out + count_at_edge(self, ports, count);
 
+    json_int_t refused = 0, dropped = 0;
+    for (size_t i = 0; i < self->gauges.count; i++) {
+        const weir_report *gauge = &self->gauges.items[i];
+        refused += gauge->kind == WEIR_REPORT_WRITTEN ? gauge->size : 0;
+        dropped += gauge->kind == WEIR_REPORT_WRITTEN ? gauge->position : 0;
+    }
+
     weir_buffer waiting = {0};
     const weir_pump *pump = weir_resident_pump(self->resident);
     pump->type->waiting_for(pump, &waiting);
     json_t *described = json_pack(
-        "{sI sI sI sI sI so}", "stage", (json_int_t)self->stage, "index", (json_int_t)self->index,
-        "clock", (json_int_t)weir_instance_clock(instance), "tuples_in", in, "tuples_out", out,
-        "waiting_for", weir_json_string(waiting.size ? weir_buffer_string(&waiting) : NULL));
+        "{sI sI sI sI sI sI sI so}", "stage", (json_int_t)self->stage, "index",
+        (json_int_t)self->index, "clock", (json_int_t)weir_instance_clock(instance), "tuples_in",
+        in, "tuples_out", out, "refused", refused, "dropped", dropped, "waiting_for",
+        weir_json_string(waiting.size ? weir_buffer_string(&waiting) : NULL));
     weir_buffer_free(&waiting);
     return described;
 }

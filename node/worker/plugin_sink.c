@@ -25,7 +25,7 @@ typedef struct {
     weir_offtake offtake;
     weir_route route;
     uint64_t identity;
-    int64_t rows_sent, refused;
+    int64_t rows_sent;
     weir_time last_sent;
     weir_batch *next; /* the first rows that are ahead */
     weir_spool later;
@@ -188,12 +188,14 @@ static void on_refused(void *context, size_t consignee, const char *reason, weir
 {
     plugin_sink *self = context;
     lane *one = &self->lanes[consignee];
-    weir_report_send(&self->site->reporter, (weir_report){.kind = WEIR_REPORT_REFUSED,
-                                                          .id = one->offtake.gauge->id,
-                                                          .position = ++one->refused,
-                                                          .query = one->route.query,
-                                                          .what = reason,
-                                                          .record = record});
+    weir_report_send(&self->site->reporter,
+                     (weir_report){.kind = WEIR_REPORT_REFUSED,
+                                   .id = one->offtake.gauge->id,
+                                   .partition = one->offtake.gauge->partition,
+                                   .position = ++one->offtake.gauge->size,
+                                   .query = one->route.query,
+                                   .what = reason,
+                                   .record = record});
 }
 
 static bool listen(plugin_sink *self, bool *moved, weir_error *err)
@@ -305,7 +307,8 @@ static void save(void *context, weir_buffer *out)
                  (urgent || weir_spool_size(&one->later) <= MOST_ROUTINELY_SAVED_BYTES);
     weir_wire_put_signed(out, one->next && !holds ? one->offtake.last_row : one->last_sent);
     weir_wire_put_unsigned(out, one->identity);
-    weir_wire_put_signed(out, one->rows_sent - one->refused);
+    weir_wire_put_signed(out, one->rows_sent);
+    weir_wire_put_signed(out, one->offtake.gauge->size);
     weir_wire_put_signed(out, one->offtake.gauge->position);
     if (!holds)
         return;
@@ -341,7 +344,9 @@ static bool join(lane *one, weir_error *err)
         return true;
     one->last_sent = weir_wire_get_signed(&in);
     one->identity = weir_wire_get_unsigned(&in, UINT64_MAX);
-    one->offtake.gauge->count = one->rows_sent = weir_wire_get_signed(&in);
+    one->rows_sent = weir_wire_get_signed(&in);
+    one->offtake.gauge->size = weir_wire_get_signed(&in);
+    one->offtake.gauge->count = one->rows_sent - one->offtake.gauge->size;
     one->offtake.gauge->position = weir_wire_get_signed(&in);
     bool ok = true;
     while (ok && !in.fault && in.offset < in.size) {

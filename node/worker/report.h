@@ -22,8 +22,8 @@ typedef enum {
     /* So far, for input `id` and `partition`: `count` records read, in `position` bytes of `size`
      * (0 if unknown); `late`, `adjusted`, `lateness_ns`; its clock in `time`. */
     WEIR_REPORT_READ,
-    /* So far, for output `id`: `count` rows written, `position` dropped under at-most-once, and
-     * whether it has `ended`. */
+    /* So far, for output `id`: `count` rows written, `size` refused, `position` dropped under
+     * at-most-once, and whether it has `ended`. */
     WEIR_REPORT_WRITTEN,
     /* Nothing reads output `id` any more, and its rows are being dropped. */
     WEIR_REPORT_UNREAD,

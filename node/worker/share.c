@@ -91,7 +91,7 @@ static bool has_changed(const weir_gauge *gauge)
 {
     const weir_report *now = &gauge->now, *sent = &gauge->sent;
     return now->count != sent->count || now->position != sent->position ||
-           now->time != sent->time || now->ended != sent->ended;
+           now->size != sent->size || now->time != sent->time || now->ended != sent->ended;
 }
 
 static void report_gauges(weir_share *self)
