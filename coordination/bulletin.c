@@ -53,8 +53,8 @@ static void note_group(edition *self, const weir_deployment *group)
     } else if (group->epoch) {
         event.trouble = weir_json_flag(group->placement.value, "again");
         event.kind = event.trouble ? "group-restarted" : "group-started";
-        what = weir_arena_format(self->arena, "starts%s, in epoch %" PRId64,
-                                 event.trouble ? " again from the start of its inputs" : "",
+        what = weir_arena_format(self->arena, "%s, in epoch %" PRId64,
+                                 event.trouble ? "starts some instances again" : "starts",
                                  group->epoch);
     } else if (group->stopped) {
         event.kind = "group-stopped";
