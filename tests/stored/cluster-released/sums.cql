@@ -1,0 +1,2 @@
+REGISTER STREAM r (ts TIMESTAMP FORMAT 'epoch_s', site VARCHAR, n INT) WITH (time = ts);
+REGISTER QUERY sums SELECT site, SUM(n) AS total FROM r [RANGE 100 SLIDE 100] GROUP BY site;
