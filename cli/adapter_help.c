@@ -45,5 +45,7 @@ bool weir_print_adapter_help(weir_arena *arena, const char *uri, bool markdown, 
                  output->database || output->facts.keyed ? weir_key_option_table
                                                          : (weir_options){0},
                  markdown);
+    if (output)
+        *err = (weir_error){0};
     return input || output;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/log.h"
 #include "node/adapters/tap_kind.h"
 
 enum { BATCH_BYTES = 256 << 10 };
@@ -140,7 +141,12 @@ bool weir_lane_end(weir_lane *self, bool cut, weir_error *err)
     if (!self->reader)
         return true;
     (cut ? weir_reader_cut : weir_reader_end)(self->reader);
-    return drain(self, err);
+    if (!drain(self, err))
+        return false;
+    weir_error doubt;
+    if (weir_reader_doubt(self->reader, &doubt))
+        weir_log_error(WEIR_LOG_WARNING, &doubt);
+    return true;
 }
 
 void weir_lane_save(weir_lane *self, weir_buffer *out)

@@ -12,9 +12,9 @@ send() {
     { printf "$2" >"/dev/tcp/$ADDRESS/$1"; } 2>/dev/null
 }
 
-# receive PORT: prints what one connection sends.
+# receive PORT: prints what one connection sends. It is for `spawn`.
 receive() {
-    python3 -c '
+    exec python3 -c '
 import os, socket, sys
 peer, _ = socket.create_server((sys.argv[1], int(sys.argv[2]))).accept()
 while chunk := peer.recv(65536):

@@ -179,6 +179,8 @@ static bool take(consumer *self, weir_feed *feed, const rd_kafka_message_t *mess
         return true;
     }
     if (it && message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+        /* The marker that ends a transaction has an offset too, and may be trimmed unread. */
+        it->next = WEIR_MAX(it->next, message->offset);
         it->finished = !((const input_settings *)call->settings)->follow;
         if (it->finished)
             feed->leave(feed, (uint32_t)message->partition, false);

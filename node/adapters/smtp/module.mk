@@ -1,0 +1,2 @@
+smtp_PACKAGES := libcurl
+smtp_USERS := tests/fuzz/uri_fuzz.c

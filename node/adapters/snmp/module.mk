@@ -1,0 +1,1 @@
+snmp_PACKAGES := netsnmp

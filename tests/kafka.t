@@ -1,0 +1,86 @@
+#!/bin/bash
+# Kafka in and out, against librdkafka's mock cluster.
+# shellcheck source=tests/lib/tap.sh
+. "$(dirname "$0")/lib/tap.sh"
+. "$ROOT/tests/lib/hosts.sh"
+. "$ROOT/tests/lib/peers.sh"
+
+kafka=$WEIR_BUILD/tests/tools/kafka
+spawn "$kafka" serve in:3 live:1 keyed:2 once:1 plain:1 weir-progress:1 >mock.log
+mock=$pid
+wait_until has_lines mock.log 1
+brokers=$(<mock.log)
+
+# put TOPIC PARTITION FROM STEP TO
+put() {
+    seq "${@:3}" | awk '{ printf "{\"ts\": %d, \"site\": \"s%d\", \"n\": %d}\n", $1, $1 % 7, $1 }' |
+        "$kafka" put "$brokers" "$1" "$2"
+}
+# numbers TOPIC
+numbers() {
+    "$kafka" get "$brokers" "$1" 0 | cut -f2 | jq .n
+}
+has_number() {
+    numbers "$1" | grep -qx "$2"
+}
+
+cat >q.cql <<'END'
+REGISTER STREAM s (ts TIMESTAMP FORMAT 'epoch_s', site VARCHAR, n INT) WITH (time = ts);
+REGISTER QUERY q SELECT site, n FROM s;
+END
+
+run "$WEIR" run q.cql "kafka://$brokers/in?fetch.wiat.max.ms=1"
+like "$status $err" '^2 .*no option or librdkafka property "fetch.wiat' "a misspelt property is refused"
+run "$WEIR" run q.cql "kafka://$brokers"
+like "$status $err" '^2 .*not BROKERS/TOPIC' "and so is a missing topic"
+
+for partition in 0 1 2; do put in $partition $partition 3 2999; done
+echo '{"ts": 5000, "n": "many"}' | "$kafka" put "$brokers" in 1
+for workers in '' 2 5; do
+    run "$WEIR" run q.cql "kafka://$brokers/in?follow=false" ${workers:+--workers $workers}
+    is "$status $(tail -n +2 <<<"$out" | cut -d, -f3 | cmp - <(seq 0 2999) 2>&1)" "3 " \
+        "partitions are merged by their clocks${workers:+, on $workers workers}"
+done
+like "$err" '/in partition 1:1000: ' "a reject is named by partition and offset"
+
+records 0 700 >in.csv
+run "$WEIR" run q.cql in.csv -o "kafka://$brokers/keyed?key=site"
+for partition in 0 1; do "$kafka" get "$brokers" keyed $partition >"keyed.$partition"; done
+is "$status $(cat keyed.? | awk -F '\t' '$2 ~ "\"site\":\"" $1 "\""' | wc -l)" "0 700" "each row is a message with its key"
+is "$({ cut -f1 keyed.0 | sort -u; cut -f1 keyed.1 | sort -u; } | wc -l)" 7 "and each key has one partition"
+{ records 0 1 && printf '1,%2000s,1\n' x; } >large.csv
+run "$WEIR" run q.cql large.csv -o "kafka://$brokers/plain?message.max.bytes=1000"
+like "$status $(numbers plain) $err" '^3 0 .*larger than message.max.bytes' "one that is too large is rejected"
+
+# The mock shows aborted transactions to readers, so Weir is killed only between two.
+relay() {
+    spawn "$WEIR" run q.cql "kafka://$brokers/live" -o "kafka://$brokers/once" --state state "$@" 2>>relay.log
+}
+commits() {
+    "$kafka" get "$brokers" weir-progress 0 | awk -v through="$1" '$3 + 0 >= through * 1e9 { found = 1 } END { exit !found }'
+}
+put live 0 0 1 1000
+relay --checkpoint 1h # so that only Kafka knows what it has
+wait_until commits 999
+put live 0 1001 1 2000
+wait_until commits 1999
+crash "$pid"
+put live 0 2001 1 3000
+relay
+wait_until commits 2999
+is "$(numbers once | cmp - <(seq 0 2999) 2>&1)" "" "from topic to topic, a kill loses and repeats nothing"
+
+kill -USR1 "$mock"
+ok "brokers that are down are waited for" wait_until grep -q 'live: could not.*trying again' relay.log
+kill -USR2 "$mock"
+put live 0 3001 1 4000
+wait_until has_number once 3999
+is "$(numbers once | cmp - <(seq 0 3999) 2>&1)" "" "and it goes on where it was when they return"
+
+# The mock keeps 5 MB of a partition.
+crash "$pid"
+for _ in 1 2; do yes "$(printf '%10000s' '')" | head -n 400 | "$kafka" put "$brokers" live 0; done
+run "$WEIR" run q.cql "kafka://$brokers/live" -o "kafka://$brokers/once" --state state
+like "$status $err" '^1 .*partition 0 no longer has offset' "offsets that were trimmed are never skipped"
+
+done_testing
