@@ -83,7 +83,8 @@ void weir_audience_accept(weir_holding *self, weir_channel *channel, const weir_
         .after = WEIR_MAX(own.after, greeting->after),
         .ticking = strstr(greeting->text, WEIR_STORE_TICKING) != NULL,
     };
-    if (greeting->incarnation && may_skip(self, greeting->after))
+    if (greeting->incarnation && may_skip(self, greeting->after) &&
+        !strstr(greeting->text, WEIR_STORE_WHOLE))
         own.after = WEIR_MIN(own.after, greeting->after);
     listener->outlet = weir_outlet_new(&own);
     listener->place = weir_journal_seek(self->journal, listener->after);

@@ -99,10 +99,12 @@ typedef struct {
 /* Reads a duration, a size, WEIR_STORE_KEEP_ALL, or the empty string. */
 bool weir_retention_parse(const char *text, weir_retention *out, weir_error *err);
 
-/* What a greeting's `text` says to a store. A reader may add the first to another, after a space.
+/* What a greeting's `text` says to a store. A reader may add one of the first two to another, after
+ * a space.
  */
-#define WEIR_STORE_FROM_NOW "now"                /* a reader that joins wants nothing from before */
-#define WEIR_STORE_PUBLISHED "published"         /* a reader's log takes publishers */
+#define WEIR_STORE_FROM_NOW "now"        /* a reader that joins wants nothing from before */
+#define WEIR_STORE_WHOLE "whole"         /* or is refused unless it can have all from the start */
+#define WEIR_STORE_PUBLISHED "published" /* a reader's log takes publishers */
 #define WEIR_STORE_TICKING "published with time" /* and its arrival clock runs without data */
 #define WEIR_STORE_DIARY "diary"                 /* a writer's log is kept until it releases it */
 #define WEIR_STORE_KEEP_ALL "all"                /* one of a writer's retentions */
