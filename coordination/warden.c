@@ -84,15 +84,18 @@ static void add_readers(const weir_registry *registry, const char *log, weir_are
 }
 
 /* A worker may have heard of a new log before we have. Incarnations only grow, so we judge only
- * those that had been given out as of our copy of the registry. */
+ * those that had been given out as of our copy of the registry, and not to a change that waits. */
 static weir_log_policy judge_stream(const weir_registry *registry, const weir_deployment *group,
                                     const char *name, uint64_t incarnation, weir_arena *arena)
 {
     const json_t *given = weir_registry_find(registry, WEIR_KEY_INCARNATION, "").value;
     const json_t *log = weir_deployment_log(group->wanted.value, strchr(name, '.') + 1);
-    if (incarnation > (uint64_t)weir_json_number(given, "last"))
+    const json_t *next = weir_deployment_log(group->change.value, strchr(name, '.') + 1);
+    bool is_current = incarnation == (uint64_t)weir_json_number(log, "incarnation");
+    if (incarnation > (uint64_t)weir_json_number(given, "last") ||
+        (!is_current && incarnation == (uint64_t)weir_json_number(next, "incarnation")))
         return (weir_log_policy){.verdict = WEIR_LOG_UNKNOWN};
-    if (incarnation != (uint64_t)weir_json_number(log, "incarnation"))
+    if (!is_current)
         return (weir_log_policy){.verdict = WEIR_LOG_UNWANTED};
     weir_log_policy policy = {WEIR_LOG_WANTED, weir_json_flag(group->wanted.value, "lossy"), {0}};
     if (json_object_get(log, "declaration") && !weir_json_flag(log, "unread"))
