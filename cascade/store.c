@@ -9,9 +9,11 @@ enum {
     SEGMENT_BYTES = 16 << 20,
     SCRUB_BYTES = 4 << 20, /* at each step */
     RESERVE_PARTS = 8,     /* one part of the limit is the reserve */
+    LOSSY_SYNC_BYTES = 1 << 20,
 };
 #define SCRUB_STEP_NS (2 * WEIR_SECOND)
 #define SCRUB_REST_NS WEIR_MINUTE
+#define LOSSY_SYNC_NS (20 * WEIR_MILLISECOND)
 
 struct weir_store {
     weir_premises premises;
@@ -205,7 +207,22 @@ static void end_round(weir_store *self)
     }
 }
 
-static bool begin_round(weir_store *self)
+/* No reader of a lossy log waits for the disk, so a trickle of writes can share far fewer syncs. */
+static bool is_sync_due(weir_store *self, weir_holding *holding, weir_time now)
+{
+    if (holding->stage == WEIR_HOLDING_UNREAD || !weir_journal_wants_sync(holding->journal))
+        return false;
+    weir_journal_extent extent = weir_journal_measure(holding->journal);
+    if (holding->policy.is_lossy && holding->stage == WEIR_HOLDING_OPEN && !holding->is_rolling &&
+        now < holding->sync_at && extent.written - extent.durable < LOSSY_SYNC_BYTES) {
+        self->wake_at = WEIR_MIN(self->wake_at, holding->sync_at);
+        return false;
+    }
+    holding->sync_at = now + LOSSY_SYNC_NS;
+    return true;
+}
+
+static bool begin_round(weir_store *self, weir_time now)
 {
     bool spoilt = false;
     if (weir_disk_syncer_busy(self->syncer))
@@ -213,7 +230,7 @@ static bool begin_round(weir_store *self)
     EACH_LOG(self, shelf, holding)
     {
         weir_error why;
-        if (holding->stage == WEIR_HOLDING_UNREAD || !weir_journal_wants_sync(holding->journal))
+        if (!is_sync_due(self, holding, now))
             continue;
         holding->is_in_round = weir_journal_begin_sync(holding->journal, self->syncer, &why);
         if (!holding->is_in_round)
@@ -255,7 +272,7 @@ bool weir_store_move(weir_store *self, bool *moved, weir_error *err)
             weir_shelf_destroy(&each);
         }
     }
-    *moved |= begin_round(self);
+    *moved |= begin_round(self, now);
     *moved |= scrub(self, now);
     return true;
 }
