@@ -125,7 +125,9 @@ static bool feed_from_subscription(expander *self, weir_group_config *group,
     *spec = own;
     add_destination(arena, spec, weir_arena_format(arena, "%s.%s", group->name, input->name));
     const char *carrier = weir_arena_format(arena, WEIR_CARRIER_PREFIX "%s", given->source);
-    WEIR_PUSH(arena, plan->fed, (weir_fed_input){input->name, given->name, carrier});
+    WEIR_PUSH(arena, group->subscriptions, given->name);
+    WEIR_PUSH(arena, plan->fed,
+              (weir_fed_input){input->name, weir_subscription_label(arena, spec), carrier});
     add_port(arena, &group->inputs, port, carrier,
              weir_arena_format(arena, "link:%s.changes", given->source));
     return true;
@@ -261,6 +263,7 @@ static bool fill_distribution(expander *self, weir_group_config *group, weir_err
     for (weir_port_config *port = ports; port < ports + group->outputs.count; port++) {
         const weir_subscription_config *subscription =
             weir_config_subscription(self->config, port->name, err);
+        WEIR_PUSH(arena, group->subscriptions, subscription->name);
         port->uris.items = copy(arena, port->uris.items, port->uris.count * sizeof(const char *));
         for (size_t u = 0; u < port->uris.count; u++)
             if (!complete_target(self, subscription, &port->uris.items[u], err))

@@ -39,6 +39,7 @@ typedef struct {
     int64_t revision, change; /* of the records that it was judged against */
     json_t *record;           /* NULL if it is removed */
     weir_succession succession;
+    bool held; /* a source's subscriptions change only after the groups that read it have */
 } change;
 
 typedef struct {
@@ -163,7 +164,8 @@ static verdict compare(const deployment *self, const weir_bundle *bundle,
 static bool judge(deployment *self, const weir_bundle *bundle, weir_error *err)
 {
     weir_deployment old = weir_deployment_find(self->cluster->registry, bundle->config->name);
-    change one = {old.name, ADDED, old.wanted.revision, old.change.revision, bundle->record, {0}};
+    change one = {old.name,       ADDED,        old.wanted.revision, old.change.revision,
+                  bundle->record, .held = false};
     if (old.wanted.value)
         one.verdict = is_reset(self, one.name) ? RESET : compare(self, bundle, &old, &one);
     const json_t *before = one.verdict == RESET ? NULL : old.wanted.value;
@@ -171,6 +173,7 @@ static bool judge(deployment *self, const weir_bundle *bundle, weir_error *err)
         number_logs(self, one.record, before, false);
         date(one.record, self->incarnation, 0);
     }
+    one.held = one.verdict == RETUNED && bundle->config->name == bundle->config->source;
     WEIR_PUSH(self->cluster->arena, self->changes, one);
     if (one.verdict == UNCHANGED)
         return true;
@@ -192,12 +195,8 @@ static void judge_missing(deployment *self)
             weir_config_group(self->cluster->layout.config, name, &(weir_error){0});
         if (!kept || strcmp(kept->name, name) != 0)
             WEIR_PUSH(self->cluster->arena, self->changes,
-                      (change){weir_arena_format(self->cluster->arena, "%s", name),
-                               REMOVED,
-                               groups.items[i].revision,
-                               0,
-                               NULL,
-                               {0}});
+                      (change){weir_arena_format(self->cluster->arena, "%s", name), REMOVED,
+                               groups.items[i].revision, 0, NULL, .held = false});
     }
 }
 
@@ -304,7 +303,7 @@ static void write_group(const change *one, const weir_deployment *now, weir_tran
 
 static bool is_pending(const change *one, const weir_deployment *now)
 {
-    if (one->verdict == UNCHANGED)
+    if (one->verdict == UNCHANGED || one->held)
         return false;
     if (!one->record)
         return now->wanted.value != NULL;
@@ -383,7 +382,44 @@ static bool report(deployment *self, weir_error *err)
         const change *one = &self->changes.items[i];
         if (one->verdict == UNCHANGED || one->verdict == REMOVED)
             printf("group %s is %s\n", one->name, one->record ? "unchanged" : "removed");
-        else if (!weir_await_start(self->cluster, one->name, err))
+        else if (!one->held && !weir_await_start(self->cluster, one->name, err))
+            return false;
+    }
+    return true;
+}
+
+/* A group that starts from nothing has missed the load of its subscriptions. */
+static bool load_again(const deployment *self, weir_error *err)
+{
+    for (size_t i = 0; i < self->bundles->count; i++) {
+        const weir_group_config *group = self->bundles->items[i].config;
+        verdict own = change_of(self, group->name, strlen(group->name))->verdict;
+        for (size_t s = 0; own >= ADDED && s < group->subscriptions.count; s++) {
+            const weir_subscription_config *one = weir_config_subscription(
+                self->cluster->layout.config, group->subscriptions.items[s], err);
+            const change *source = change_of(self, one->source, strlen(one->source));
+            /* A source that learns of a new reader, or starts afresh, loads by itself. */
+            if ((own == ADDED ? source->verdict == UNCHANGED : source->verdict < ADDED) &&
+                !weir_subscription_reset(self->cluster, source->record, one->name, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* A reader that had not yet changed would pass over the load of a new subscription. */
+static bool change_sources(deployment *self, weir_error *err)
+{
+    for (size_t i = 0; i < self->changes.count; i++) {
+        change *one = &self->changes.items[i];
+        if (!one->held)
+            continue;
+        deployment alone = *self;
+        alone.changes.items = one;
+        alone.changes.count = 1;
+        one->held = false;
+        if (!weir_source_readers_are_settled(self->cluster, one->name, err) ||
+            !weir_cluster_change(self->cluster, write_next, &alone, err) || !report(&alone, err))
             return false;
     }
     return true;
@@ -414,7 +450,8 @@ static weir_exit carry_out(deployment *self, weir_error *err)
     bool ok =
         (!hosts.count || weir_start_hosts(self->cluster, &hosts, &quorum, err) == WEIR_EXIT_DONE) &&
         weir_cluster_change(self->cluster, write_next, self, err) &&
-        weir_captures_drop_gone(self->cluster, &captures, err) && report(self, err);
+        weir_captures_drop_gone(self->cluster, &captures, err) && report(self, err) &&
+        load_again(self, err) && change_sources(self, err);
     if (ok && !self->first)
         weir_await_coordinators(self->cluster);
     return ok ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;

@@ -146,7 +146,9 @@ static bool subscribe(weir_feeding_plan *self, const weir_input *input,
     weir_carrier *carrier = find_carrier(self, uri, whole ? spec.name : NULL);
     WEIR_PUSH(arena, carrier->subscriptions, spec);
     if (!whole)
-        WEIR_PUSH(arena, self->fed, (weir_fed_input){spec.name, spec.name, carrier->name});
+        WEIR_PUSH(
+            arena, self->fed,
+            (weir_fed_input){spec.name, weir_subscription_label(arena, &spec), carrier->name});
     return true;
 }
 

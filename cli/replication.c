@@ -7,6 +7,7 @@
 
 #include "cli/feeding.h"
 #include "cli/table.h"
+#include "coordination/handover.h"
 #include "coordination/membership.h"
 #include "core/system.h"
 #include "node/replication/source.h"
@@ -69,21 +70,55 @@ bool weir_captures_drop_gone(weir_cluster *cluster, const weir_strings *before, 
     return ok;
 }
 
-/* The groups that read a source's log. */
+bool weir_subscription_reset(const weir_cluster *cluster, const json_t *record, const char *name,
+                             weir_error *err)
+{
+    weir_strings captures = captures_of(cluster->arena, record);
+    WEIR_ASSERT(captures.count == 1);
+    if (!weir_source_order(captures.items[0], name, WEIR_ORDER_RESET, err))
+        return weir_error_hint(err, "its reader has no rows until: weir subscription reset %s",
+                               name);
+    printf("subscription %s is reset\n", name);
+    return true;
+}
+
+static bool reads_source(const json_t *record, const char *source)
+{
+    size_t size = strlen(source);
+    WEIR_JSON_EACH (read, json_object_get(record, "reads")) {
+        const char *log = weir_json_text(read, "log");
+        if (strncmp(log, source, size) == 0 && log[size] == '.')
+            return true;
+    }
+    return false;
+}
+
 static weir_strings readers_of(const weir_cluster *cluster, const char *source)
 {
     weir_strings readers = {0};
-    const char *log = weir_arena_format(cluster->arena, "%s.changes", source);
     weir_listing groups = weir_registry_list(cluster->registry, WEIR_KEY_GROUPS, NULL);
-    for (size_t g = 0; g < groups.count; g++) {
-        bool reads = false;
-        WEIR_JSON_EACH (read, json_object_get(groups.items[g].value, "reads"))
-            reads |= weir_json_is(read, "log", log);
-        if (reads)
+    for (size_t g = 0; g < groups.count; g++)
+        if (reads_source(groups.items[g].value, source))
             WEIR_PUSH(cluster->arena, readers,
                       weir_arena_format(cluster->arena, "%s", weir_record_name(&groups.items[g])));
-    }
     return readers;
+}
+
+bool weir_source_readers_are_settled(const weir_cluster *cluster, const char *source,
+                                     weir_error *err)
+{
+    weir_listing groups = weir_registry_list(cluster->registry, WEIR_KEY_GROUPS, NULL);
+    for (size_t g = 0; g < groups.count; g++) {
+        weir_deployment group =
+            weir_deployment_find(cluster->registry, weir_record_name(&groups.items[g]));
+        if (!group.change.value || !reads_source(weir_handover_target(&group), source))
+            continue;
+        weir_fail(err, "the subscriptions of \"%s\" cannot change until group \"%s\" has", source,
+                  group.name);
+        return weir_error_hint(err, "%srun \"weir deploy\" again",
+                               group.stopped ? "resume distribution, and " : "");
+    }
+    return true;
 }
 
 static json_t *describe_source(const weir_cluster *cluster, const weir_deployment *group,

@@ -48,6 +48,7 @@ typedef struct {
     /* These are filled by whoever plans it: the CQL of such a group, and any group's inputs. */
     const char *text;
     weir_fed_inputs fed;
+    weir_strings subscriptions; /* that it reads */
 } weir_group_config;
 
 typedef struct {

@@ -267,10 +267,13 @@ static bool write_change(weir_feeder *self, const weir_output_rows *rows, size_t
     if (change.op == WEIR_CHANGE_DESCRIBE)
         return describe(self, source, change.new_row);
     change.table = weir_text_map_get(&self->tables, source);
+    /* A new reader starts with the oldest that a log has kept, which is older than its load. */
     if (!change.table) {
-        call->fail(call, "a change to %s came with no description of that table",
-                   weir_quote(source).text);
-        return call->hint(call, "load the table again, with \"weir subscription reset\"");
+        if (!self->warned)
+            call->warn(call, "changes to %s are passed over until its subscription loads it",
+                       weir_quote(source).text);
+        self->warned = true;
+        return true;
     }
     const char *operation = weir_change_op_name(change.op);
     if (change.op == WEIR_CHANGE_REPLACE && !change.table->recipe.handler)

@@ -14,6 +14,7 @@ typedef struct {
     bool strict;          /* a relation's table holds no rows but its own */
     weir_table *table;    /* of a query */
     weir_text_map tables; /* of a change stream, by the source's names */
+    bool warned;
 
     weir_buffer row, removed, dressed, key, other_key;
     bool has_removed; /* which may be the first half of an update */

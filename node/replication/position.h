@@ -38,7 +38,8 @@ typedef struct {
     /* These are not stored. */
     const weir_subscription_spec *spec;
     weir_goal goal;
-    const char *name; /* SCHEMA.TABLE */
+    const char *label; /* its subscription's */
+    const char *name;  /* SCHEMA.TABLE */
 } weir_track;
 
 typedef struct {

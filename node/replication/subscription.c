@@ -114,6 +114,16 @@ uint64_t weir_subscription_fingerprint(const weir_subscription_spec *self)
     return hash;
 }
 
+const char *weir_subscription_label(weir_arena *arena, const weir_subscription_spec *self)
+{
+    if (!self->declared)
+        return self->name;
+    weir_subscription_spec layout = {
+        .columns = self->columns, .key = self->key, .kinds = self->kinds};
+    return weir_arena_format(arena, "%s#%06x", self->name,
+                             (unsigned)(weir_subscription_fingerprint(&layout) & 0xffffff));
+}
+
 const char *weir_subscriptions_encode(weir_arena *arena, const weir_subscription_specs *list)
 {
     weir_buffer out = {0};

@@ -49,6 +49,9 @@ weir_strings weir_names_split(weir_arena *arena, const char *list);
 bool weir_subscription_declare(weir_subscription_spec *self, weir_arena *arena,
                                const weir_input *input, weir_error *err);
 
+/* What its records carry as their subscription. That of a declared one shows its columns, so that
+ * while a declaration is being changed, no reader takes rows that are laid out for another. */
+const char *weir_subscription_label(weir_arena *arena, const weir_subscription_spec *self);
 /* Differs if a table that was loaded under one would have to be loaded again under the other. */
 uint64_t weir_subscription_fingerprint(const weir_subscription_spec *self);
 

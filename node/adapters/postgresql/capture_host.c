@@ -24,7 +24,7 @@ static void give(void *context, const weir_change *change)
 {
     weir_capture *self = context;
     const weir_datum values[WEIR_CHANGE_COLUMNS] = {
-        [WEIR_CHANGE_SUBSCRIPTION] = datum_of(weir_text_of(change->track->subscription)),
+        [WEIR_CHANGE_SUBSCRIPTION] = datum_of(weir_text_of(change->track->label)),
         [WEIR_CHANGE_TABLE] = datum_of(weir_text_of(change->track->name)),
         [WEIR_CHANGE_OPERATION] = datum_of(weir_text_of(weir_change_op_name(change->op))),
         [WEIR_CHANGE_TRANSACTION] = {.integer = change->transaction, .null = !change->transaction},

@@ -69,6 +69,8 @@ static bool keep_track(survey *self, size_t subscription, weir_source_match matc
             orders->goal.phase == WEIR_PHASE_DISTRIBUTING && (before || !orders->goal.loads);
         self->changed = true;
     }
+    if (!track->spec)
+        track->label = weir_subscription_label(capture->arena, spec);
     track->spec = spec;
     track->goal = orders->goal;
     WEIR_PUSH(capture->visit.scratch, self->tracks, track);
