@@ -214,12 +214,12 @@ class Load:
         for client in self.clients:
             client.tend()
 
-    def await_results(self) -> None:
+    def await_results(self, files: bool = True) -> None:
         """Waits until every output has something that follows from records not yet made."""
         second = self.publishers[1].count
         moment = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second)).encode()
         paths = [subscriber.output for subscriber in self.subscribers]
-        paths += [Path(f"{query}.filed.csv") for query in FILED.values()]
+        paths += [Path(f"{query}.filed.csv") for query in FILED.values() if files]
 
         def has_passed(path: Path) -> bool:
             self.tend()

@@ -11,7 +11,8 @@ import subprocess
 import sys
 import time
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -121,8 +122,14 @@ class Host:
         if self.keeper and self.keeper.poll() is not None:
             raise Failure(f"host {self.name} has ended by itself, with {self.keeper.returncode}")
 
-    def firewall(self, rules: str) -> None:
-        subprocess.run([*self.inside, "nft", rules], check=True)
+    @contextmanager
+    def dropping(self, match: str) -> Iterator[None]:
+        """Drops the packets that reach its namespace and that match an expression of nftables."""
+        assert self.inside
+        subprocess.run([*self.inside, "nft", "table ip cut { chain in { type filter hook input"
+                        f" priority 0; {match} drop; }}; }}"], check=True)
+        yield
+        subprocess.run([*self.inside, "nft", "delete table ip cut"], check=True)
 
 
 class Testbed:
