@@ -161,10 +161,10 @@ bool weir_store_has_levelled(const weir_store *self, const weir_term *term, size
 weir_log_reports weir_store_report(const weir_store *self, weir_arena *arena)
 {
     weir_log_reports reports = {0};
-    EACH_LOG(self, shelf, holding)
-    WEIR_PUSH(arena, reports,
-              (weir_log_report){holding->name, weir_holding_size(holding), holding->dropped,
-                                holding->trouble});
+    EACH_LOG (self, shelf, holding)
+        WEIR_PUSH(arena, reports,
+                  (weir_log_report){holding->name, weir_holding_size(holding), holding->dropped,
+                                    holding->trouble});
     return reports;
 }
 
@@ -180,8 +180,7 @@ static void measure_room(weir_store *self)
 {
     weir_premises *premises = &self->premises;
     int64_t limit = premises->orders.limit_bytes, used = 0, count = 0;
-    EACH_LOG(self, shelf, holding)
-    {
+    EACH_LOG (self, shelf, holding) {
         used += weir_holding_size(holding);
         count += !strchr(holding->name, '#');
     }
@@ -199,8 +198,7 @@ static void end_round(weir_store *self)
     bool ok = weir_disk_syncer_check(self->syncer, &ended, &why);
     if (ok && !ended)
         return;
-    EACH_LOG(self, shelf, holding)
-    {
+    EACH_LOG (self, shelf, holding) {
         if (holding->is_in_round && (!ok || !weir_journal_end_sync(holding->journal, &why)))
             weir_holding_spoil(holding, &why);
         holding->is_in_round = false;
@@ -227,8 +225,7 @@ static bool begin_round(weir_store *self, weir_time now)
     bool spoilt = false;
     if (weir_disk_syncer_busy(self->syncer))
         return false;
-    EACH_LOG(self, shelf, holding)
-    {
+    EACH_LOG (self, shelf, holding) {
         weir_error why;
         if (!is_sync_due(self, holding, now))
             continue;
@@ -246,9 +243,9 @@ static bool scrub(weir_store *self, weir_time now)
     size_t done = 0;
     if (now < self->scrub_at)
         return false;
-    EACH_LOG(self, shelf, holding)
-    for (size_t step = 1; step > 0 && done < SCRUB_BYTES; done += step)
-        step = weir_mending_scrub(shelf, holding, SCRUB_BYTES - done);
+    EACH_LOG (self, shelf, holding)
+        for (size_t step = 1; step > 0 && done < SCRUB_BYTES; done += step)
+            step = weir_mending_scrub(shelf, holding, SCRUB_BYTES - done);
     self->scrub_at = now + WEIR_MIN(SCRUB_STEP_NS, self->premises.scrub_ns);
     if (done > 0)
         self->wake_at = WEIR_MIN(self->wake_at, self->scrub_at);
