@@ -31,7 +31,8 @@ typedef struct {
 /* Prints an error as main would. */
 void weir_command_complain(const weir_error *err);
 
-extern const weir_command weir_command_run, weir_command_check, weir_command_explain;
+extern const weir_command weir_command_run, weir_command_check, weir_command_explain,
+    weir_command_infer;
 extern const weir_command weir_command_up, weir_command_down, weir_command_manager,
     weir_command_keygen;
 extern const weir_command weir_command_deploy, weir_command_stop, weir_command_start,

@@ -18,20 +18,20 @@ static const weir_command help_command;
 
 /* In the order that `weir help` lists them. */
 static const weir_command *const commands[] = {
-    &weir_command_run,        &weir_command_check,  &weir_command_explain,
-    &weir_command_up,         &weir_command_down,   &weir_command_manager,
-    &weir_command_deploy,     &weir_command_stop,   &weir_command_start,
-    &weir_command_remove,     &weir_command_scale,  &weir_command_drain,
-    &weir_command_wait,       &weir_command_status, &weir_command_streams,
-    &weir_command_pub,        &weir_command_sub,    &weir_command_subscription,
-    &weir_command_suspend,    &weir_command_resume, &weir_command_rejects,
-    &weir_command_exceptions, &weir_command_logs,   &weir_command_keygen,
-    &weir_command_internal,   &help_command,
+    &weir_command_run,          &weir_command_check,      &weir_command_explain,
+    &weir_command_infer,        &weir_command_up,         &weir_command_down,
+    &weir_command_manager,      &weir_command_deploy,     &weir_command_stop,
+    &weir_command_start,        &weir_command_remove,     &weir_command_scale,
+    &weir_command_drain,        &weir_command_wait,       &weir_command_status,
+    &weir_command_streams,      &weir_command_pub,        &weir_command_sub,
+    &weir_command_subscription, &weir_command_suspend,    &weir_command_resume,
+    &weir_command_rejects,      &weir_command_exceptions, &weir_command_logs,
+    &weir_command_keygen,       &weir_command_internal,   &help_command,
 };
 
 /* Names that are kept for commands to come. */
 static const char *const unbuilt[] = {
-    "infer",
+
     "exceptions",
     "console",
 };

@@ -39,17 +39,6 @@ struct weir_debezium_values {
     weir_buffer text;
 };
 
-/* The member of an object that has this key. */
-static weir_json_value member(weir_json_value object, const char *name)
-{
-    weir_cursor cursor = weir_cursor_on(object.text);
-    for (weir_json_value key, value;
-         object.kind == WEIR_JSON_OBJECT && weir_json_next_member(&cursor, true, &key, &value);)
-        if (weir_text_is(key.text, name))
-            return value;
-    return (weir_json_value){.text = weir_text_of("")};
-}
-
 static bool next_field(weir_cursor *list, weir_json_value *out)
 {
     weir_json_value key;
@@ -58,7 +47,7 @@ static bool next_field(weir_cursor *list, weir_json_value *out)
 
 static weir_cursor fields_of(weir_json_value schema)
 {
-    weir_json_value list = member(schema, "fields");
+    weir_json_value list = weir_json_member(schema, "fields");
     return list.kind == WEIR_JSON_ARRAY ? weir_cursor_on(list.text) : (weir_cursor){0};
 }
 
@@ -76,7 +65,7 @@ static int scale_of(weir_json_value holder)
 {
     enum { WILD_SCALE = 10000 };
     int64_t scale;
-    return read_integer(member(holder, "scale").text, &scale) && scale > -WILD_SCALE &&
+    return read_integer(weir_json_member(holder, "scale").text, &scale) && scale > -WILD_SCALE &&
                    scale < WILD_SCALE
                ? (int)scale
                : -WILD_SCALE;
@@ -84,13 +73,13 @@ static int scale_of(weir_json_value holder)
 
 static spelling spelling_of(weir_json_value field)
 {
-    weir_text name = member(field, "name").text;
+    weir_text name = weir_json_member(field, "name").text;
     spelling out = {AS_WRITTEN, 0};
     for (size_t i = 0; i < WEIR_LENGTH(logical_types); i++)
         if (weir_text_is(name, logical_types[i].name))
             out = logical_types[i].spelling;
     if (out.meaning == BASE64_DECIMAL)
-        out.places = scale_of(member(field, "parameters"));
+        out.places = scale_of(weir_json_member(field, "parameters"));
     return out;
 }
 
@@ -103,7 +92,7 @@ static void learn_row(weir_debezium_values *self, weir_json_value row)
     for (weir_json_value field; next_field(&list, &field);) {
         weir_text name;
         weir_error ignored;
-        weir_json_unescape(member(field, "field"), &self->text, &name, &ignored);
+        weir_json_unescape(weir_json_member(field, "field"), &self->text, &name, &ignored);
         WEIR_PUSH(arena, names,
                   (weir_text){weir_arena_text(arena, name.bytes, name.size), name.size});
         WEIR_PUSH(arena, spellings, spelling_of(field));
@@ -128,7 +117,7 @@ static void learn(weir_debezium_values *self, weir_json_value schema)
     }
     weir_cursor list = fields_of(schema);
     for (weir_json_value part; next_field(&list, &part);)
-        if (weir_text_is(member(part, "field").text, "after"))
+        if (weir_text_is(weir_json_member(part, "field").text, "after"))
             learn_row(self, part);
 }
 
@@ -240,8 +229,8 @@ static bool respell(weir_debezium_values *self, size_t field, weir_json_value *v
     bool string = value->kind == WEIR_JSON_STRING || value->kind == WEIR_JSON_ESCAPED_STRING;
     char *end = text;
     bool sound;
-    if (number && value->kind == WEIR_JSON_OBJECT && member(*value, "scale").kind)
-        sound = write_decimal(self, member(*value, "value"), scale_of(*value), &end, err);
+    if (number && value->kind == WEIR_JSON_OBJECT && weir_json_member(*value, "scale").kind)
+        sound = write_decimal(self, weir_json_member(*value, "value"), scale_of(*value), &end, err);
     else if (how.meaning == BASE64_DECIMAL && string)
         sound = write_decimal(self, *value, how.places, &end, err);
     else if (how.meaning != AS_WRITTEN && how.meaning != BASE64_DECIMAL && !number &&

@@ -302,6 +302,26 @@ bool weir_json_next_member(weir_cursor *cursor, bool is_object, weir_json_value 
     return (!is_object || next_value(cursor, key)) && next_value(cursor, value);
 }
 
+weir_json_value weir_json_check(weir_text text)
+{
+    parser self = {.end = text.bytes + text.size};
+    weir_json_kind kind;
+    const char *start = pass_spaces(&self, text.bytes),
+               *end = pass_value(&self, start, NULL, 0, &kind);
+    return end && pass_spaces(&self, end) == self.end ? value_of(start, end, kind)
+                                                      : (weir_json_value){0};
+}
+
+weir_json_value weir_json_member(weir_json_value object, const char *name)
+{
+    weir_cursor cursor = weir_cursor_on(object.text);
+    for (weir_json_value key, value;
+         object.kind == WEIR_JSON_OBJECT && weir_json_next_member(&cursor, true, &key, &value);)
+        if (weir_text_is(key.text, name))
+            return value;
+    return (weir_json_value){.text = weir_text_of("")};
+}
+
 static uint32_t take_code_unit(weir_cursor *cursor)
 {
     uint32_t unit = 0;

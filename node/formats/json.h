@@ -29,6 +29,10 @@ typedef struct {
 bool weir_json_pick(weir_json_paths *paths, weir_text text, weir_json_value *values,
                     weir_error *err);
 
+/* The value that a text is, which is absent if that is not JSON. */
+weir_json_value weir_json_check(weir_text text);
+/* The member with this key, in any case, if the value is an object that has one. */
+weir_json_value weir_json_member(weir_json_value object, const char *name);
 /* Takes the next member of an object, or element of an array, that has been checked. The cursor
  * starts on the whole of it. An element's key is absent. Returns false after the last. */
 bool weir_json_next_member(weir_cursor *cursor, bool is_object, weir_json_value *key,

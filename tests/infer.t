@@ -1,0 +1,51 @@
+#!/bin/bash
+# weir infer: what it prints must read the file, and must not guess.
+# shellcheck source=tests/lib/tap.sh
+. "$(dirname "$0")/lib/tap.sh"
+
+# infers FILE PATTERN NAME: the statement, on one line, matches, and reads the file with no reject.
+infers() {
+    run "$WEIR" infer "$1"
+    local statement=$out
+    printf '%s\nREGISTER QUERY q SELECT * FROM %s;\n' "$statement" \
+        "$(awk '/^REGISTER/ { print $3 }' <<<"$statement")" >q.cql
+    run "$WEIR" run q.cql "${1%%\?*}"
+    like "$status $(tr -s ' \n' ' ' <<<"$statement")$err" "^0 .*$2" "$3"
+}
+
+printf 'Boiler room\n\nSite;Temp (°C);Day;Time;Zip;From;from\nn;1.020,5;1 May 2024;2:30 PM;01234;true;1\ns;-3;1 May 2024;2:29 PM;99999;;x\n' >may.csv
+infers may.csv "may \( site VARCHAR, temp_c DOUBLE FROM 'Temp \(°C\)', day DATE FROM 'Day', time TIME, zip VARCHAR, field_from BOOLEAN FROM 'From', .*\"x\" on line 5 ts TIMESTAMP FROM \('Day', 'Time'\) \) WITH \(time = ts, lateness = '1 minute', delimiter = ';'\)" \
+    "a spreadsheet's file, out of order"
+printf 'a,1,123456789012345678901234\nb,2.0,1\n' | gzip >bare.gz
+infers bare.gz "field_2 DOUBLE, field_3 DECIMAL\(38, 0\) .*header = 'false'" "no header, and compressed"
+printf 'ts,a,b\n1714557600000,01/02/2024,01/02/2024 10:00\n1714557601000,02/02/2024,13/02/2024 10:00\n' >times.csv
+infers times.csv "ts BIGINT, -- [^,]*, it may be TIMESTAMP FORMAT 'epoch_ms' a VARCHAR, -- the day or the month.* b TIMESTAMP FORMAT '%d/%m/%Y %H:%M' -- only this order" \
+    "units and orders are never guessed"
+printf ',name,name,caf\xe9\n0,a,b,1\n' >odd.csv
+infers odd.csv "windows-1252 is only a guess.*field 1 is left out.*café BIGINT" "names that cannot be used, and another encoding"
+{ echo n; seq 100000; echo 1.5; } >late.csv
+infers late.csv "n DOUBLE" "the whole file counts"
+
+echo '[{"a.b":{"userId":1},"l":[1]},{},{"at":"2024-05-01T10:00:00Z","it'"'"'s":null}]' >nested
+infers nested "a_b_user_id BIGINT FROM '\"a.b\".userId', l VARCHAR, at TIMESTAMP, it_s VARCHAR" "JSON, by its content"
+"$WEIR" run q.cql nested -o copy.msgpack 2>/dev/null
+infers copy.msgpack "time TIMESTAMP FROM '_time', a_b_user_id BIGINT" "MessagePack"
+echo '::1 - - [17/May/2015:10:05:03 +0000] "GET / HTTP/1.1" 200 7' >access.log
+infers access.log "bytes BIGINT \) WITH \(time = time, format = 'combined'\)" "a web server's log"
+echo 'k=1' >app.log
+infers 'app.log?pattern=(?<key>.)=(?<n>.)' "key VARCHAR, n BIGINT .*pattern = " "a pattern"
+echo '{"op":"c","after":{"id":1},"source":{}}' >changes.jsonl
+infers changes.jsonl "TABLE changes \( id BIGINT, PRIMARY KEY \(id\) \) WITH \(format = 'debezium'\)" "Debezium's changes"
+
+run "$WEIR" infer - < <(printf 'a,b\n1,2\n3\n4,5\n')
+like "$status $out $err" '^0 .*b BIGINT.*1 record will be rejected.*stdin:3' "a pipe, with a record that nothing can read"
+: >empty.csv
+run "$WEIR" infer empty.csv
+like "$status $err" '^2 .*no record' "an empty file is a mistake"
+
+echo 'REGISTER STREAM s (a INT, tmp INT); REGISTER QUERY q SELECT a FROM s;' >q.cql
+echo '{"a":1,"temp":2}' >typo.jsonl
+run "$WEIR" run q.cql typo.jsonl
+like "$status $err" '^0 .*no record has the field "tmp".*try "temp"' "a JSON field that is never there gets a warning"
+
+done_testing

@@ -1,0 +1,45 @@
+"""HTTP traffic for tests.
+
+packets.py file N       writes a capture of N exchanges, of which number i takes i microseconds
+packets.py live PORT N  serves and makes N requests on loopback
+"""
+import http.client
+import http.server
+import struct
+import sys
+import threading
+
+
+def packet(microseconds: int, to_server: bool, sequence: int, payload: bytes) -> bytes:
+    ports = (5000, 80) if to_server else (80, 5000)
+    tcp = struct.pack("!HHIIBB6x", *ports, sequence, 0, 5 << 4, 0) + payload
+    ip = struct.pack("!BxH5xB2xII", 0x45, 20 + len(tcp), 6, 0x7F000001, 0x7F000001) + tcp
+    return struct.pack("<IIII", *divmod(microseconds, 10**6), len(ip), len(ip)) + ip
+
+
+def write_file(count: int) -> None:
+    out = sys.stdout.buffer
+    out.write(struct.pack("<IHH8xII", 0xA1B2C3D4, 2, 4, 65535, 101))
+    for i in range(count):
+        request = b"GET /%06d HTTP/1.1\r\nX-Id: \xff\r\n\r\n" % i
+        response = b"HTTP/1.1 204 No Content\r\n\r\n"
+        out.write(packet(i * 10**6, True, i * len(request), request))
+        out.write(packet(i * 10**6 + i, False, i * len(response), response))
+
+
+def talk(port: int, count: int) -> None:
+    server = http.server.HTTPServer(("127.0.0.1", port), http.server.BaseHTTPRequestHandler)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    for i in range(count):
+        client = http.client.HTTPConnection("127.0.0.1", port)
+        client.request("GET", f"/{i}")
+        client.getresponse().read()
+        client.close()
+    server.shutdown()
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "file":
+        write_file(int(sys.argv[2]))
+    else:
+        talk(int(sys.argv[2]), int(sys.argv[3]))
