@@ -31,7 +31,6 @@ static const weir_command *const commands[] = {
 
 /* Names that are kept for commands to come. */
 static const char *const unbuilt[] = {
-
     "exceptions",
     "console",
 };

@@ -23,10 +23,14 @@ infers times.csv "ts BIGINT, -- [^,]*, it may be TIMESTAMP FORMAT 'epoch_ms' a V
     "units and orders are never guessed"
 printf ',name,name,caf\xe9\n0,a,b,1\n' >odd.csv
 infers odd.csv "windows-1252 is only a guess.*field 1 is left out.*café BIGINT" "names that cannot be used, and another encoding"
+printf 'k;n\na;1.200\nb;7\n' >marks.csv
+infers marks.csv 'n DOUBLE -- "1.200" is read as a fraction' "a mark that could be either is pointed out"
 { echo n; seq 100000; echo 1.5; } >late.csv
 infers late.csv "n DOUBLE" "the whole file counts"
 
 echo '[{"a.b":{"userId":1},"l":[1]},{},{"at":"2024-05-01T10:00:00Z","it'"'"'s":null}]' >nested
+cp nested array.jsonl
+infers array.jsonl "l VARCHAR" "an array that is named as lines"
 infers nested "a_b_user_id BIGINT FROM '\"a.b\".userId', l VARCHAR, at TIMESTAMP, it_s VARCHAR" "JSON, by its content"
 "$WEIR" run q.cql nested -o copy.msgpack 2>/dev/null
 infers copy.msgpack "time TIMESTAMP FROM '_time', a_b_user_id BIGINT" "MessagePack"

@@ -4,6 +4,7 @@
 #include "node/formats/convert.h"
 #include "node/formats/encoding.h"
 #include "node/formats/trail.h"
+#include "node/formats/words.h"
 
 typedef struct {
     weir_converter converter;
@@ -237,11 +238,23 @@ static weir_column convert(build *self, column *source, void *spare_values)
     return out;
 }
 
+static bool is_ascii(weir_text text)
+{
+    uint64_t bits = 0;
+    size_t at = 0;
+#pragma GCC unroll 8
+    for (; at + 8 <= text.size; at += 8)
+        bits |= weir_word_at(text.bytes + at);
+    for (; at < text.size; at++)
+        bits |= (uint8_t)text.bytes[at];
+    return !(bits & WEIR_EACH_BYTE(0x80));
+}
+
 static void check_encoding(build *self, const weir_text *texts)
 {
     const weir_found *found = self->found;
     weir_text all = {found->bytes, found->split->used};
-    if (found->split->ascii || weir_utf8_valid_size(all) == all.size)
+    if (found->split->ascii || is_ascii(all) || weir_utf8_valid_size(all) == all.size)
         return;
     weir_error err;
     for (size_t row = 0; row < self->rows; row++)

@@ -26,7 +26,7 @@ static bool find_line_end(void *state, weir_frame_place *place, weir_text bytes)
 {
     (void)state;
     const char *at = bytes.bytes + place->size, *end = bytes.bytes + bytes.size;
-    while ((at = weir_find_control(at, end)) < end && !weir_is_line_end(*at))
+    while ((at = weir_find(weir_next_control, at, end)) < end && !weir_is_line_end(*at))
         at++;
     place->size = (uint64_t)(at - bytes.bytes);
     return at < end;
@@ -112,7 +112,7 @@ static bool find_json_end(void *state, weir_frame_place *place, weir_text bytes)
     const char *at = bytes.bytes + place->size, *end = bytes.bytes + bytes.size;
     ending outcome = GOES_ON;
     for (; outcome == GOES_ON && at < end; at += outcome != ENDS_BEFORE) {
-        if (it.quoting == STRING && (at = weir_find_json_special(at, end)) == end)
+        if (it.quoting == STRING && (at = weir_find(weir_next_json_special, at, end)) == end)
             break;
         if (it.quoting == OUTSIDE || weir_is_line_end(*at)) {
             it.quoting = OUTSIDE; /* No string holds a line end, so one ends what was left open. */

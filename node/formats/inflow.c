@@ -217,7 +217,11 @@ static bool find_format(weir_inflow *self, weir_error *err)
         weir_inflow_want_more(self);
         return true;
     }
-    self->codec = self->codec ? self->codec : weir_sniff_text(line);
+    if (!self->codec)
+        self->codec = weir_sniff_text(line);
+    else if (!self->options->format && self->codec == weir_codec_named("jsonl") &&
+             weir_sniff_is_laid_out(line))
+        self->codec = weir_codec_named("json");
     self->settled = true;
     return weir_sniff_check_text(line, self->codec, self->options, err);
 }
@@ -268,7 +272,7 @@ bool weir_inflow_restore(weir_inflow *self, weir_cursor *saved, weir_arena *aren
     weir_text raw = weir_mark_take_text(saved);
     weir_buffer_append(&self->raw, raw.bytes, raw.size);
     self->settled = format != NULL;
-    if (format && self->codec && strcmp(format, self->codec->name) != 0)
+    if (format && self->options->format && strcmp(format, self->codec->name) != 0)
         return weir_fail(err, "it was being read as %s, and cannot go on as %s", format,
                          self->codec->name);
     return (!format || weir_codec_for_reading(&(weir_read_options){.format = format}, NULL,

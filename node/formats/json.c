@@ -25,7 +25,7 @@ WEIR_INLINE char peek(const parser *self, const char *at)
 
 WEIR_INLINE const char *pass_spaces(const parser *self, const char *at)
 {
-    while (at < self->end && (uint8_t)*at <= ' ' &&
+    while (WEIR_UNLIKELY((uint8_t)*at <= ' ') && at < self->end &&
            (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
         at++;
     return at;
@@ -57,7 +57,7 @@ WEIR_INLINE const char *pass_string(parser *self, const char *at, weir_json_kind
 {
     *kind = WEIR_JSON_STRING;
     for (at++; at; at = pass_escape(self, at)) {
-        at = weir_find_json_special(at, self->end);
+        at = weir_find(weir_next_json_special, at, self->end);
         char byte = peek(self, at);
         if (WEIR_LIKELY(byte == '"'))
             return at + 1;
@@ -141,13 +141,13 @@ WEIR_INLINE weir_json_value value_of(const char *start, const char *end, weir_js
 }
 
 /* The closest spelling wins, and of two that are exact the later. */
-static void contest(parser *self, weir_json_value *held, weir_json_value rival)
+static bool displaces(parser *self, weir_json_value *held, uint16_t looseness)
 {
-    if (rival.looseness > held->looseness)
-        return;
-    rival.ambiguous = rival.looseness && rival.looseness == held->looseness;
-    self->ambiguities += rival.ambiguous;
-    *held = rival;
+    if (looseness > held->looseness)
+        return false;
+    held->ambiguous = looseness && looseness == held->looseness;
+    self->ambiguities += held->ambiguous;
+    return true;
 }
 
 /* Passes a value, and gives it to the paths that end at its node. */
@@ -157,13 +157,13 @@ WEIR_INLINE const char *take_value(parser *self, const char *at, weir_json_node 
     weir_json_kind kind;
     const char *end = pass_value(self, at, node && node->leads_on ? node : NULL, depth, &kind);
     for (size_t i = 0; end && node && i < node->ending_count; i++) {
-        weir_json_value value = value_of(at, end, kind),
-                        *held = &self->values[node->endings[i].path];
-        value.looseness = node->endings[i].looseness;
-        if (WEIR_LIKELY(held->kind == WEIR_JSON_ABSENT))
-            *held = value;
-        else
-            contest(self, held, value);
+        weir_json_value *held = &self->values[node->endings[i].path];
+        uint16_t looseness = node->endings[i].looseness;
+        if (WEIR_LIKELY(held->kind == WEIR_JSON_ABSENT) || displaces(self, held, looseness)) {
+            held->text = value_of(at, end, kind).text;
+            held->kind = kind;
+            held->looseness = looseness;
+        }
     }
     return end;
 }
@@ -245,6 +245,9 @@ static bool explain(const parser *self, weir_text text, weir_error *err)
 {
     if (!self->expected)
         return weir_fail(err, "its JSON is nested deeper than the limit of 128");
+    if (self->fault_at >= self->end && weir_text_trim(text).size == 1)
+        return weir_fail(err,
+                         "it is only the start of some JSON, and a record must be on one line");
     if (self->fault_at >= self->end)
         return weir_fail(err, "its JSON is cut short");
     size_t left = (size_t)(self->end - self->fault_at);

@@ -1,6 +1,6 @@
 /* node/formats/json.h: checks a JSON text and picks values out of it, in one pass that builds
  * nothing. Numbers stay as they were written, so none loses a digit. NaN and Infinity are numbers
- * too, since Python writes them. Eight bytes past a text may be read. */
+ * too, since Python writes them. Sixteen bytes past a text may be read. */
 #pragma once
 #include "core/buffer.h"
 #include "node/formats/json_paths.h"

@@ -140,9 +140,14 @@ bool weir_json_fields_parse(void *state, weir_text record, weir_sheet *sheet, we
     if (!weir_json_fields_pick(self, record, err))
         return false;
     weir_sheet_add_row(sheet);
-    for (size_t f = 0; f < self->count; f++)
-        if (!weir_json_fields_put(self, f, self->values[f], sheet, err))
+    bool plain = !self->checks_text && !self->decimal_comma;
+    for (size_t f = 0; f < self->count; f++) {
+        const weir_json_value *value = &self->values[f];
+        if (plain && value->kind > WEIR_JSON_NULL && value->kind != WEIR_JSON_ESCAPED_STRING)
+            weir_sheet_put(sheet, f, value->text);
+        else if (!weir_json_fields_put(self, f, *value, sheet, err))
             return false;
+    }
     return true;
 }
 

@@ -36,8 +36,10 @@ struct weir_reader {
 static bool open_decoder(weir_reader *self, weir_error *err)
 {
     const weir_codec *codec = self->inflow.codec;
-    if (self->decoder || !codec)
+    if (!codec || self->decoder == codec->decoder)
         return true;
+    if (self->state) /* The content has overruled the extension. */
+        self->decoder->close(self->state);
     self->setup.usual_delimiter = codec->delimiter;
     self->decoder = codec->decoder;
     self->state = self->decoder->open(&self->setup, err);

@@ -241,7 +241,8 @@ static bool explain_mismatch(const matcher *self, weir_text line, int result, we
         return weir_error_hint(err, "start it with ^, and put no repeat inside another");
     }
     if (!self->is_log)
-        return weir_fail(err, "it does not match the pattern");
+        return weir_fail(err, "it does not match the pattern%s",
+                         weir_is_space(line.bytes[line.size - 1]) ? ", and ends in a space" : "");
     if (result > 0)
         return weir_fail(
             err, "it has no referer and agent, so it is cut short or in the common log format");

@@ -80,6 +80,16 @@ static const char *json_kind(weir_text line)
     return object && whole ? "jsonl" : "json";
 }
 
+bool weir_sniff_is_laid_out(weir_text line)
+{
+    weir_cursor cursor = weir_cursor_on(weir_text_trim(line));
+    if (weir_cursor_take(&cursor, '{'))
+        return weir_cursor_done(&cursor);
+    bool array = weir_cursor_take(&cursor, '[');
+    weir_cursor_spaces(&cursor);
+    return array && (weir_cursor_done(&cursor) || *cursor.at == '{');
+}
+
 static bool is_not_space(char byte)
 {
     return !weir_is_space(byte);

@@ -10,6 +10,8 @@ bool weir_sniff_first_line(weir_text *bytes, bool ended);
 const weir_codec *weir_sniff_binary(weir_text bytes);
 /* The format of text that starts with this line. */
 const weir_codec *weir_sniff_text(weir_text line);
+/* Whether JSON that starts with this line is plainly not a record to a line. */
+bool weir_sniff_is_laid_out(weir_text line);
 
 /* Fails if a first line, in an encoding that may be NULL, shows a file that holds no text. */
 bool weir_sniff_check_bytes(weir_text line, const char *encoding, weir_error *err);

@@ -13,7 +13,9 @@ struct weir_typist {
     weir_converter candidates[CANDIDATE_COUNT];
     uint32_t alive; /* a bit for each */
     uint64_t values, nulls;
-    int64_t least, most;  /* of the whole numbers */
+    int64_t least, most;   /* of the whole numbers */
+    const char *two_faced; /* a number such as 1.200, if none has shown what its mark is */
+    bool mark_is_sure;
     const char *obstacle; /* the cell at which the last candidate failed */
 };
 
@@ -27,7 +29,10 @@ weir_typist *weir_typist_new(weir_arena *arena, char mark, char delimiter)
                                       {.kind = WEIR_TYPE_TIME},
                                       {.kind = WEIR_TYPE_TIMESTAMP}};
     weir_typist *self = WEIR_NEW(arena, weir_typist, 1);
-    *self = (weir_typist){.arena = arena, .least = INT64_MAX, .most = INT64_MIN};
+    *self = (weir_typist){.arena = arena,
+                          .least = INT64_MAX,
+                          .most = INT64_MIN,
+                          .mark_is_sure = mark || delimiter == ','};
     for (size_t i = 0; i < WEIR_LENGTH(types); i++) {
         self->candidates[i] =
             weir_converter_for((weir_field){"", types[i]}, (weir_spelling){0}, mark);
@@ -90,6 +95,19 @@ static uint32_t unsuited(weir_text cell)
            (uint32_t)!weir_cursor_done(&cursor) << WIDE;
 }
 
+static void weigh_mark(weir_typist *self, weir_text cell)
+{
+    weir_cursor cursor = weir_cursor_on(cell);
+    weir_cursor_sign(&cursor);
+    weir_text whole = weir_cursor_run(&cursor, weir_is_digit);
+    if (weir_cursor_done(&cursor))
+        return;
+    self->mark_is_sure =
+        !whole.size || whole.size > 3 || whole.bytes[0] == '0' || cursor.end - cursor.at != 4;
+    if (!self->two_faced)
+        self->two_faced = weir_arena_format(self->arena, "%s", weir_quote(cell).text);
+}
+
 void weir_typist_see(weir_typist *self, weir_text cell, uint64_t line)
 {
     weir_value value;
@@ -112,6 +130,8 @@ void weir_typist_see(weir_typist *self, weir_text cell, uint64_t line)
             (yields || !weir_convert_cell(&self->candidates[i], cell, &value, &why)))
             self->alive &= ~(1U << i);
     }
+    if (is_alive(self, REAL) && !self->mark_is_sure)
+        weigh_mark(self, cell);
     if (is_alive(self, WHOLE)) {
         self->least = WEIR_MIN(self->least, value.integer);
         self->most = WEIR_MAX(self->most, value.integer);
@@ -172,5 +192,9 @@ weir_typing weir_typist_decide(const weir_typist *self, const char *name)
     if (unit)
         out.note = weir_arena_format(self->arena,
                                      "if it is a time, it may be TIMESTAMP FORMAT '%s'", unit);
+    if (best == REAL && !self->mark_is_sure && self->two_faced)
+        out.note = weir_arena_format(
+            self->arena, "%s is read as a fraction: if its mark groups thousands, set decimal",
+            self->two_faced);
     return best >= DAY_FIRST ? decide_order(self, out) : out;
 }

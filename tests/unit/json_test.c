@@ -2,6 +2,7 @@
 #include <jansson.h>
 
 #include "node/formats/json.h"
+#include "node/formats/words.h"
 #include "tests/lib/reading.h"
 #include "tests/lib/tuples.h"
 #include "tests/lib/unit.h"
@@ -198,6 +199,19 @@ static void message_pack_is_read_as_json_is(void **state)
           "5! the record was cut off*\n");
 }
 
+static void both_searches_agree(void **state)
+{
+    (void)state;
+    for (uint64_t round = 0; round < 20000; round++) {
+        uint64_t seed = round;
+        char bytes[WEIR_STRIDE];
+        for (size_t i = 0; i < sizeof bytes; i++)
+            bytes[i] = (char)tuples_roll(&seed, 256);
+        assert_int_equal(weir_next_control(bytes), weir_next_control_portably(bytes));
+        assert_int_equal(weir_next_json_special(bytes), weir_next_json_special_portably(bytes));
+    }
+}
+
 static void it_accepts_what_jansson_does(void **state)
 {
     (void)state;
@@ -241,6 +255,7 @@ int main(void)
         cmocka_unit_test(limits_are_exact),
         cmocka_unit_test(keys_that_never_repeat_change_nothing),
         cmocka_unit_test(message_pack_is_read_as_json_is),
+        cmocka_unit_test(both_searches_agree),
         cmocka_unit_test(it_accepts_what_jansson_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
