@@ -1,5 +1,6 @@
 #include "node/adapters/file_series.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -244,7 +245,13 @@ static bool start(weir_file_series *self, weir_error *err)
     if (rotates(self) && !begun)
         return true;
     /* The one file is opened at once, so that what is wrong with it is known at once. */
-    return open_file(self, self->mark.start, self->mark.file, err) && claim(self, err);
+    errno = 0;
+    if (open_file(self, self->mark.start, self->mark.file, err))
+        return claim(self, err);
+    if ((errno != ENOSPC && errno != EDQUOT) || self->mark.file.at.offset)
+        return false;
+    WEIR_PUSH(self->arena, self->seams, (seam){self->written, self->mark.start});
+    return wait_out(self, WEIR_IO_BLOCKED, err);
 }
 
 weir_file_series *weir_file_series_open(const weir_series_setup *setup, weir_error *err)
