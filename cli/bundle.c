@@ -248,17 +248,17 @@ static void choose_recovery(weir_bundle *bundle)
 
 /* Even one instance is planned in stages, so that its state can later be divided. The instances
  * that read inputs stay as many as they began, since each stands at a time of its own. */
-static bool stage(const packer *self, weir_bundle *bundle, weir_error *err)
+static bool stage(weir_bundle *bundle, weir_error *err)
 {
-    weir_spec *spec = &bundle->spec, deployed;
-    bool goes_on = find_deployed(self, bundle->config->name, &deployed);
+    weir_spec *spec = &bundle->spec;
+    const weir_spec *deployed = bundle->deployed;
     spec->parallelism = spec->readers = bundle->config->parallelism;
-    if (goes_on)
-        spec->readers = deployed.readers ? deployed.readers : WEIR_MAX(deployed.parallelism, 1);
+    if (deployed)
+        spec->readers = deployed->readers ? deployed->readers : WEIR_MAX(deployed->parallelism, 1);
     bool whole = !weir_bundle_set_apart(bundle) && spec->parallelism == 1;
     for (size_t i = 0; i < spec->inputs.count; i++)
         whole = whole && !spec->inputs.items[i].dispatch;
-    if (whole && goes_on && deployed.parallelism == 0)
+    if (whole && deployed && deployed->parallelism == 0)
         spec->parallelism = 0; /* as the first release planned it */
     choose_recovery(bundle);
     if (!weir_group_stage(bundle->group, err))
@@ -273,6 +273,8 @@ static bool fill(packer *self, weir_bundle *bundle, weir_error *err)
     const weir_group_config *config = bundle->config;
     bundle->record = json_pack("{sI s[] s[] s[] s[] s[]}", "parallelism", config->parallelism,
                                "inputs", "logs", "reads", "tables", "outputs");
+    weir_spec *deployed = WEIR_NEW(self->arena, weir_spec, 1);
+    bundle->deployed = find_deployed(self, config->name, deployed) ? deployed : NULL;
     bundle->spec.memory_bytes = config->memory_bytes;
     bundle->spec.library_folder =
         weir_config_path(self->config, self->arena, self->config->plugin_dir);
@@ -282,7 +284,7 @@ static bool fill(packer *self, weir_bundle *bundle, weir_error *err)
         bundle->spec.cql = (weir_source_text){config->cql, config->text, strlen(config->text)};
     weir_parameter_settings parameters = {.assignments = config->parameters};
     bundle->group = weir_load_group(self->arena, config->cql, &parameters, &bundle->spec, err);
-    return (bundle->group && wire_up(self, bundle, err) && stage(self, bundle, err)) ||
+    return (bundle->group && wire_up(self, bundle, err) && stage(bundle, err)) ||
            weir_error_place(err, config->span);
 }
 

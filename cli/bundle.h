@@ -21,6 +21,7 @@ typedef struct {
     const weir_config *cluster;
     const weir_group_config *config;
     weir_spec spec;
+    const weir_spec *deployed; /* what it goes on from, or NULL */
     weir_group *group;
     WEIR_LIST(weir_bundle_file) files;
     json_t *record; /* its logs have no incarnations yet */

@@ -79,6 +79,20 @@ static bool add_file(weir_bundle *self, weir_bundle_file file, weir_strings *uri
     return !file.path || file.host || file.port->shared || pack_table(self, &file, err);
 }
 
+/* Each share has a position of its own, so a group that goes on keeps those that it began with. */
+static weir_strings deployed_shares(const weir_bundle *self, const weir_bundle_file *file)
+{
+    weir_strings shares = {0};
+    for (size_t i = 0; self->deployed && i < self->deployed->inputs.count; i++) {
+        const weir_spec_input *input = &self->deployed->inputs.items[i];
+        for (size_t u = 0; u < input->uris.count; u++)
+            if (strcasecmp(input->stream, input_of(self, file)->name) == 0 &&
+                weir_uri_is_share(input->uris.items[u], file->uri))
+                WEIR_PUSH(self->arena, shares, input->uris.items[u]);
+    }
+    return shares;
+}
+
 static bool add_on_host(weir_bundle *self, weir_bundle_file file, weir_strings *uris,
                         weir_error *err)
 {
@@ -93,9 +107,10 @@ static bool add_on_host(weir_bundle *self, weir_bundle_file file, weir_strings *
         weir_fail(err, "a pattern for files on another machine is not built yet");
         return weir_error_hint(err, "list the files, or add ?follow=true");
     }
-    weir_strings parts = {0};
-    bool ok =
-        weir_uri_expand(self->arena, file.uri, (size_t)self->config->parallelism, &parts, err);
+    bool splits = endpoint.input_plugin && endpoint.input_plugin->split;
+    weir_strings parts = splits ? deployed_shares(self, &file) : (weir_strings){0};
+    bool ok = parts.count || weir_uri_expand(self->arena, file.uri,
+                                             (size_t)self->config->parallelism, &parts, err);
     for (size_t i = 0; ok && i < parts.count; i++) {
         file.uri = parts.items[i];
         ok = add_file(self, file, uris, err);

@@ -76,6 +76,15 @@ bool weir_uri_expand(weir_arena *arena, const char *text, size_t instances, weir
     return true;
 }
 
+bool weir_uri_is_share(const char *part, const char *text)
+{
+    size_t size = strlen(text);
+    if (strncmp(part, text, size) != 0)
+        return false;
+    const char *rest = part + size;
+    return !*rest || strncmp(rest + strspn(rest, "?&"), "shares=", strlen("shares=")) == 0;
+}
+
 const char *weir_uri_identity(weir_arena *arena, const weir_endpoint *endpoint)
 {
     const weir_option *row = weir_options_find(&endpoint->options, "table");

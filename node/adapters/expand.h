@@ -11,6 +11,9 @@ bool weir_uri_is_pattern(const weir_endpoint *endpoint);
 bool weir_uri_expand(weir_arena *arena, const char *text, size_t instances, weir_strings *out,
                      weir_error *err);
 
+/* Whether `part` is that URI whole, or one of the shares that it was expanded to. */
+bool weir_uri_is_share(const char *part, const char *text);
+
 /* Of a plug-in: the same text for two URIs that reach the same topic, port or table. */
 const char *weir_uri_identity(weir_arena *arena, const weir_endpoint *endpoint);
 /* Of two plug-ins with one identity: whether a job cannot have both. */
