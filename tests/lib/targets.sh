@@ -147,6 +147,72 @@ try_exceptions() {
     is "$("$WEIR" exceptions --target "$DB")" "there are no exceptions" "and the list is empty"
 }
 
+cat >changes.cql <<'END'
+REGISTER STREAM c (ts TIMESTAMP FORMAT 'epoch_s', subscription VARCHAR, source_table VARCHAR,
+  operation VARCHAR, transaction_id BIGINT, new_row VARCHAR, old_row VARCHAR)
+  WITH (time = ts, header = false, delimiter = ',');
+REGISTER QUERY changes SELECT subscription, source_table, operation, transaction_id, new_row, old_row FROM c;
+END
+# apply_changes OPTIONS: from lines of TABLE,OPERATION,NEW,OLD, with | between the fields of a row.
+apply_changes() {
+    awk -F, '{ print int(NR / 4) ",s,public." $1 "," $2 "," NR "," $3 "," $4 }' | tr '|' '\t' >changes.csv
+    run "$WEIR" run changes.cql changes.csv -o "$DB?changes=true$1"
+}
+
+try_change_streams() {
+    cat >story.txt <<'END'
+notes,describe,id|integer|key|\N|body|text||\N|n|integer||\N,
+notes,replace,9|gone|0,
+notes,truncate,,
+notes,insert,1|long|1,
+notes,update,1|\U|2,
+notes,update,2|\U|3,1|\N|\N
+notes,upsert,7|\U|1,
+notes,describe,id|integer|key|\N|body|text||\N|n|integer||\N|flag|text||old,
+notes,insert,3|short|1|new,
+marks,describe,doc|json||\N|n|integer||\N,
+marks,insert,{}|\N,
+marks,insert,{}|\N,
+marks,insert,{}|\N,
+marks,update,[]|1,{}|\N
+marks,delete,,{}|\N
+END
+    apply_changes '&audit=true' <story.txt
+    is "$status $(sql 'SELECT id, body, n, flag, _transaction FROM notes ORDER BY id' | xargs)" \
+        "0 2|long|3|old|6 3|short|1|new|9" "a change stream keeps unsent values, changes keys and adds columns"
+    is "$(sql 'SELECT doc, n FROM marks ORDER BY coalesce(n, 0)' | xargs)" "{}| []|1" \
+        "and with no key changes one row of those that are equal"
+    grep ^notes story.txt >notes.txt
+    apply_changes '&history=true&table=notes_history' <notes.txt
+    is "$(sql 'SELECT _operation, id, _unchanged FROM notes_history ORDER BY _changed_at, _rank' | xargs)" \
+        "replace|9| truncate|| insert|1| update|1|body before|1| update|2|body upsert|7|body insert|3|" \
+        "its history says what was not sent"
+}
+
+# try_random_changes TABLE CONSTRAINT: some are refused at first. Once they have been retried, the
+# table must be what they all make of it.
+try_random_changes() {
+    awk -v table="$1" 'BEGIN { srand(7); print table ",describe,id|integer|key|\\N|v|text||\\N,"
+        for (i = 1; i <= 1500; i++) {
+            k = int(rand() * 200); other = int(rand() * 200); v = rand() < 0.004 ? "\\N" : i; r = rand()
+            if (!(k in rows)) { print table "," (r < 0.8 ? "insert" : "upsert") "," k "|" v ","; rows[k] = v }
+            else if (r < 0.3) { print table ",delete,," k "|\\N"; delete rows[k] }
+            else if (r < 0.35 && !(other in rows)) {
+                print table ",update," other "|\\U," k "|\\N"; rows[other] = rows[k]; delete rows[k] }
+            else { print table ",update," k "|" v ","; rows[k] = v }
+        }
+        for (k in rows) print k "|" (rows[k] == "\\N" ? "" : rows[k]) | "sort -n >model.txt" }' >random.txt
+    sql "CREATE TABLE $1 (id integer PRIMARY KEY, v text $2)"
+    apply_changes '' <random.txt
+    local id first=$status
+    sql "ALTER TABLE $1 RENAME TO $1_was; CREATE TABLE $1 AS SELECT * FROM $1_was"
+    for id in $(sql 'SELECT id FROM weir_exceptions WHERE error IS NOT NULL ORDER BY id'); do
+        "$WEIR" exceptions --target "$DB" retry "$id" >/dev/null
+    done
+    is "$first $(sql 'SELECT count(*) FROM weir_exceptions') $(sql "SELECT * FROM $1 ORDER BY id")" \
+        "3 0 $(<model.txt)" "random changes come out right past exceptions, under $2"
+}
+
 # Starts a run that can resume, and that follows live.csv.
 start_following() {
     spawn "$WEIR" run numbers.cql 'file:live.csv?follow=true' --state state --checkpoint "$1" \
@@ -197,5 +263,8 @@ try_a_target() {
     try_keys
     try_audit
     try_exceptions
+    try_change_streams
+    try_random_changes filled 'NOT NULL'
+    try_random_changes checked 'CHECK (v IS NOT NULL)'
     try_crashes "${1:-true}"
 }
