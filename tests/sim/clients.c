@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "core/value.h"
 #include "tests/sim/chance.h"
+#include "tests/sim/losses.h"
 #include "tests/sim/network.h"
 #include "tests/sim/trace.h"
 #include "weir.h"
@@ -33,8 +34,10 @@ static weir_failure failure;
 
 static void check(bool ok)
 {
-    if (!ok)
-        sim_fail("%s: %s", sim_self()->name, failure.message);
+    if (ok)
+        return;
+    sim_losses_excuse(job, failure.message);
+    sim_fail("%s: %s", sim_self()->name, failure.message);
 }
 
 static weir_client *open_client(void)

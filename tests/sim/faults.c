@@ -335,6 +335,11 @@ static bool is_listed(const char *list, const char *name)
     return false;
 }
 
+static bool is_chosen(const char *list, const kind *one)
+{
+    return is_listed(list, one->name) || is_listed(list, "all");
+}
+
 bool sim_faults_check(const char *names, weir_error *err)
 {
     size_t known = is_listed(names, "all"), count = *names != '\0';
@@ -353,14 +358,15 @@ bool sim_faults_check(const char *names, weir_error *err)
     return known == count;
 }
 
-void sim_faults_start(sim_job *job, const char *without)
+void sim_faults_start(sim_job *job, sim_fault_choice choice)
 {
     plan.job = job;
     int64_t odds = sim_between(1, job->host_count ? 6 : 3);
-    for (const kind *one = kinds; one < kinds + WEIR_LENGTH(kinds); one++)
-        if (sim_one_in(odds) && (job->host_count || !one->needs_cluster) &&
-            !is_listed(without, one->name) && !is_listed(without, "all"))
+    for (const kind *one = kinds; one < kinds + WEIR_LENGTH(kinds); one++) {
+        bool drawn = sim_one_in(odds) && !is_chosen(choice.without, one);
+        if ((drawn || is_chosen(choice.with, one)) && (job->host_count || !one->needs_cluster))
             WEIR_PUSH(job->arena, plan.kinds, one);
+    }
     plan.left = plan.kinds.count ? sim_between(1, 10) : 0;
     if (plan.left)
         sim_after(sim_between(0, job->duration_ns), strike, NULL);

@@ -3,8 +3,12 @@
 #pragma once
 #include "tests/sim/job.h"
 
-/* `without` names kinds to leave out, with commas between, or is "all". */
-void sim_faults_start(sim_job *job, const char *without);
+/* Each names kinds, with commas between, or is "all". The first prevails. */
+typedef struct {
+    const char *with, *without;
+} sim_fault_choice;
+
+void sim_faults_start(sim_job *job, sim_fault_choice choice);
 /* `weir run --state` has no host, so its process is given here each time that it starts. */
 void sim_faults_aim(sim_process *process);
 /* Whether the last has struck, and all have been mended. */

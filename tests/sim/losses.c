@@ -2,19 +2,19 @@
 
 #include <string.h>
 
-#include "coordination/deployment.h"
+#include "coordination/holding.h"
 #include "coordination/settings.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/etcd.h"
 #include "tests/sim/hosts.h"
 #include "tests/sim/trace.h"
 
-static bool has_lost;
+static const char *loser; /* the host, once there is one */
 
 /* Nothing shows when a damaged copy has been found and mended, so a run has only one loss. */
 static bool can_spare(const sim_job *job)
 {
-    return job->multiplicity > 1 && !has_lost;
+    return job->multiplicity > 1 && !loser;
 }
 
 bool sim_lose_disk(const sim_job *job, size_t host)
@@ -23,7 +23,8 @@ bool sim_lose_disk(const sim_job *job, size_t host)
         return false;
     sim_cut_power(host);
     sim_disk_wipe(weir_arena_format(job->arena, SIM_DATA "/%s", sim_host_name(host)));
-    return has_lost = true;
+    loser = sim_host_name(host);
+    return true;
 }
 
 bool sim_damage_copy(const sim_job *job, size_t host)
@@ -42,5 +43,29 @@ bool sim_damage_copy(const sim_job *job, size_t host)
     size_t offset = sim_below(size);
     SIM_NOTE("damages byte %zu of %zu in %s", offset, size, path);
     sim_file_damage(node, offset);
-    return has_lost = true;
+    loser = sim_host_name(host);
+    return true;
+}
+
+static bool is_only_holder(const sim_group *group)
+{
+    weir_holders holders = weir_holders_find(sim_etcd_registry(), group->name);
+    for (size_t i = 0; i < holders.count; i++)
+        if (holders.items[i].standing == WEIR_HOLDER_WHOLE &&
+            strcmp(holders.items[i].host, loser) != 0)
+            return false;
+    return true;
+}
+
+void sim_losses_excuse(const sim_job *job, const char *message)
+{
+    if (!loser || !(strstr(message, "no good copy") || strstr(message, " lost every copy") ||
+                    strstr(message, " lost the only copy")))
+        return;
+    for (size_t i = 0; i < job->groups.count; i++) {
+        if (is_only_holder(&job->groups.items[i])) {
+            sim_count("runs that rightly stopped", 1);
+            sim_pass();
+        }
+    }
 }

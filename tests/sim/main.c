@@ -15,7 +15,7 @@ enum { MOST_CPU_SECONDS = 60 };
 
 typedef struct {
     int64_t seed, count, failures;
-    const char *without;
+    sim_fault_choice faults;
     bool trace, details, help;
 } settings;
 
@@ -25,8 +25,10 @@ static const weir_option rows[] = {
      .least = 1},
     {"failures", WEIR_OPTION_INTEGER, offsetof(settings, failures), .help = "stop after this many",
      "20", .least = 1},
-    {"without", WEIR_OPTION_TEXT, offsetof(settings, without),
-     .help = "faults to leave out, with commas between", ""},
+    {"with", WEIR_OPTION_TEXT, offsetof(settings, faults.with),
+     .help = "faults for every run to draw from, with commas between", ""},
+    {"without", WEIR_OPTION_TEXT, offsetof(settings, faults.without),
+     .help = "faults to leave out, or all", ""},
     {"trace", WEIR_OPTION_FLAG, offsetof(settings, trace),
      .help = "show the job, the faults, etcd's changes and what each process prints"},
     {"details", WEIR_OPTION_FLAG, offsetof(settings, details),
@@ -48,7 +50,7 @@ static void run_apart(const settings *chosen, int64_t seed, sim_outcome *outcome
         sim_trace_start(outcome, chosen->details ? SIM_DETAILS
                                  : chosen->trace ? SIM_EVENTS
                                                  : SIM_SILENT);
-        sim_run_seed((uint64_t)seed, chosen->without);
+        sim_run_seed((uint64_t)seed, chosen->faults);
     }
     int status;
     waitpid(child, &status, 0);
@@ -94,9 +96,9 @@ static bool run_seeds(const settings *chosen, const char *program)
         }
         failures++;
         printf("not ok %" PRId64 " - seed %" PRId64 ": %s\n# last printed: %s\n"
-               "# replay: %s --seed %" PRId64 "%s%s --trace\n",
-               done, seed, outcome->failure, outcome->last_line, program, seed,
-               *chosen->without ? " --without " : "", chosen->without);
+               "# replay: %s --seed %" PRId64 " --with=%s --without=%s --trace\n",
+               done, seed, outcome->failure, outcome->last_line, program, seed, chosen->faults.with,
+               chosen->faults.without);
     }
     print_totals(&total, done);
     return failures == 0;
@@ -112,7 +114,8 @@ int main(int argc, char **argv)
     bool understood = weir_options_read_arguments(&options, &chosen, arena, argv + 1,
                                                   (size_t)argc - 1, &operands, &err) &&
                       (!operands.count || weir_fail(&err, "it takes only options")) &&
-                      sim_faults_check(chosen.without, &err);
+                      sim_faults_check(chosen.faults.with, &err) &&
+                      sim_faults_check(chosen.faults.without, &err);
     weir_arena_destroy(&arena);
     if (!understood) {
         weir_error_print(&err, stderr);

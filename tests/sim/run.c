@@ -7,10 +7,10 @@
 #include "tests/sim/chance.h"
 #include "tests/sim/clients.h"
 #include "tests/sim/etcd.h"
-#include "tests/sim/faults.h"
 #include "tests/sim/follower.h"
 #include "tests/sim/hosts.h"
 #include "tests/sim/knobs.h"
+#include "tests/sim/losses.h"
 #include "tests/sim/oracle.h"
 #include "tests/sim/trace.h"
 
@@ -22,7 +22,7 @@
 
 typedef struct {
     sim_job *job;
-    const char *without;
+    sim_fault_choice faults;
     weir_time deadline;
 } director;
 
@@ -41,8 +41,10 @@ static bool groups_have_finished(const sim_job *job)
             weir_deployment_find(sim_etcd_registry(), job->groups.items[i].name);
         weir_group_state state = weir_deployment_state(&group, sim_etcd_registry());
         weir_error err;
-        if (state == WEIR_GROUP_FAILED && !weir_deployment_failure(&group, &err))
+        if (state == WEIR_GROUP_FAILED && !weir_deployment_failure(&group, &err)) {
+            sim_losses_excuse(job, err.message);
             sim_fail("%s", err.message);
+        }
         finished &= state == WEIR_GROUP_FINISHED;
     }
     return finished;
@@ -55,7 +57,7 @@ static void run_cluster(director *self)
     if (sim_weir("deploy") != WEIR_EXIT_DONE)
         sim_fail("the job is refused");
     sim_clients_start(self->job);
-    sim_faults_start(self->job, self->without);
+    sim_faults_start(self->job, self->faults);
     while (!groups_have_finished(self->job) || !sim_clients_done() || !sim_faults_over()) {
         if (is_overdue(self)) {
             sim_weir("status");
@@ -69,7 +71,7 @@ static void run_cluster(director *self)
 static void run_alone(director *self)
 {
     const char *line = sim_job_command(self->job);
-    sim_faults_start(self->job, self->without);
+    sim_faults_start(self->job, self->faults);
     for (bool done = false; !done;) {
         bool calm = sim_faults_over();
         sim_process *process = sim_weir_start(0, line);
@@ -104,7 +106,7 @@ static int direct(void *context)
     sim_pass();
 }
 
-void sim_run_seed(uint64_t seed, const char *without)
+void sim_run_seed(uint64_t seed, sim_fault_choice faults)
 {
     sim_chance_start(seed);
     json_object_seed(1);
@@ -115,7 +117,7 @@ void sim_run_seed(uint64_t seed, const char *without)
     sim_disk_start();
     sim_etcd_start();
     sim_knobs_turn();
-    director self = {sim_job_draw(), without, PATIENCE};
+    director self = {sim_job_draw(), faults, PATIENCE};
     sim_spawn(SIM_OUTSIDE, "", direct, &self);
     sim_run();
 }

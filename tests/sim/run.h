@@ -1,6 +1,6 @@
 /* tests/sim/run.h: one seed, from an empty world to the verdict. */
 #pragma once
-#include "core/base.h"
+#include "tests/sim/faults.h"
 
-/* Uses up the process, which must have started a trace. `without` is as for sim_faults_start. */
-_Noreturn void sim_run_seed(uint64_t seed, const char *without);
+/* Uses up the process, which must have started a trace. */
+_Noreturn void sim_run_seed(uint64_t seed, sim_fault_choice faults);

@@ -12,6 +12,6 @@ $(BUILD)/tests/sim/weir_main.o: $(BUILD)/cli/main.o
 # That is how network.c and etcd.c replace theirs, and how mutants.py tries a broken one.
 $(BUILD)/tests/sim/sim $(BUILD)/tests/sim/mutant: $(SIM_OBJECTS) $(BUILD)/internal.a
 	$(call announce,LINK)
-	$(LINK) $(SIM_FAKES) -Wl,-z,now $(MUTANT) $^ $(LIBS) -o $@
+	$(LINK) $(SIM_FAKES) -Wl,-z,now $(if $(MUTANT),$(LANGUAGE) -w $(MUTANT)) $^ $(LIBS) -o $@
 
 test-programs: $(if $(filter tests/sim.t,$(TESTS)),$(BUILD)/tests/sim/sim)
