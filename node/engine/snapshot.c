@@ -97,21 +97,31 @@ static bool save_records(weir_part *part, section_kind kind, weir_saving *saving
     return true;
 }
 
-static bool save_sections(weir_instance *self, section_kind kind, weir_saving *saving)
+static bool save_section(size_t cell, size_t number, weir_part *part, section_kind kind,
+                         weir_saving *saving)
 {
     weir_buffer *out = saving->out;
+    size_t before = out->size;
+    weir_save_number(out, (int64_t)cell);
+    weir_save_number(out, (int64_t)number);
+    size_t start = begin_text(out);
+    bool all = save_records(part, kind, saving);
+    end_text(out, start);
+    out->size = out->size > start ? out->size : before;
+    weir_arena_reset(saving->scratch);
+    return all;
+}
+
+/* Parts go in order, since saving one may change those after it. */
+static bool save_sections(weir_instance *self, section_kind kind, weir_saving *saving)
+{
     bool all = true;
     for (size_t i = 0; i < self->cell_count; i++) {
-        int64_t number = 0;
-        for (weir_part *part = self->cells[i].parts.first; part; part = part->next) {
-            size_t before = out->size;
-            weir_save_number(out, (int64_t)i);
-            weir_save_number(out, number++);
-            size_t start = begin_text(out);
-            all &= save_records(part, kind, saving);
-            end_text(out, start);
-            out->size = out->size > start ? out->size : before;
-            weir_arena_reset(saving->scratch);
+        size_t number = 0;
+        for (weir_part *part = self->cells[i].parts.first; part; part = part->next, number++) {
+            if (kind == CHANGED)
+                save_section(i, number, part, GONE, saving);
+            all &= save_section(i, number, part, kind, saving);
         }
     }
     return all;
@@ -145,7 +155,6 @@ bool weir_instance_snapshot(weir_instance *self, weir_buffer *out, size_t *depth
     weir_save_number(out, WEIR_SNAPSHOT_VERSION);
     weir_save_number(out, self->next_snapshot++);
     size_t waiting = save_head(self, &saving), records_start = out->size;
-    save_sections(self, GONE, &saving);
     save_sections(self, CHANGED, &saving);
 
     saving.enough = out->size + STALE_SHARE * (waiting + out->size - records_start);

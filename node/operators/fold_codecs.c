@@ -1,7 +1,9 @@
 /* The states of folds as bytes, the same on every machine. */
+#include <endian.h>
+
 #include "node/operators/fold_states.h"
 
-#define CODEC(name) const weir_fold_codec weir_##name##_codec = {save_##name, load_##name}
+#define CODEC(name) const weir_fold_codec weir_##name##_codec = {save_##name, load_##name, NULL}
 
 static void put_wide(weir_buffer *out, weir_int128 value)
 {
@@ -16,7 +18,7 @@ static weir_int128 get_wide(weir_wire *in)
     return (weir_int128)(low + ((weir_uint128)weir_load_number(in) << 64));
 }
 
-static void save_count(const weir_fold_lane *lane, const void *state, weir_saving *saving)
+static void save_count(weir_fold_lane *lane, void *state, weir_saving *saving)
 {
     (void)lane;
     weir_save_number(&saving->value, *(const int64_t *)state);
@@ -28,9 +30,9 @@ static void load_count(weir_fold_lane *lane, void *state, weir_wire *in)
     *(int64_t *)state += weir_load_number(in);
 }
 
-static void save_wide_sum(const weir_fold_lane *lane, const void *state, weir_saving *saving)
+static void save_wide_sum(weir_fold_lane *lane, void *state, weir_saving *saving)
 {
-    const wide_sum *self = state;
+    wide_sum *self = state;
     save_count(lane, &self->count, saving);
     put_wide(&saving->value, self->sum);
 }
@@ -42,9 +44,9 @@ static void load_wide_sum(weir_fold_lane *lane, void *state, weir_wire *in)
     self->sum += get_wide(in);
 }
 
-static void save_exact_sum(const weir_fold_lane *lane, const void *state, weir_saving *saving)
+static void save_exact_sum(weir_fold_lane *lane, void *state, weir_saving *saving)
 {
-    const exact_sum *self = state;
+    exact_sum *self = state;
     save_count(lane, &self->count, saving);
     weir_save_text(&saving->value, weir_exact_save(&self->sum, saving->scratch));
 }
@@ -56,7 +58,7 @@ static void load_exact_sum(weir_fold_lane *lane, void *state, weir_wire *in)
     weir_exact_add_saved(&self->sum, lane->pool, weir_load_text(in), 1);
 }
 
-static void save_best_score(const weir_fold_lane *lane, const void *state, weir_saving *saving)
+static void save_best_score(weir_fold_lane *lane, void *state, weir_saving *saving)
 {
     (void)lane;
     const best_score *self = state;
@@ -75,7 +77,7 @@ static void load_best_score(weir_fold_lane *lane, void *state, weir_wire *in)
 
 enum { HELD_NOTHING, HELD_NULL, HELD_VALUE };
 
-static void save_held(const weir_fold_lane *lane, const void *state, weir_saving *saving)
+static void save_held(weir_fold_lane *lane, void *state, weir_saving *saving)
 {
     const held_value *self = state;
     int held = !self->any ? HELD_NOTHING : self->value.null ? HELD_NULL : HELD_VALUE;
@@ -112,38 +114,138 @@ static void load_held(weir_fold_lane *lane, void *state, weir_wire *in)
         hold_value(lane, self, value);
 }
 
-static void save_score_ring(const weir_fold_lane *lane, const void *state, weir_saving *saving)
+/* A ring is as long as its window if the values only get worse, as those of FIRST do. So its
+ * group's record has only its ends. Each whole block between is an entry of the lane's `blocks`,
+ * which is saved again only if it has changed. These are brought up to date as the group is saved,
+ * and their turn comes after it. */
+enum { BLOCK = 32 };
+
+/* Its key is its first place. */
+typedef struct {
+    contenders *ring;
+    uint32_t from;
+} block;
+
+typedef struct {
+    uint32_t from, to; /* counting from the ring's first */
+} middle;
+
+static middle middle_of(const contenders *self)
 {
-    (void)lane;
-    const contenders *self = state;
-    weir_save_number(&saving->value, self->count);
-    uint64_t last = 0;
-    for (uint32_t n = 0; n < self->count; last = nth(self, n++)->score)
-        weir_save_number(&saving->value, (int64_t)(nth(self, n)->score - last));
+    uint32_t from = WEIR_MIN(-self->first % BLOCK, self->count);
+    return (middle){from, from + (self->count - from) / BLOCK * BLOCK};
 }
 
-static void load_score_ring(weir_fold_lane *lane, void *state, weir_wire *in)
+static block *find_block(weir_fold_lane *lane, const contenders *ring, uint32_t from, bool make)
 {
-    uint64_t score = 0;
-    for (size_t left = weir_load_count(in); left > 0; left--)
-        add_last(state, lane->pool)->score = score += (uint64_t)weir_load_number(in);
+    uint32_t word = htole32(from);
+    weir_text key = {(const char *)&word, sizeof word};
+    return make ? weir_map_put(&lane->blocks, (uintptr_t)ring, key, weir_key_hash(key))
+                : weir_map_find(&lane->blocks, (uintptr_t)ring, key, weir_key_hash(key));
 }
 
-static void save_held_ring(const weir_fold_lane *lane, const void *state, weir_saving *saving)
+/* Drops those of its blocks that are not from place `from` to before `to`. */
+static void keep_blocks(weir_fold_lane *lane, contenders *self, uint32_t from, uint32_t to)
 {
-    const contenders *self = state;
-    weir_save_number(&saving->value, self->count);
-    for (uint32_t n = 0; n < self->count; n++)
-        save_held(lane, nth(self, n)->held, saving);
+    for (; self->blocks_from != self->blocks_to && self->blocks_from - from >= to - from;
+         self->blocks_from += BLOCK)
+        weir_map_remove(&lane->blocks, find_block(lane, self, self->blocks_from, false));
+    for (; self->blocks_from != self->blocks_to && self->blocks_to - BLOCK - from >= to - from;
+         self->blocks_to -= BLOCK)
+        weir_map_remove(&lane->blocks, find_block(lane, self, self->blocks_to - BLOCK, false));
+    if (self->blocks_from == self->blocks_to)
+        self->blocks_from = self->blocks_to = from;
+    weir_map_sweep(&lane->blocks);
 }
 
-static void load_held_ring(weir_fold_lane *lane, void *state, weir_wire *in)
+void weir_forget_blocks(weir_fold_lane *lane, contenders *ring)
 {
-    for (size_t left = weir_load_count(in); left > 0; left--) {
-        held_value *held = weir_pool_alloc(lane->pool, sizeof *held);
-        load_held(lane, held, in);
-        add_last(state, lane->pool)->held = held;
+    keep_blocks(lane, ring, 0, 0);
+}
+
+static void save_run(weir_fold_lane *lane, const contenders *self, uint32_t n, uint32_t end,
+                     weir_saving *saving)
+{
+    for (uint64_t last = 0; n < end; last = nth(self, n++)->score) {
+        if (weir_storage_width(lane->storage) > sizeof last)
+            save_held(lane, nth(self, n)->held, saving);
+        else
+            weir_save_number(&saving->value, (int64_t)(nth(self, n)->score - last));
     }
+}
+
+static void load_run(weir_fold_lane *lane, const contenders *self, uint32_t n, uint32_t end,
+                     weir_wire *in)
+{
+    for (uint64_t score = 0; n < end; n++) {
+        if (weir_storage_width(lane->storage) > sizeof score)
+            load_held(lane, nth(self, n)->held = weir_pool_alloc(lane->pool, sizeof(held_value)),
+                      in);
+        else
+            nth(self, n)->score = score += (uint64_t)weir_load_number(in);
+    }
+}
+
+static void save_ring(weir_fold_lane *lane, void *state, weir_saving *saving)
+{
+    contenders *self = state;
+    middle whole = middle_of(self);
+    weir_save_number(&saving->value, self->first);
+    weir_save_number(&saving->value, self->count);
+    save_run(lane, self, 0, whole.from, saving);
+    save_run(lane, self, whole.to, self->count, saving);
+
+    uint32_t same = self->changed_from - self->first;
+    same = same > INT32_MAX || same < whole.from ? 0 : WEIR_MIN(same, whole.to) - whole.from;
+    uint32_t from = self->first + whole.from;
+    keep_blocks(lane, self, from, from + same / BLOCK * BLOCK);
+    for (; self->blocks_to != self->first + whole.to; self->blocks_to += BLOCK)
+        *find_block(lane, self, self->blocks_to, true) = (block){self, self->blocks_to};
+    self->changed_from = self->first + self->count;
+}
+
+static void load_ring(weir_fold_lane *lane, void *state, weir_wire *in)
+{
+    contenders *self = state;
+    self->first = (uint32_t)weir_load_number(in);
+    uint32_t count = (uint32_t)weir_load_number(in) & INT32_MAX;
+    while (self->capacity < count)
+        grow_ring(self, lane->pool);
+    self->count = count;
+    middle whole = middle_of(self);
+    load_run(lane, self, 0, whole.from, in);
+    load_run(lane, self, whole.to, count, in);
+    self->blocks_from = self->first + whole.from;
+    self->blocks_to = self->first + whole.to;
+    self->changed_from = self->first + count;
+}
+
+static weir_time save_block(void *context, void *payload, weir_saving *saving)
+{
+    const block *self = payload;
+    uint32_t n = self->from - self->ring->first;
+    save_run(context, self->ring, n, n + BLOCK, saving);
+    return self->from;
+}
+
+static void load_block(void *context, void *payload, weir_time from, weir_wire *in)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a block's owner is the address of its ring. */
+    contenders *ring = (contenders *)(uintptr_t)((weir_map_entry *)payload)[-1].owner;
+    *(block *)payload = (block){ring, (uint32_t)from};
+    uint32_t n = (uint32_t)from - ring->first;
+    if (n < ring->count && n + BLOCK <= ring->count)
+        load_run(context, ring, n, n + BLOCK, in);
+    else
+        weir_wire_fail(in, "it has values that belong to no group");
+}
+
+static void track_ring(weir_fold_lane *lane, weir_parts *parts, weir_map *groups)
+{
+    weir_map_init(&lane->blocks, lane->pool, sizeof(block));
+    weir_map_track_rows(
+        &lane->blocks, parts,
+        (weir_rows_home){groups, lane->offset, .codec = {lane, save_block, load_block}});
 }
 
 CODEC(count);
@@ -151,5 +253,4 @@ CODEC(wide_sum);
 CODEC(exact_sum);
 CODEC(best_score);
 CODEC(held);
-CODEC(score_ring);
-CODEC(held_ring);
+const weir_fold_codec weir_ring_codec = {save_ring, load_ring, track_ring};

@@ -259,12 +259,14 @@ static weir_value read_first_held(const weir_fold_run *run, void *state)
 static void clear_ring(weir_fold_lane *lane, void *state)
 {
     contenders *self = state;
+    if (lane->blocks.count > 0)
+        weir_forget_blocks(lane, self);
     weir_pool_free(lane->pool, self->ring, self->capacity * sizeof *self->ring);
 }
 
-KERNEL(queued_int, contenders, contend_int, read_scores, clear_ring, &weir_score_ring_codec);
-KERNEL(queued_double, contenders, contend_double, read_scores, clear_ring, &weir_score_ring_codec);
-KERNEL(queued_other, contenders, contend_held, read_first_held, clear_ring, &weir_held_ring_codec);
+KERNEL(queued_int, contenders, contend_int, read_scores, clear_ring, &weir_ring_codec);
+KERNEL(queued_double, contenders, contend_double, read_scores, clear_ring, &weir_ring_codec);
+KERNEL(queued_other, contenders, contend_held, read_first_held, clear_ring, &weir_ring_codec);
 
 /* All the values, ranked: for MIN and MAX where any may leave, and for percentiles. */
 

@@ -13,6 +13,7 @@ typedef struct {
     weir_map values;      /* for a kernel that is `ranked` */
     size_t seen_offset;   /* DISTINCT: of a weir_bag, whose rows are in `seen` */
     weir_map seen;
+    weir_map blocks; /* of long rings, if they are saved: see fold_codecs.c */
 } weir_fold_lane;
 
 /* One run of a kernel. Rows whose argument is NULL have been given weight 0. */
@@ -26,9 +27,11 @@ typedef struct {
 } weir_fold_run;
 
 typedef struct {
-    void (*save)(const weir_fold_lane *lane, const void *state, weir_saving *saving);
+    void (*save)(weir_fold_lane *lane, void *state, weir_saving *saving);
     /* Where nothing leaves, it adds to what the state has, so that partial results can merge. */
     void (*load)(weir_fold_lane *lane, void *state, weir_wire *in);
+    /* Adds parts of its own, after that of the groups; or NULL. */
+    void (*track)(weir_fold_lane *lane, weir_parts *parts, weir_map *groups);
 } weir_fold_codec;
 
 typedef struct weir_fold_kernel {

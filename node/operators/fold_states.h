@@ -37,7 +37,9 @@ typedef union {
 
 typedef struct {
     contender *ring;
-    uint32_t first, count, capacity;
+    uint32_t first, count, capacity; /* `first` counts all that have left, and may wrap */
+    uint32_t changed_from;           /* likewise: the first place that is not as it was saved */
+    uint32_t blocks_from, blocks_to; /* the places that are saved apart: see fold_codecs.c */
 } contenders;
 
 WEIR_INLINE contender *nth(const contenders *self, uint32_t n)
@@ -50,15 +52,18 @@ static inline void grow_ring(contenders *self, weir_pool *pool)
     uint32_t capacity = self->capacity ? 2 * self->capacity : 4;
     contender *ring = weir_pool_alloc(pool, capacity * sizeof *ring);
     for (uint32_t n = 0; n < self->count; n++)
-        ring[n] = *nth(self, n);
+        ring[(self->first + n) & (capacity - 1)] = *nth(self, n);
     weir_pool_free(pool, self->ring, self->capacity * sizeof *ring);
-    *self = (contenders){ring, 0, self->count, capacity};
+    self->ring = ring;
+    self->capacity = capacity;
 }
 
 WEIR_INLINE contender *add_last(contenders *self, weir_pool *pool)
 {
     if (self->count == self->capacity)
         grow_ring(self, pool);
+    if ((int32_t)(self->first + self->count - self->changed_from) < 0)
+        self->changed_from = self->first + self->count;
     return nth(self, self->count++);
 }
 
@@ -77,5 +82,8 @@ static inline void hold_value(const weir_fold_lane *lane, held_value *self, weir
     self->value.text.bytes = memcpy(self->buffer, text.bytes, text.size);
 }
 
+/* Drops what has been saved of a ring that is being freed. */
+void weir_forget_blocks(weir_fold_lane *lane, contenders *ring);
+
 extern const weir_fold_codec weir_count_codec, weir_wide_sum_codec, weir_exact_sum_codec,
-    weir_best_score_codec, weir_held_codec, weir_score_ring_codec, weir_held_ring_codec;
+    weir_best_score_codec, weir_held_codec, weir_ring_codec;

@@ -57,14 +57,14 @@ size_t weir_folder_payload_size(const weir_folder *self)
     return self->payload_size;
 }
 
-static weir_time save_group(void *context, const void *payload, weir_saving *saving)
+static weir_time save_group(void *context, void *payload, weir_saving *saving)
 {
-    const weir_folder *self = context;
+    weir_folder *self = context;
     weir_time time =
         self->header.save ? self->header.save(self->header.context, payload, saving) : 0;
-    for (const weir_fold_lane *lane = self->lanes; lane < self->lanes + self->count; lane++)
+    for (weir_fold_lane *lane = self->lanes; lane < self->lanes + self->count; lane++)
         if (lane->kernel->codec)
-            lane->kernel->codec->save(lane, (const char *)payload + lane->offset, saving);
+            lane->kernel->codec->save(lane, (char *)payload + lane->offset, saving);
     return time;
 }
 
@@ -88,13 +88,15 @@ void weir_folder_track(weir_folder *self, const weir_site *site, weir_map *group
         if (weir_fold_is_ranked(lane))
             weir_map_track_rows(&lane->values, site->parts,
                                 (weir_rows_home){groups, lane->offset, .ranked = true});
+        else if (lane->kernel->codec->track && site->parts)
+            lane->kernel->codec->track(lane, site->parts, groups);
         if (lane->fold->distinct)
             weir_map_track_rows(&lane->seen, site->parts,
                                 (weir_rows_home){.groups = groups, .offset = lane->seen_offset});
     }
 }
 
-static weir_time save_counted(void *context, const void *payload, weir_saving *saving)
+static weir_time save_counted(void *context, void *payload, weir_saving *saving)
 {
     (void)context;
     const weir_fold_group *group = payload;

@@ -23,7 +23,7 @@ typedef struct {
 /* The groups that a step has closed. */
 typedef WEIR_LIST(void *) closed_groups;
 
-static weir_time save_due(void *context, const void *payload, weir_saving *saving)
+static weir_time save_due(void *context, void *payload, weir_saving *saving)
 {
     (void)context, (void)saving;
     return ((const group *)payload)->due;

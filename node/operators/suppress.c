@@ -16,7 +16,7 @@ typedef struct {
     weir_list by_until;
 } suppressor;
 
-static weir_time save_key(void *context, const void *payload, weir_saving *saving)
+static weir_time save_key(void *context, void *payload, weir_saving *saving)
 {
     (void)context, (void)saving;
     return ((const key *)payload)->until;

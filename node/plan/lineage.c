@@ -35,8 +35,7 @@ bool weir_node_has_contents(const weir_node *node)
     }
 }
 
-/* Whether the node keeps rows of that edge, or what it has made of them. */
-static bool keeps_rows_of(const weir_node *node, size_t edge)
+bool weir_node_keeps_rows_of(const weir_node *node, size_t edge)
 {
     if (node->kind == WEIR_NODE_PROBE || (node->kind == WEIR_NODE_JOIN && node->join.passing))
         return edge == 1;
@@ -78,7 +77,7 @@ weir_route weir_route_of(const weir_node *node, size_t edge)
     if (spread->as_read || spread->opaque || (spread->uneven && node->kind != WEIR_NODE_EXCHANGE))
         return WEIR_ROUTE_NONE;
     /* Records have the key, and only some have the rest of a row. */
-    bool by_row = !keeps_rows_of(node, edge) || node->kind == WEIR_NODE_WINDOW ||
+    bool by_row = !weir_node_keeps_rows_of(node, edge) || node->kind == WEIR_NODE_WINDOW ||
                   node->kind == WEIR_NODE_JOIN || node->kind == WEIR_NODE_TOP ||
                   node->kind == WEIR_NODE_SNAPSHOT;
     bool found = spread->hashed.count > 0;
@@ -87,10 +86,11 @@ weir_route weir_route_of(const weir_node *node, size_t edge)
                  (by_row ? own->takes.count : own->keys.count);
     if (found)
         return WEIR_ROUTE_BY_HASH;
-    return !keeps_rows_of(node, edge) || adds_up(node) ? WEIR_ROUTE_ANYWHERE : WEIR_ROUTE_NONE;
+    return !weir_node_keeps_rows_of(node, edge) || adds_up(node) ? WEIR_ROUTE_ANYWHERE
+                                                                 : WEIR_ROUTE_NONE;
 }
 
-static bool has_query(const weir_staged *plan, const char *name)
+bool weir_staged_has_query(const weir_staged *plan, const char *name)
 {
     for (size_t n = 0; n < plan->nodes.count; n++)
         if (strcasecmp(plan->nodes.items[n]->query, name) == 0)
@@ -129,8 +129,8 @@ static unsigned likeness(const weir_lineage *self, const weir_node *node, const 
     if (earlier->prints.shape != node->prints.shape)
         return node->kind == WEIR_NODE_DIFFERENCE && same_name &&
                are_comparable(self, node, earlier);
-    if (!same_name &&
-        (has_query(self->later, earlier->query) || has_query(self->earlier, node->query)))
+    if (!same_name && (weir_staged_has_query(self->later, earlier->query) ||
+                       weir_staged_has_query(self->earlier, node->query)))
         return 0;
     bool exact = node->prints.exact == earlier->prints.exact, all_follow = true;
     for (size_t e = 0; e < node->edges.count; e++)
@@ -162,8 +162,7 @@ static void find_ancestors(weir_lineage *self, weir_arena *arena)
     }
 }
 
-/* Whether rows can wait on its edges at a cut, for an input that is further behind. */
-static bool rows_can_wait(const weir_staged *plan, const weir_node *node)
+bool weir_node_rows_can_wait(const weir_staged *plan, const weir_node *node)
 {
     size_t moving = 0;
     for (size_t e = 0; e < node->edges.count; e++)
@@ -187,7 +186,7 @@ static bool can_move(const weir_lineage *self, const weir_node *node, size_t edg
     if (weir_instances_of(self->later, node) != weir_instances_of(self->earlier, ancestor) &&
         weir_route_of(node, edge) == WEIR_ROUTE_NONE)
         return false;
-    bool any_waits = node->edges.count > 1 || rows_can_wait(self->earlier, ancestor);
+    bool any_waits = node->edges.count > 1 || weir_node_rows_can_wait(self->earlier, ancestor);
     return !any_waits ||
            weir_edge_find_in(&node->edges.items[edge], &ancestor->edges.items[edge], NULL);
 }
@@ -287,120 +286,4 @@ bool weir_lineage_restarts(const weir_lineage *self, const weir_node *node)
     return !weir_descent_of(self, node).kept && !node->is_static &&
            (node->kind == WEIR_NODE_SNAPSHOT ||
             (node->kind == WEIR_NODE_DIFFERENCE && weir_node_source(node)->retracts));
-}
-
-/* ---- Losses ---- */
-
-static const char *noun_for(const weir_node *node)
-{
-    switch (node->kind) {
-    case WEIR_NODE_TABLE:
-        return "rows";
-    case WEIR_NODE_WINDOW:
-    case WEIR_NODE_ROWS:
-    case WEIR_NODE_SLICES:
-        return "window";
-    case WEIR_NODE_SESSION:
-        return "open sessions";
-    case WEIR_NODE_OVER:
-        return "frames";
-    case WEIR_NODE_AGGREGATE:
-    case WEIR_NODE_PROBE:
-        return "aggregates";
-    case WEIR_NODE_JOIN:
-        return "join";
-    case WEIR_NODE_TOP:
-        return "top rows";
-    case WEIR_NODE_SNAPSHOT:
-        return "relation";
-    default:
-        return "stream function";
-    }
-}
-
-/* Whether it has state that the relations before it could not give it again. */
-static bool has_own_state(const weir_node *node)
-{
-    for (size_t e = 0; e < node->edges.count && !node->is_static; e++)
-        if (keeps_rows_of(node, e) && !node->edges.items[e].from->retracts)
-            return true;
-    return false;
-}
-
-typedef struct {
-    weir_arena *arena;
-    weir_strings phrases;
-    WEIR_LIST(const char *) queries;
-} losses;
-
-static void add_loss(losses *self, const char *noun, const char *query, bool only_if_first)
-{
-    const char *phrase = weir_arena_format(self->arena, "the %s of \"%s\"", noun, query);
-    for (size_t i = 0; i < self->phrases.count; i++)
-        if (strcasecmp(self->phrases.items[i], phrase) == 0 ||
-            (only_if_first && strcasecmp(self->queries.items[i], query) == 0))
-            return;
-    WEIR_PUSH(self->arena, self->phrases, phrase);
-    WEIR_PUSH(self->arena, self->queries, query);
-}
-
-/* What becomes of an earlier node. */
-typedef struct {
-    bool kept, waiting_rows_kept;
-} fate;
-
-static fate *fates_of(const weir_lineage *self, weir_arena *arena)
-{
-    fate *fates = WEIR_NEW(arena, fate, self->earlier->graph->nodes.count);
-    for (size_t n = 0; n < self->later->nodes.count; n++) {
-        const weir_node *node = self->later->nodes.items[n];
-        weir_descent own = weir_descent_of(self, node);
-        if (!own.ancestor)
-            continue;
-        bool carried = true;
-        for (size_t e = 0; e < node->edges.count; e++)
-            carried &= node->edges.items[e].from->retracts || weir_lineage_carries(self, node, e);
-        fates[own.ancestor->number].kept |= own.kept;
-        fates[own.ancestor->number].waiting_rows_kept |= carried;
-    }
-    return fates;
-}
-
-static bool reads_a_stream(const weir_node *node)
-{
-    for (size_t e = 0; e < node->edges.count; e++)
-        if (!node->edges.items[e].from->retracts && !node->edges.items[e].from->is_static &&
-            (node->kind != WEIR_NODE_SNAPSHOT || e == 0))
-            return node->columns.count > 0 || node->kind != WEIR_NODE_UNION;
-    return false;
-}
-
-weir_strings weir_lineage_losses(const weir_lineage *self, weir_arena *arena)
-{
-    losses found = {.arena = arena};
-    const fate *fates = fates_of(self, arena);
-    weir_nodes earlier = self->earlier->nodes, later = self->later->nodes;
-    for (size_t n = 0; n < earlier.count; n++) {
-        const weir_node *node = earlier.items[n];
-        if (!fates[node->number].kept && weir_node_state(node).what && !node->is_static &&
-            (has_own_state(node) || !has_query(self->later, node->query)))
-            add_loss(&found, noun_for(node), node->query, false);
-    }
-    for (size_t n = 0; n < later.count; n++) {
-        const weir_node *node = later.items[n];
-        if (weir_descent_of(self, node).kept || node->is_static ||
-            !has_query(self->earlier, node->query))
-            continue;
-        if (node->kind == WEIR_NODE_INPUT)
-            add_loss(&found, "place in the input", node->query, false);
-        else if (has_own_state(node))
-            add_loss(&found, noun_for(node), node->query, true);
-    }
-    for (size_t n = 0; n < earlier.count; n++) {
-        const weir_node *node = earlier.items[n];
-        if (!fates[node->number].waiting_rows_kept && rows_can_wait(self->earlier, node) &&
-            reads_a_stream(node) && has_query(self->later, node->query))
-            add_loss(&found, "tuples that wait for a slower input", node->query, true);
-    }
-    return found.phrases;
 }

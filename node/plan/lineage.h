@@ -60,3 +60,9 @@ static inline size_t weir_instances_of(const weir_staged *plan, const weir_node 
 
 /* Whether a relation's present rows can be read from the node's state. */
 bool weir_node_has_contents(const weir_node *node);
+/* Whether the node keeps rows of that edge, or what it has made of them. */
+bool weir_node_keeps_rows_of(const weir_node *node, size_t edge);
+/* Whether rows can wait on its edges at a cut, for an input that is further behind. */
+bool weir_node_rows_can_wait(const weir_staged *plan, const weir_node *node);
+/* Or an input of that name. */
+bool weir_staged_has_query(const weir_staged *plan, const char *name);

@@ -102,9 +102,9 @@ void weir_tracking_sweep(weir_map *map)
 /* A row's record has its weight in place of a time. */
 static void save_entry(const tracking *self, weir_map_entry *entry, weir_saving *saving)
 {
-    const void *payload = entry + 1;
+    void *payload = entry + 1;
     weir_record record = name_of(self, entry);
-    if (!self->of_rows) {
+    if (self->codec.save) {
         record.time = self->codec.save(self->codec.context, payload, saving);
     } else if (self->home.ranked) {
         const weir_rank *rank = payload;
@@ -158,7 +158,11 @@ static void begin_lap(weir_part *part)
 static void load_row(const tracking *self, void *group, const weir_record *record, weir_wire *value)
 {
     void *home = group ? (char *)group + self->home.offset : self->home.alone;
-    if (record->time == 0) {
+    if (self->codec.load) {
+        void *payload =
+            weir_map_put(self->map, (uintptr_t)home, record->row, weir_key_hash(record->row));
+        self->codec.load(self->codec.context, payload, record->time, value);
+    } else if (record->time == 0) {
         weir_wire_fail(value, "a row has no copies");
     } else if (self->home.ranked) {
         weir_rank *rank =
@@ -221,5 +225,6 @@ void weir_map_track_rows(weir_map *self, weir_parts *parts, weir_rows_home home)
     tracking *rows = track(self, parts);
     rows->of_rows = true;
     rows->home = home;
+    rows->codec = home.codec;
     rows->part.edge = home.edge;
 }

@@ -8,7 +8,7 @@
 typedef struct {
     void *context;
     /* Appends to `saving->value`, and returns the record's time. */
-    weir_time (*save)(void *context, const void *payload, weir_saving *saving);
+    weir_time (*save)(void *context, void *payload, weir_saving *saving);
     /* The payload is zeroed, unless another instance had the same key. */
     void (*load)(void *context, void *payload, weir_time time, weir_wire *value);
     bool ordered; /* they must be loaded in order of time */
@@ -25,6 +25,7 @@ typedef struct {
     void *alone;
     size_t edge;
     bool ranked;
+    weir_payload_codec codec; /* for entries that are neither, but have owners in the same way */
 } weir_rows_home;
 
 void weir_map_track_rows(weir_map *self, weir_parts *parts, weir_rows_home home);

@@ -130,8 +130,11 @@ static bool send_on_link(const engines *self, const worker *own, size_t drain, s
     if (!weir_instance_take(own->instance, drain, &batch, &progress))
         return false;
     const weir_link *link = &self->topology->links[link_id];
-    weir_dispatcher *dispatcher = weir_dispatcher_of_link(
-        link, own->index, self->topology->stages[link->to_stage].instance_count);
+    size_t receivers = self->topology->stages[link->to_stage].instance_count;
+    weir_dispatcher *dispatcher =
+        link->dispatch == WEIR_DISPATCH_CHOSEN
+            ? weir_dispatcher_parse(link->choice, &link->schema, receivers, NULL, &err)
+            : weir_dispatcher_of_link(link, own->index, receivers);
     assert_true(!batch || weir_dispatcher_deal(dispatcher, batch, &err));
     for (size_t w = 0; w < self->workers.count; w++) {
         const worker *receiver = &self->workers.items[w];

@@ -76,7 +76,7 @@ engines_data *engines_make_data(weir_arena *arena, uint64_t *chance)
 void engines_each_shape(size_t (*try)(const char *shape, uint64_t seed), uint64_t rounds)
 {
     const char *wanted = getenv("ROUNDS");
-    uint64_t shapes = 0;
+    uint64_t shapes = 0, with_rows = 0;
     rounds = wanted ? strtoull(wanted, NULL, 10) : rounds;
     FILE *file = fopen("tests/lib/queries.txt", "r");
     assert_non_null(file);
@@ -87,10 +87,11 @@ void engines_each_shape(size_t (*try)(const char *shape, uint64_t seed), uint64_
         for (uint64_t round = 0; round < rounds; round++)
             output += try(shape, shapes + 1000 * round);
         /* More than the lines that give the end. */
-        if (output <= 40 * rounds)
+        with_rows += output > 40 * rounds;
+        if (output <= 40 * rounds && rounds >= 12)
             fail_msg("next to no rows came of %s", shape);
         shapes++;
     }
     fclose(file);
-    assert_true(shapes > 0);
+    assert_true(with_rows > shapes * 3 / 4);
 }

@@ -1,0 +1,315 @@
+/* What a changed plan keeps, gives at the switch, and says that it loses. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/time.h"
+#include "tests/lib/engines.h"
+#include "tests/lib/tuples.h"
+#include "tests/lib/unit.h"
+
+enum { SEEDS = 12 };
+#define SWITCH (20 * WEIR_SECOND)
+
+typedef struct {
+    weir_arena *arena;
+    uint64_t chance;
+    const engines_data *data;
+} trial;
+
+static trial begin(uint64_t seed)
+{
+    trial self = {weir_arena_new(), seed, NULL};
+    self.data = engines_make_data(self.arena, &self.chance);
+    return self;
+}
+
+static engines_plan plan_of(trial *self, const char *cql, const char *dispatch)
+{
+    return (engines_plan){cql, 1 + tuples_roll(&self->chance, 4), dispatch};
+}
+
+static engines *start(trial *self, engines_plan plan)
+{
+    engines_options options = {.data = self->data, .readers = 2, .durable = true, .crashing = true};
+    options.batch_rows = 1 + tuples_roll(&self->chance, 8);
+    options.seed = self->chance;
+    return engines_new(options, plan);
+}
+
+/* The output of a plan that runs from start to end, and perhaps its size at the switch. */
+static const char *unchanged(const trial *self, const char *cql, size_t *at_switch)
+{
+    engines *run = engines_new((engines_options){.data = self->data, .batch_rows = 100},
+                               (engines_plan){.cql = cql});
+    if (at_switch) {
+        engines_run_through(run, SWITCH);
+        *at_switch = strlen(engines_output(run, 0));
+    }
+    engines_finish(run);
+    const char *output = weir_arena_format(self->arena, "%s", engines_output(run, 0));
+    engines_destroy(&run);
+    return output;
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* What the lines of a CHANGES add up to, sorted. None may take back a row that is not there. */
+static const char *relation_of(weir_arena *arena, const char *changes)
+{
+    WEIR_LIST(const char *) rows = {0};
+    for (const char *line = changes; *line && *line != 'e'; line = strchr(line, '\n') + 1) {
+        const char *op = line + strcspn(line, "id"), *values = strchr(op, ',');
+        const char *row = weir_arena_text(arena, values, strcspn(values, "\n"));
+        size_t at = 0;
+        while (*op == 'd' && at < rows.count && strcmp(rows.items[at], row) != 0)
+            at++;
+        if (*op == 'i')
+            WEIR_PUSH(arena, rows, row);
+        else if (at == rows.count)
+            fail_msg("%s is deleted, but is not there", row);
+        else
+            rows.items[at] = rows.items[--rows.count];
+    }
+    if (rows.count > 0)
+        qsort(rows.items, rows.count, sizeof *rows.items, by_text);
+    const char *all = "";
+    for (size_t i = 0; i < rows.count; i++)
+        all = weir_arena_format(arena, "%s%s\n", all, rows.items[i]);
+    return all;
+}
+
+/* Each has a threshold, and loses nothing when that changes. */
+static const char *const relations[] = {
+    "SELECT k, COUNT(*) AS n FROM s [RANGE 15] GROUP BY k HAVING COUNT(*) > #",
+    "SELECT k, SUM(v) AS n FROM s GROUP BY k HAVING SUM(v) > # ORDER BY n LIMIT 2",
+    "SELECT k, SUM(v + #) AS n FROM c GROUP BY k",
+    "SELECT k, MAX(v) AS high FROM s [PARTITION BY k ROWS 3] WHERE g >= # GROUP BY k",
+    "SELECT a.k, b.n FROM s [RANGE 9] a LEFT JOIN (SELECT k, COUNT(*) AS n FROM t [RANGE 12] "
+    "GROUP BY k HAVING COUNT(*) > #) b ON a.k = b.k",
+    "SELECT a.k, b.v FROM s [RANGE 9] a LEFT JOIN t [ROWS 5] b ON a.k = b.k WHERE COALESCE(b.v, 9) "
+    "> #",
+    "SELECT c.k, d.v FROM c JOIN d ON c.g = d.g WHERE d.v > #",
+    "SELECT k, v FROM c WHERE v > # UNION ALL SELECT k, MIN(v) FROM s [RANGE 12] GROUP BY k",
+    "SELECT k, v FROM (SELECT k, v FROM s [RANGE 20] ORDER BY v LIMIT 6) WHERE v > -#",
+    "SELECT k, COUNT(*) AS n FROM s [RANGE 12 SLIDE 4] GROUP BY k HAVING COUNT(*) > #",
+    "SELECT c.k, COUNT(*) AS n FROM s [RANGE 12 SLIDE 4] a JOIN c ON a.g = c.g GROUP BY c.k HAVING "
+    "COUNT(*) > #",
+    "SELECT k, MAX(v) AS high FROM s [RANGE 15] GROUP BY k ORDER BY high LIMIT 1#",
+};
+
+static const char *with(weir_arena *arena, const char *wrapper, const char *query, int threshold)
+{
+    int at = (int)strcspn(query, "#");
+    return weir_arena_format(arena, "REGISTER QUERY n %s (%.*s%d%s);", wrapper, at, query,
+                             threshold, query + at + 1);
+}
+
+static void changes_add_up_to_the_new_relation(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < WEIR_LENGTH(relations); i++) {
+        size_t seen = 0;
+        for (uint64_t seed = 0; seed < SEEDS; seed++) {
+            trial self = begin(seed + 100 * i);
+            const char *last = with(self.arena, "CHANGES", relations[i], 1);
+            engines *run =
+                start(&self, plan_of(&self, with(self.arena, "CHANGES", relations[i], 0), NULL));
+            engines_run(run, tuples_roll(&self.chance, 20));
+            engines_change(run, plan_of(&self, with(self.arena, "CHANGES", relations[i], 2), NULL));
+            engines_run(run, tuples_roll(&self.chance, 10));
+            const char *losses = engines_change(run, plan_of(&self, last, NULL));
+            bool in_time = !strstr(engines_output(run, 0), "ends");
+            engines_finish(run);
+            const char *expected = relation_of(self.arena, unchanged(&self, last, NULL));
+            const char *got = relation_of(self.arena, engines_output(run, 0));
+            if (*losses || (in_time && strcmp(got, expected) != 0))
+                fail_msg("seed %" PRIu64 " of %s: %s\n%s\nfor\n%s", seed, last, losses, got,
+                         expected);
+            seen += in_time && *expected;
+            engines_destroy(&run);
+            weir_arena_destroy(&self.arena);
+        }
+        assert_true(seen > 0);
+    }
+}
+
+/* Up to the switch the output is the earlier plan's, and from then on the later one's. */
+static void check_switch(uint64_t seed, const char *earlier, const char *later)
+{
+    trial self = begin(seed);
+    size_t before, after;
+    const char *old = unchanged(&self, earlier, &before), *new = unchanged(&self, later, &after);
+    engines *run = start(&self, plan_of(&self, earlier, NULL));
+    engines_run_through(run, SWITCH);
+    assert_string_equal(engines_change(run, plan_of(&self, later, NULL)), "");
+    engines_finish(run);
+    if (strtoll(strstr(new, "ends at ") + strlen("ends at "), NULL, 10) > SWITCH)
+        engines_expect(run, 0,
+                       weir_arena_format(self.arena, "%.*s%s", (int)before, old, new + after));
+    engines_destroy(&run);
+    weir_arena_destroy(&self.arena);
+}
+
+static void a_new_threshold_keeps_every_window(void **state)
+{
+    (void)state;
+    weir_arena *arena = weir_arena_new();
+    for (size_t i = 0; i < WEIR_LENGTH(relations); i++)
+        for (uint64_t seed = 0; seed < SEEDS / 3; seed++)
+            check_switch(seed + 100 * i, with(arena, "RSTREAM[4]", relations[i], 0),
+                         with(arena, "RSTREAM[4]", relations[i], 2));
+    weir_arena_destroy(&arena);
+}
+
+static void an_added_query_sees_the_tables_as_they_stand(void **state)
+{
+    (void)state;
+    static const char old[] =
+        "REGISTER QUERY totals SELECT g, SUM(v) AS a, MIN(x) AS b FROM t GROUP BY g ORDER BY a "
+        "LIMIT 3;"
+        "REGISTER QUERY o SELECT s.k, c.k AS ck, d.k AS dk, a FROM s, c, d, totals r WHERE s.g = "
+        "c.g AND s.g = d.g AND s.g = r.g;";
+    weir_arena *arena = weir_arena_new();
+    const char *later =
+        weir_arena_format(arena,
+                          "%s REGISTER QUERY n SELECT s.v, c.x, d.v AS dv, b FROM s, c, d, totals "
+                          "r WHERE s.g = c.g AND s.v = d.g AND s.g = r.g;",
+                          old);
+    for (uint64_t seed = 0; seed < 2 * (uint64_t)SEEDS; seed++)
+        check_switch(seed, old, later);
+    weir_arena_destroy(&arena);
+}
+
+static void check_rescaling(const char *cql, const char *dispatch)
+{
+    size_t output = 0;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        trial self = begin(seed);
+        engines *run = start(&self, plan_of(&self, cql, dispatch));
+        for (int i = 0; i < 4; i++) {
+            engines_run(run, tuples_roll(&self.chance, 20));
+            assert_string_equal(engines_change(run, plan_of(&self, cql, dispatch)), "");
+        }
+        engines_finish(run);
+        engines_expect(run, 0, unchanged(&self, cql, NULL));
+        output += strlen(engines_output(run, 0));
+        engines_destroy(&run);
+        weir_arena_destroy(&self.arena);
+    }
+    assert_true(output > 100 * (size_t)SEEDS);
+}
+
+static void state_follows_the_hash_that_a_user_chose(void **state)
+{
+    (void)state;
+    check_rescaling("REGISTER QUERY n SELECT g, k, MAX(v) AS high FROM s [RANGE 9] GROUP BY g, k;",
+                    "hash(k)");
+    check_rescaling(
+        "REGISTER QUERY n SELECT k, COUNT(DISTINCT v) AS n FROM s [RANGE 8 SLIDE 4] GROUP BY k;",
+        "hash(k)");
+    check_rescaling("REGISTER QUERY n SELECT s.k, c.v FROM s JOIN c ON s.g = c.g;", "hash(k)");
+}
+
+static void stream_functions_are_rescaled(void **state)
+{
+    (void)state;
+    check_rescaling("REGISTER STREAM FUNCTION silence RETURNS (k VARCHAR, heard TIMESTAMP) FROM "
+                    "'examples/silence.so';"
+                    "REGISTER QUERY n silence[4 SECONDS, 'k'](s);",
+                    NULL);
+    check_rescaling(
+        "REGISTER STREAM FUNCTION gap RETURNS (g INT, ns BIGINT) FROM 'tests/plugins/gap.so';"
+        "REGISTER QUERY gaps gap(s);"
+        "REGISTER QUERY n SELECT SUM(ns) AS total, COUNT(*) AS n FROM gaps [RANGE 7];",
+        NULL);
+}
+
+static void losses_are_named(void **state)
+{
+    (void)state;
+#define HOURLY(what) "REGISTER QUERY n SELECT k, " what " GROUP BY k;"
+    static const struct {
+        const char *earlier, *later, *dispatch, *losses;
+    } changes[] = {
+        {HOURLY("SUM(v) FROM s [RANGE 9 SLIDE 9] WHERE x > 1"),
+         HOURLY("SUM(v) FROM s [RANGE 9 SLIDE 9] WHERE x > 2"), NULL, ""},
+        {HOURLY("SUM(v) FROM s [RANGE 9]"), HOURLY("SUM(v) AS a, MAX(v) FROM s [RANGE 9]"), NULL,
+         ""},
+        {HOURLY("SUM(v) FROM s [RANGE 9]"),
+         "REGISTER QUERY o SELECT k, SUM(v) FROM s [RANGE 9] GROUP BY k;", NULL, ""},
+        {HOURLY("SUM(v) FROM s [RANGE 9]"), HOURLY("SUM(v) FROM s [RANGE 8]"), NULL,
+         "the window of \"n\"\n"},
+        {HOURLY("SUM(v) FROM s"), HOURLY("MAX(v) FROM s"), NULL, "the aggregates of \"n\"\n"},
+        {"REGISTER QUERY n SELECT k FROM s;", HOURLY("SUM(v) FROM s [RANGE 8]"), NULL,
+         "the window of \"n\"\n"},
+        {HOURLY("SUM(v) FROM s [ROWS 9]"), "REGISTER QUERY o SELECT k FROM s;", NULL,
+         "the window of \"n\"\nthe aggregates of \"n\"\n"},
+        {"REGISTER QUERY n SELECT SUM(v) FROM s;", "REGISTER QUERY n SELECT SUM(v) FROM s;",
+         "hash(k)", "the aggregates of \"n\"\n"},
+    };
+    for (size_t i = 0; i < WEIR_LENGTH(changes); i++) {
+        trial self = begin(i);
+        engines *run = start(&self, (engines_plan){changes[i].earlier, 2, changes[i].dispatch});
+        engines_run(run, 10);
+        assert_string_equal(
+            engines_change(run, (engines_plan){changes[i].later, 3, changes[i].dispatch}),
+            changes[i].losses);
+        engines_finish(run);
+        engines_destroy(&run);
+        weir_arena_destroy(&self.arena);
+    }
+}
+
+/* Whatever is lost, what is left is a relation. */
+static size_t try_replacing(const char *shape, uint64_t seed)
+{
+    trial self = begin(seed);
+    engines *run = NULL;
+    for (int i = 0; i < 4; i++) {
+        const char *query = engines_make_query(self.arena, &self.chance, shape + (*shape == '?'));
+        engines_plan plan = plan_of(&self,
+                                    weir_arena_format(self.arena, "REGISTER QUERY n %s(%s);",
+                                                      *shape == '?' ? "CHANGES " : "", query),
+                                    NULL);
+        if (*shape != '?')
+            plan.cql = weir_arena_format(self.arena, "REGISTER QUERY n %s;", query);
+        if (run)
+            engines_change(run, plan);
+        else
+            run = start(&self, plan);
+        engines_run(run, tuples_roll(&self.chance, 20));
+    }
+    engines_finish(run);
+    const char *output = engines_output(run, 0);
+    if (*shape == '?' && !strstr(shape, "SLIDE"))
+        relation_of(self.arena, output);
+    size_t size = strlen(output);
+    engines_destroy(&run);
+    weir_arena_destroy(&self.arena);
+    return size;
+}
+
+static void other_windows_take_back_only_what_was_given(void **state)
+{
+    (void)state;
+    engines_each_shape(try_replacing, 3);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(changes_add_up_to_the_new_relation),
+        cmocka_unit_test(a_new_threshold_keeps_every_window),
+        cmocka_unit_test(an_added_query_sees_the_tables_as_they_stand),
+        cmocka_unit_test(state_follows_the_hash_that_a_user_chose),
+        cmocka_unit_test(stream_functions_are_rescaled),
+        cmocka_unit_test(losses_are_named),
+        cmocka_unit_test(other_windows_take_back_only_what_was_given),
+    };
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
