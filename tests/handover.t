@@ -30,7 +30,7 @@ trickle() {
     local next=0
     echo ts,site,n
     while [ ! -e enough ]; do
-        records $next $((next + 100)) | tail -n +2
+        records "$next" $((next + 100)) | tail -n +2
         next=$((next + 100))
         sleep 0.05
     done
@@ -131,7 +131,7 @@ wait_until has_restarted
 next=100
 gives_more() {
     next=$((next + 10))
-    records $((next - 10)) $next | "$WEIR" pub loose.r 2>/dev/null
+    records $((next - 10)) "$next" | "$WEIR" pub loose.r 2>/dev/null
     has_more_than seen.csv 110
 }
 ok "an at-most-once group goes on after a failure" wait_until gives_more

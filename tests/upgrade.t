@@ -1,5 +1,6 @@
 #!/bin/bash
 # A cluster that the first release left behind, with 450 records published, goes on under this one.
+# shellcheck disable=SC2317 # Functions are called through wait_until.
 # shellcheck source=tests/lib/cluster.sh
 . "$(dirname "$0")/lib/cluster.sh"
 export ADDRESS

@@ -80,7 +80,7 @@ static void put_scene(const weir_scene *scene, size_t from, size_t count, weir_b
     weir_wire_put_unsigned(out, scene->partition);
     weir_wire_put_signed(out, scene->time);
     weir_bytes_put(out, scene->text);
-    if (scene->kind != WEIR_SCENE_RECORDS)
+    if (!scene->records.batch)
         return;
     put_rows(&scene->records, from, count, out);
     weir_wire_put_unsigned(out, from ? 0 : scene->records.reject_count);

@@ -1,7 +1,5 @@
 #include "node/worker/log_port.h"
 
-#include "cascade/store.h"
-
 weir_log_port *weir_log_port_new(weir_share_site *site, weir_greeting greeting, weir_error *err)
 {
     if (!site->transport) {
@@ -35,11 +33,10 @@ bool weir_log_port_locate(weir_log_port *self, weir_transport *transport, const 
            weir_line_dial(&self->line, transport, address, err);
 }
 
-void weir_log_port_skip_ahead(weir_log_port *self, weir_arena *arena)
+void weir_log_port_ask(weir_log_port *self, weir_arena *arena, const char *word)
 {
     const char *text = self->greeting.text;
-    self->greeting.text =
-        text ? weir_arena_format(arena, "%s " WEIR_STORE_FROM_NOW, text) : WEIR_STORE_FROM_NOW;
+    self->greeting.text = text ? weir_arena_format(arena, "%s %s", text, word) : word;
 }
 
 void weir_log_port_acknowledge(weir_log_port *self, weir_time through)

@@ -18,7 +18,7 @@ bool weir_log_port_locate(weir_log_port *self, weir_transport *transport, const 
 /* If it is out of touch with its store, says so and returns true. */
 bool weir_log_port_waiting_for(const weir_log_port *self, weir_buffer *out);
 
-/* For a reader, before the log is located: it wants only what comes from now on. */
-void weir_log_port_skip_ahead(weir_log_port *self, weir_arena *arena);
+/* For a reader, before the log is located: adds one of cascade/store.h's words to its greeting. */
+void weir_log_port_ask(weir_log_port *self, weir_arena *arena, const char *word);
 /* For a reader, at any time. As much is passed on as has been read by then. */
 void weir_log_port_acknowledge(weir_log_port *self, weir_time through);

@@ -60,7 +60,8 @@ static bool move(weir_pump *pump, bool *moved, weir_error *err)
         return true;
     weir_batch *batch;
     weir_progress progress;
-    for (int i = 0; i < BATCHES_A_ROUND && weir_outlet_has_room(outlet) && take(self, &batch, &progress);
+    for (int i = 0;
+         i < BATCHES_A_ROUND && weir_outlet_has_room(outlet) && take(self, &batch, &progress);
          i++) {
         bool ok = weir_outlet_push(outlet, batch, progress, err);
         gauge->count += batch ? (int64_t)batch->count : 0;
@@ -71,7 +72,8 @@ static bool move(weir_pump *pump, bool *moved, weir_error *err)
         *moved = true;
     }
     weir_outlet_pace(outlet, weir_steady_time());
-    bool ended = weir_offtake_is_drained(&self->offtake) && weir_outlet_acknowledged(outlet) == WEIR_TIME_MAX;
+    bool ended = weir_offtake_is_drained(&self->offtake) &&
+                 weir_outlet_acknowledged(outlet) == WEIR_TIME_MAX;
     *moved |= ended != gauge->ended;
     gauge->ended = ended;
     return weir_line_send(&self->port->line, err);

@@ -327,8 +327,10 @@ weir_pump *weir_log_source_new(weir_share_site *site, weir_instance *instance, s
                          .last_row = WEIR_TIME_MIN};
     if (input->timing.mode == WEIR_TIMED_BY_COLUMN)
         self->crowd = weir_crowd_new(&input->timing, (weir_reject_handler){reject, self});
-    if (site->skips_ahead && !is_static(self))
-        weir_log_port_skip_ahead(port, site->arena);
+    /* A stream can start anywhere, but a table that lacks its first changes is wrong for good. */
+    if (input->is_table || site->skips_ahead)
+        weir_log_port_ask(port, site->arena,
+                          input->is_table ? WEIR_STORE_WHOLE : WEIR_STORE_FROM_NOW);
     if (resume(self, err))
         return &self->pump;
     destroy(&self->pump);

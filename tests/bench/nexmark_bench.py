@@ -21,7 +21,8 @@ def main() -> None:
     auctions("nexmark", events)
     Path("side.csv").write_text("key,value\n" + "".join(f"{key},v{key}\n" for key in range(10_000)))
     inputs = [f"--input={stream}={name}.csv" for stream, name in FILES.items()]
-    print(f"{events:,} events\n\n| Query | Does | Million rows per CPU-second | Rows out | Peak MB |")
+    print(f"{events:,} events\n")
+    print("| Query | Does | Million rows per CPU-second | Rows out | Peak MB |")
     print("|---|---|--:|--:|--:|")
     for query, title in re.findall(r"^-- (q\d+): (.*)", CQL.read_text(), re.MULTILINE):
         if sys.argv[2:] and query not in sys.argv[2:]:

@@ -17,11 +17,12 @@ FILES = 4
 STREAM = """REGISTER STREAM bids (auction BIGINT, name VARCHAR, price BIGINT,
                                   ts TIMESTAMP FORMAT 'epoch_ms') WITH (time = ts);
 """
-TOTALS = "SELECT {key}, COUNT(*) AS n, SUM(price) AS total, MAX(price) AS top FROM bids {window} GROUP BY {key}"
 
 
 def write_query(key: str, window: str, having: str = "") -> None:
-    Path("q.cql").write_text(f"{STREAM}REGISTER QUERY q {TOTALS.format(key=key, window=window)} {having};")
+    Path("q.cql").write_text(f"""{STREAM}REGISTER QUERY q
+        SELECT {key}, COUNT(*) AS n, SUM(price) AS total, MAX(price) AS top
+        FROM bids {window} GROUP BY {key} {having};""")
 
 
 def start() -> None:
@@ -32,15 +33,15 @@ def start() -> None:
 
 
 def keys() -> None:
-    """All the keys are live from early on. The output is filtered away, so as not to be measured."""
+    """All the keys are live from early on. The output is filtered away."""
     for count in (1000, 1_000_000):
         auctions("bids", 20_000_000 // SHRINK, count, 0, to=f"{count}.csv")
-    for key, window in [("auction", "[RANGE 1 DAY SLIDE 1 DAY]"), ("name", "[RANGE 1 DAY SLIDE 1 DAY]"),
-                        ("auction", "[UNBOUNDED]")]:
+    day = "[RANGE 1 DAY SLIDE 1 DAY]"
+    for key, window in [("auction", day), ("name", day), ("auction", "[UNBOUNDED]")]:
         write_query(key, window, "HAVING SUM(price) < 0")
         few, many = (best(2, "q.cql", f"{count}.csv") for count in (1000, 1_000_000))
-        print(f"by {key} over {window}: {few.cpu_s / few.read * 1e9:.0f} ns a tuple with 1,000 keys, "
-              f"{many.cpu_s / many.read * 1e9:.0f} with a million ({many.peak_mb:.0f} MB): "
+        print(f"by {key} over {window}: {few.cpu_s / few.read * 1e9:.0f} ns a tuple with 1,000 "
+              f"keys, {many.cpu_s / many.read * 1e9:.0f} with a million ({many.peak_mb:.0f} MB): "
               f"{many.cpu_s / few.cpu_s:.2f} times", flush=True)
 
 
@@ -57,10 +58,10 @@ def workers() -> None:
                 for count in ((0, 4) if hot else (0, 1, 2, 4))}
         if not hot:
             one, two = cost[1].wall_s - start_up, cost[2].wall_s - start_up
-            print(f"{cost[1].read:,} rows in {FILES} files: {one:.1f} s on one worker, {two:.1f} s on two: "
-                  f"{one / two:.2f} times the throughput")
-        print(f"with {hot}% on one key, four workers take {cost[4].cpu_s / cost[0].cpu_s:.2f} times "
-              f"the CPU of one process ({cost[0].cpu_s:.1f} s)", flush=True)
+            print(f"{cost[1].read:,} rows in {FILES} files: {one:.1f} s on one worker, {two:.1f} s "
+                  f"on two: {one / two:.2f} times the throughput")
+        print(f"with {hot}% on one key, four workers take {cost[4].cpu_s / cost[0].cpu_s:.2f} "
+              f"times the CPU of one process ({cost[0].cpu_s:.1f} s)", flush=True)
         for path in [*Path().glob("part*.csv"), Path("bids.csv")]:
             path.unlink()
 

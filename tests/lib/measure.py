@@ -1,4 +1,4 @@
-"""What the benchmarks of whole runs share: made-up auctions, and the cost of running weir on them."""
+"""What the benchmarks of whole runs share: made-up auctions, and the cost of a run."""
 import os
 import re
 import subprocess
@@ -19,14 +19,16 @@ class Cost(NamedTuple):
 
 def auctions(*arguments: object, to: str = os.devnull) -> None:
     with Path(to).open("wb") as out:
-        subprocess.run([BUILD / "tests/tools/auctions", *map(str, arguments)], stdout=out, check=True)
+        command = [str(word) for word in (BUILD / "tests/tools/auctions", *arguments)]
+        subprocess.run(command, stdout=out, check=True)
 
 
 def once(*arguments: str) -> Cost:
     """The peak is GNU time's, since a child of ours would start with our own."""
     began = time.monotonic()
     process = subprocess.Popen(["/usr/bin/time", "--format=%M", WEIR, "run", *arguments], text=True,
-                               stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+                               stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                               stderr=subprocess.PIPE)
     assert process.stderr
     said = process.stderr.read()
     _, process.returncode, usage = os.wait4(process.pid, 0)
