@@ -21,6 +21,7 @@ follow() {
     spawn "$WEIR" run q.cql "logs/app.log?follow=true&poll=10ms&linger=100ms$options" -o out.csv \
         --state state 2>>weir.log
 }
+# shellcheck disable=SC2317 # It is waited for.
 caught_up() {
     grep -qs ",$written\$" out.csv
 }

@@ -1,12 +1,11 @@
 #!/bin/bash
 # Kafka in and out, against librdkafka's mock cluster.
-# shellcheck source=tests/lib/tap.sh
-. "$(dirname "$0")/lib/tap.sh"
-. "$ROOT/tests/lib/hosts.sh"
+# shellcheck source=tests/lib/cluster.sh
+. "$(dirname "$0")/lib/cluster.sh"
 . "$ROOT/tests/lib/peers.sh"
 
 kafka=$WEIR_BUILD/tests/tools/kafka
-spawn "$kafka" serve in:3 live:1 keyed:2 once:1 plain:1 weir-progress:1 >mock.log
+spawn "$kafka" serve in:3 shared:4 live:1 keyed:2 once:1 plain:1 weir-progress:1 >mock.log
 mock=$pid
 wait_until has_lines mock.log 1
 brokers=$(<mock.log)
@@ -20,6 +19,7 @@ put() {
 numbers() {
     "$kafka" get "$brokers" "$1" 0 | cut -f2 | jq .n
 }
+# shellcheck disable=SC2317 # It is waited for.
 has_number() {
     numbers "$1" | grep -qx "$2"
 }
@@ -36,7 +36,7 @@ like "$status $err" '^2 .*not BROKERS/TOPIC' "and so is a missing topic"
 
 for partition in 0 1 2; do put in $partition $partition 3 2999; done
 echo '{"ts": 5000, "n": "many"}' | "$kafka" put "$brokers" in 1
-for workers in '' 2 5; do
+for workers in '' 4; do
     run "$WEIR" run q.cql "kafka://$brokers/in?follow=false" ${workers:+--workers $workers}
     is "$status $(tail -n +2 <<<"$out" | cut -d, -f3 | cmp - <(seq 0 2999) 2>&1)" "3 " \
         "partitions are merged by their clocks${workers:+, on $workers workers}"
@@ -56,6 +56,7 @@ like "$status $(numbers plain) $err" '^3 0 .*larger than message.max.bytes' "one
 relay() {
     spawn "$WEIR" run q.cql "kafka://$brokers/live" -o "kafka://$brokers/once" --state state "$@" 2>>relay.log
 }
+# shellcheck disable=SC2317 # It is waited for.
 commits() {
     "$kafka" get "$brokers" weir-progress 0 | awk -v through="$1" '$3 + 0 >= through * 1e9 { found = 1 } END { exit !found }'
 }
@@ -83,4 +84,25 @@ for _ in 1 2; do yes "$(printf '%10000s' '')" | head -n 400 | "$kafka" put "$bro
 run "$WEIR" run q.cql "kafka://$brokers/live" -o "kafka://$brokers/once" --state state
 like "$status $err" '^1 .*partition 0 no longer has offset' "offsets that were trimmed are never skipped"
 
-done_testing
+cat >cluster.conf <<END
+host a { address = "$ADDRESS" workers = 2 }
+group g { cql = "q.cql" parallelism = 2
+  input s { from = {"kafka://$brokers/shared"} }
+  output q { to = {"shared.csv"} } }
+END
+# more FROM
+more() {
+    for partition in 0 1 2 3; do put shared $partition $(($1 + partition)) 4 $(($1 + 999)); done
+    wait_until has_lines shared.csv $(($1 + 997))
+}
+"$WEIR" up >/dev/null
+more 0
+kill -KILL "$(host_field a '.workers[0].pid')"
+more 1000
+sed -i 's/parallelism = 2/parallelism = 3/' cluster.conf
+"$WEIR" deploy >/dev/null
+more 2000
+is "$(tail -n +2 shared.csv | cut -d, -f3 | cmp - <(seq 0 2995) 2>&1)" "" \
+    "a cluster shares the partitions, and keeps its offsets through a kill and a new parallelism"
+
+done_with_cluster

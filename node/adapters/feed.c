@@ -6,8 +6,8 @@
 
 #include "core/public.h"
 #include "node/adapters/lane.h"
-#include "node/adapters/tap_kind.h"
 #include "node/formats/columns.h"
+#include "node/formats/mark.h"
 
 struct weir_feed_host {
     weir_feed face;
@@ -101,7 +101,7 @@ static void pass_on(weir_feed_host *self)
         return;
     flush_lanes(self);
     self->position.size = 0;
-    weir_position_put(&self->position, self->mark.bytes, self->mark.size);
+    weir_mark_put_text(&self->position, (weir_text){self->mark.bytes, self->mark.size});
     weir_mark_put(&self->position, self->in_transaction);
     for (size_t i = 0; self->marks && i < self->lanes.count; i++)
         weir_lane_save(self->lanes.items[i], &self->position);
@@ -344,14 +344,14 @@ weir_feed *weir_feed_host_face(weir_feed_host *self)
 weir_text weir_feed_mark_in(weir_text position)
 {
     weir_cursor from = weir_cursor_on(position);
-    return weir_position_take(&from);
+    return weir_mark_take_text(&from);
 }
 
 bool weir_feed_host_before_open(weir_feed_host *self, weir_error *err)
 {
     forget(self);
     weir_cursor from = weir_cursor_on((weir_text){self->position.bytes, self->position.size});
-    weir_text marked = weir_position_take(&from);
+    weir_text marked = weir_mark_take_text(&from);
     self->mark.size = self->opening_mark.size = 0;
     if (marked.size) {
         weir_buffer_append(&self->mark, marked.bytes, marked.size);

@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "node/adapters/tap_kind.h"
+#include "node/formats/mark.h"
 
 bool weir_followed_is_pattern(const char *path)
 {
@@ -383,12 +383,13 @@ bool weir_followed_scan(weir_followed *self)
 /* Files that have not joined are found again from those before them, or by their time. */
 void weir_followed_save(const weir_followed *self, weir_buffer *out)
 {
+    weir_mark_put_text(out, weir_text_of(self->call->address));
     weir_mark_put(out, (uint64_t)self->scanned);
     weir_mark_put(out, self->partitions_made);
     for (const weir_followed_file *file = self->files; file; file = file->next) {
         if (!file->joined)
             continue;
-        weir_position_put(out, file->origin, strlen(file->origin));
+        weir_mark_put_text(out, weir_text_of(file->origin));
         uint64_t numbers[] = {
             file->inode,           (uint64_t)file->read.offset,
             file->read.sum,        (uint64_t)file->modified,
@@ -401,13 +402,27 @@ void weir_followed_save(const weir_followed *self, weir_buffer *out)
     }
 }
 
+/* After the URI has been changed. */
+static void drop_unmatched(weir_followed *self)
+{
+    glob_t matches = {0};
+    glob(self->call->address, GLOB_BRACE | GLOB_NOCHECK, NULL, &matches);
+    for (weir_followed_file *file = self->files, *next; file; file = next) {
+        next = file->next;
+        if (!is_listed(&matches, file->origin))
+            weir_followed_remove(self, file);
+    }
+    globfree(&matches);
+}
+
 bool weir_followed_restore(weir_followed *self, weir_text position)
 {
     weir_cursor from = weir_cursor_on(position);
+    weir_text path = weir_mark_take_text(&from);
     self->scanned = (weir_time)weir_mark_take(&from);
     self->partitions_made = (uint32_t)weir_mark_take(&from);
     while (!weir_cursor_done(&from)) {
-        weir_text origin = weir_position_take(&from);
+        weir_text origin = weir_mark_take_text(&from);
         weir_followed_file *file =
             add(self, weir_arena_text(self->scratch, origin.bytes, origin.size), 0);
         file->inode = weir_mark_take(&from);
@@ -422,6 +437,8 @@ bool weir_followed_restore(weir_followed *self, weir_text position)
         file->state = (weir_followed_state)weir_mark_take(&from);
         file->joined = true;
     }
+    if (weir_text_compare(path, weir_text_of(self->call->address)) != 0)
+        drop_unmatched(self);
     for (weir_followed_file *file = self->files; file; file = file->next)
         if (file->joined && !weir_followed_relocate(self, file))
             return false;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "core/log.h"
-#include "node/adapters/tap_kind.h"
+#include "node/formats/mark.h"
 
 enum { BATCH_BYTES = 256 << 10 };
 
@@ -154,22 +154,22 @@ void weir_lane_save(weir_lane *self, weir_buffer *out)
     if (self->reader && !self->saved.size)
         weir_reader_save(self->reader, &self->saved);
     weir_mark_put(out, self->number);
-    weir_position_put(out, self->name, strlen(self->name));
+    weir_mark_put_text(out, weir_text_of(self->name));
     weir_mark_put(out, self->line);
-    weir_position_put(out, self->saved.bytes, self->saved.size);
+    weir_mark_put_text(out, (weir_text){self->saved.bytes, self->saved.size});
 }
 
 weir_lane *weir_lane_restore(weir_cursor *from, weir_reader_setup setup, weir_events *out,
                              weir_error *err)
 {
     uint32_t number = (uint32_t)weir_mark_take(from);
-    weir_text name = weir_position_take(from);
+    weir_text name = weir_mark_take_text(from);
     char *terminated = weir_format("%.*s", (int)name.size, name.bytes);
     setup.name = terminated;
     weir_lane *self = weir_lane_new(number, &setup, out);
     free(terminated);
     self->line = weir_mark_take(from);
-    weir_text saved = weir_position_take(from);
+    weir_text saved = weir_mark_take_text(from);
     if (saved.size && !((self->reader = weir_reader_new(&self->setup, err)) &&
                         weir_reader_restore(self->reader, saved, err) && drain(self, err)))
         weir_lane_destroy(&self);

@@ -19,6 +19,7 @@ typedef struct {
 } tagged_transaction;
 
 struct weir_tap {
+    const weir_endpoint *endpoint;
     const weir_tap_kind *kind;
     void *state; /* NULL if it had ended before it was opened */
     weir_events events, run;
@@ -49,30 +50,46 @@ bool weir_tap_has_transactions(const weir_endpoint *endpoint, const weir_input *
            (adapter && adapter->has_transactions && adapter->has_transactions(endpoint->settings));
 }
 
-/* Takes this file's part of a position, and leaves the kind's. Returns false for another version.
- */
-static bool take_header(weir_text *position, bool *ended, tagged_transaction *transaction)
+/* What a position is good for. Within that, the adapter sees to it. */
+static const char *source_of(const weir_endpoint *endpoint)
+{
+    if (strcmp(endpoint->uri.scheme, "plugin") == 0)
+        return endpoint->name;
+    return endpoint->follow ? "a followed file" : endpoint->uri.scheme;
+}
+
+/* Takes this file's part of a position, and leaves the kind's. */
+static bool take_header(const weir_endpoint *endpoint, weir_text *position, bool *ended,
+                        tagged_transaction *transaction, weir_error *err)
 {
     weir_cursor from = weir_cursor_on(*position);
-    bool known = weir_mark_take(&from) == POSITION_VERSION;
+    if (weir_mark_take(&from) != POSITION_VERSION)
+        return weir_fail(err, "%s: the place to go on from was stored by another version of weir",
+                         endpoint->name);
+    weir_text source = weir_mark_take_text(&from);
+    if (weir_text_compare(source, weir_text_of(source_of(endpoint))) != 0) {
+        weir_fail(err, "%s: this is not the input that was being read: that was %s", endpoint->name,
+                  weir_quote(source).text);
+        return weir_error_hint(err, WEIR_CHANGED_INPUT_HINT);
+    }
     *ended = weir_mark_take(&from);
     transaction->open = weir_mark_take(&from);
     transaction->partition = (uint32_t)weir_mark_take(&from);
     transaction->id = weir_mark_take(&from);
     *position = weir_position_rest(from);
-    return known;
+    return true;
 }
 
 weir_tap *weir_tap_open(const weir_tap_setup *setup, weir_error *err)
 {
     weir_tap *self = weir_alloc(sizeof *self);
     weir_tap_setup inner = *setup;
+    self->endpoint = setup->endpoint;
     self->kind = setup->endpoint->input_plugin ? &weir_tap_plugin : &weir_tap_file;
     self->tagged = is_tagged(setup->endpoint, setup->reader.input);
     self->quiet_at = WEIR_TIME_MAX;
-    if (inner.position.size && !take_header(&inner.position, &self->ended, &self->transaction)) {
-        weir_fail(err, "%s: the place to go on from was stored by another version of weir",
-                  setup->endpoint->name);
+    if (inner.position.size &&
+        !take_header(self->endpoint, &inner.position, &self->ended, &self->transaction, err)) {
         weir_tap_destroy(&self);
     } else if (self->ended) {
         weir_events_push(&self->events, (weir_tap_event){.kind = WEIR_TAP_END});
@@ -242,6 +259,7 @@ bool weir_tap_has_position(const weir_tap *self)
 void weir_tap_position(const weir_tap *self, weir_buffer *out)
 {
     weir_mark_put(out, POSITION_VERSION);
+    weir_mark_put_text(out, weir_text_of(source_of(self->endpoint)));
     weir_mark_put(out, self->ended);
     weir_mark_put(out, self->transaction.open);
     weir_mark_put(out, self->transaction.partition);
@@ -253,6 +271,7 @@ void weir_tap_position(const weir_tap *self, weir_buffer *out)
 void weir_tap_release(weir_tap *self, weir_text position)
 {
     if (self->state && self->kind->release &&
-        take_header(&position, &(bool){0}, &(tagged_transaction){0}))
+        take_header(self->endpoint, &position, &(bool){0}, &(tagged_transaction){0},
+                    &(weir_error){0}))
         self->kind->release(self->state, position);
 }

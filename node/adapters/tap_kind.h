@@ -20,22 +20,7 @@ typedef struct {
 
 extern const weir_tap_kind weir_tap_file, weir_tap_plugin;
 
-/* Positions are made of numbers, as marks are, and of these. */
-static inline void weir_position_put(weir_buffer *out, const void *bytes, size_t size)
-{
-    weir_mark_put(out, size);
-    if (size)
-        weir_buffer_append(out, bytes, size);
-}
-
-static inline weir_text weir_position_take(weir_cursor *from)
-{
-    uint64_t size = weir_mark_take(from);
-    weir_text text = {from->at, WEIR_MIN(size, (uint64_t)(from->end - from->at))};
-    from->at += text.size;
-    return text;
-}
-
+/* Positions are made of numbers and texts, as marks are. */
 static inline weir_text weir_position_rest(weir_cursor from)
 {
     return (weir_text){from.at, (size_t)(from.end - from.at)};

@@ -1,13 +1,10 @@
 /* node/adapters/tap_plugin.c: a tap on an input adapter of weir.h. The adapter runs on a thread of
  * its own, where its records are decoded too, and runs of events cross over in a bounded queue. */
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
+#include "coordination/thread.h"
 #include "core/log.h"
 #include "node/adapters/call.h"
 #include "node/adapters/feed.h"
@@ -38,7 +35,6 @@ typedef struct {
     const weir_endpoint *endpoint;
     mailbox *shared;
     pthread_t thread;
-    bool started;
     weir_buffer position; /* the tap's thread's */
 
     /* The adapter's thread's. */
@@ -69,7 +65,7 @@ static void publish(void *context, weir_events *events, weir_text position)
     box->health = CONNECTED;
     pthread_mutex_unlock(&box->lock);
     if (first)
-        eventfd_write(box->ready, 1);
+        weir_bell_ring(box->ready);
 }
 
 static void report(plugin_tap *self, const weir_error *error, bool fatal)
@@ -79,7 +75,7 @@ static void report(plugin_tap *self, const weir_error *error, bool fatal)
     box->error = *error;
     box->health = fatal ? FAILED : RETRYING;
     pthread_mutex_unlock(&box->lock);
-    eventfd_write(box->ready, 1);
+    weir_bell_ring(box->ready);
     if (!fatal && strcmp(self->logged.message, error->message) != 0)
         weir_log(WEIR_LOG_WARNING, "%s: %s; trying again", self->endpoint->name, error->message);
     self->logged = *error;
@@ -171,7 +167,7 @@ static void destroy(void *state)
 {
     plugin_tap *self = state;
     mailbox *box = self->shared;
-    if (self->started) {
+    if (self->call) {
         weir_call_interrupt(self->call);
         pthread_mutex_lock(&box->lock);
         box->stopping = true;
@@ -184,8 +180,7 @@ static void destroy(void *state)
         weir_events_free(&first->events);
         free(first);
     }
-    if (box->ready >= 0)
-        close(box->ready);
+    close(box->ready);
     pthread_cond_destroy(&box->changed);
     pthread_mutex_destroy(&box->lock);
     weir_buffer_free(&box->released);
@@ -197,21 +192,6 @@ static void destroy(void *state)
     free(self);
 }
 
-static bool start(plugin_tap *self, weir_error *err)
-{
-    self->shared->ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    /* Signals are for the engine's thread, whose sleep they must end. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int status = self->shared->ready < 0 ? errno : pthread_create(&self->thread, NULL, work, self);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    self->started = status == 0;
-    errno = status;
-    return self->started ||
-           weir_fail_errno(err, "%s: could not start a thread", self->endpoint->name);
-}
-
 static void *open_tap(const weir_tap_setup *setup, weir_error *err)
 {
     plugin_tap *self = weir_alloc(sizeof *self);
@@ -219,16 +199,18 @@ static void *open_tap(const weir_tap_setup *setup, weir_error *err)
     pthread_mutex_init(&box->lock, NULL);
     pthread_cond_init(&box->changed, NULL);
     STAILQ_INIT(&box->runs);
-    box->ready = -1;
+    box->ready = weir_bell_new();
     self->endpoint = setup->endpoint;
     if (setup->position.size)
         weir_buffer_append(&self->position, setup->position.bytes, setup->position.size);
     self->feed = weir_feed_host_new(setup, publish, self);
     self->call = weir_call_new(setup->endpoint, err);
-    if (self->call && start(self, err))
-        return self;
-    destroy(self);
-    return NULL;
+    if (!self->call) {
+        destroy(self);
+        return NULL;
+    }
+    self->thread = weir_thread_start(work, self);
+    return self;
 }
 
 static bool pump(void *state, weir_events *out, bool *moved, weir_error *err)
@@ -247,7 +229,7 @@ static bool pump(void *state, weir_events *out, bool *moved, weir_error *err)
         if (box->bytes <= MOST_QUEUED_BYTES / 2)
             pthread_cond_signal(&box->changed);
     } else {
-        eventfd_read(box->ready, &(eventfd_t){0});
+        weir_bell_silence(box->ready);
     }
     pthread_mutex_unlock(&box->lock);
     if (!first)

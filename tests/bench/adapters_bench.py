@@ -23,7 +23,7 @@ def cpu_seconds(uri: str, feed: Callable[[], None] = lambda: None) -> float:
         assert weir.stdout and any(line.endswith(b",-1\n") for line in weir.stdout)
         os.kill(weir.pid, 15)
         usage = os.wait4(weir.pid, 0)[2]
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def send(port: int) -> None:

@@ -203,6 +203,29 @@ static void old_rotations_are_read_only_if_the_glob_names_them(void **state)
     }
 }
 
+static void a_changed_glob_keeps_its_place_in_the_files_that_still_match(void **state)
+{
+    (void)state;
+    append("a.csv", "a,1\n");
+    append("b.csv", "b,2\n");
+    tapping *it = tapping_new(STREAM, "*.csv" OPTIONS);
+    tapping_start(it);
+    tapping_await_rows(it, 2);
+    tapping_stop(it);
+    append("a.csv", "a,3\n");
+    append("b.csv", "b,4\n");
+    weir_error err;
+    assert_true(weir_endpoint_for_input(it->arena, "b*.csv" OPTIONS, &it->endpoint, &err));
+    tapping_start(it);
+    tapping_await_rows(it, 3);
+    assert_string_equal(values(it), "a|1 b|2 b|4 ");
+    tapping_stop(it);
+    assert_true(weir_endpoint_for_input(it->arena, "generate:", &it->endpoint, &err));
+    tapping_start(it);
+    assert_contains(values(it), "not the input that was being read");
+    tapping_destroy(&it);
+}
+
 static void starting_at_the_end_keeps_the_header(void **state)
 {
     (void)state;
@@ -316,6 +339,7 @@ int main(void)
         IN_FOLDER(the_hole_that_a_writer_leaves_is_skipped),
         IN_FOLDER(a_glob_finds_new_files_and_follows_renamed_ones),
         IN_FOLDER(old_rotations_are_read_only_if_the_glob_names_them),
+        IN_FOLDER(a_changed_glob_keeps_its_place_in_the_files_that_still_match),
         IN_FOLDER(starting_at_the_end_keeps_the_header),
         cmocka_unit_test(no_rotation_or_restart_gives_a_gap_or_a_repeat),
     };

@@ -9,6 +9,8 @@
 
 enum { MESSAGES_AT_ONCE = 4096, BYTES_AT_ONCE = 1 << 20, WAIT_MS = 200 };
 
+#define START_AFRESH "start from nothing, with \"weir deploy --reset GROUP\" or a new --state"
+
 typedef struct {
     weir_kafka_settings common;
     int from;
@@ -55,6 +57,7 @@ typedef struct {
     partition *partitions; /* all of the topic's, by number */
     int32_t count;
     weir_time discover_at;
+    char *subject; /* the topic and the share, which a position is good for */
     weir_buffer position;
 } consumer;
 
@@ -74,6 +77,7 @@ static void grow(consumer *self, int32_t count)
 static void mark(consumer *self, weir_feed *feed)
 {
     self->position.size = 0;
+    weir_mark_put_text(&self->position, weir_text_of(self->subject));
     weir_mark_put(&self->position, (uint64_t)self->count);
     for (int32_t p = 0; p < self->count; p++) {
         if (!is_mine(feed, p))
@@ -85,9 +89,15 @@ static void mark(consumer *self, weir_feed *feed)
     feed->mark(feed, self->position.bytes, self->position.size);
 }
 
-static void restore(consumer *self, const weir_feed *feed)
+static bool restore(weir_adapter_call *call, consumer *self, const weir_feed *feed)
 {
     weir_cursor from = weir_cursor_on((weir_text){feed->position.bytes, feed->position.size});
+    weir_text subject = weir_mark_take_text(&from);
+    if (subject.size && weir_text_compare(subject, weir_text_of(self->subject)) != 0) {
+        call->fail(call, "the stored offsets are of %.*s, and not of %s", (int)subject.size,
+                   subject.bytes, self->subject);
+        return call->hint(call, "put the URI back, or " START_AFRESH);
+    }
     grow(self, (int32_t)weir_mark_take(&from));
     for (int32_t p = 0; p < self->count; p++) {
         if (!is_mine(feed, p))
@@ -95,6 +105,7 @@ static void restore(consumer *self, const weir_feed *feed)
         self->partitions[p].next = (int64_t)weir_mark_take(&from) + RD_KAFKA_OFFSET_BEGINNING;
         self->partitions[p].finished = weir_mark_take(&from);
     }
+    return true;
 }
 
 static bool skip_to_end(consumer *self, int32_t number)
@@ -147,8 +158,10 @@ static bool open_consumer(weir_adapter_call *call, weir_feed *feed)
 {
     consumer *self = call->state = weir_alloc(sizeof *self);
     const input_settings *given = call->settings;
-    restore(self, feed);
-    return weir_kafka_open(&self->client, call, RD_KAFKA_CONSUMER, weir_kafka_topic_of(call), usual,
+    self->subject = weir_format("share %u of %u of \"%s\"", feed->share + 1, feed->share_count,
+                                weir_kafka_topic_of(call));
+    return restore(call, self, feed) &&
+           weir_kafka_open(&self->client, call, RD_KAFKA_CONSUMER, weir_kafka_topic_of(call), usual,
                            needed) &&
            discover(self, feed, !feed->position.size && (given->from || feed->from_now));
 }
@@ -161,6 +174,7 @@ static void close_consumer(weir_adapter_call *call)
             rd_kafka_consume_stop(self->client.topic, p);
     weir_kafka_close(&self->client);
     weir_buffer_free(&self->position);
+    free(self->subject);
     free(self->partitions);
     free(self);
 }
@@ -190,8 +204,7 @@ static bool take(consumer *self, weir_feed *feed, const rd_kafka_message_t *mess
         strcasestr(rd_kafka_message_errstr(message), "out of range")) {
         call->fail(call, "partition %d no longer has offset %" PRId64 ", which was to be read next",
                    message->partition, it->next);
-        return call->hint(call, "the topic was trimmed or made anew; start from nothing, with "
-                                "\"weir deploy --reset GROUP\" or a new --state");
+        return call->hint(call, "the topic was trimmed or made anew; " START_AFRESH);
     }
     return weir_kafka_fail(&self->client, "read", message->err);
 }
