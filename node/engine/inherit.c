@@ -3,6 +3,7 @@
  * several pipes meet, and the instances of a stage that is fed by links are all at one time. */
 #include "node/engine/deal.h"
 #include "node/engine/estate.h"
+#include "node/plan/fingerprint.h"
 #include "node/state/backlog.h"
 
 typedef struct {
@@ -278,9 +279,31 @@ static weir_batch *contents_of(heir *self, weir_cell *cell)
     return rows;
 }
 
-/* Brings a new pipe up to where its producer is, if that is kept. */
-static void prime(heir *self, weir_pipe *pipe, const weir_node *producer)
+/* Whether a node of an added query reads a stream whose partitions each stopped at their own time.
+ * It then starts where the furthest had, so that it sees only whole instants. If so, returns the
+ * earlier node that gave that stream. */
+static const weir_node *ragged_source(const weir_lineage *lineage, const weir_node *node,
+                                      size_t edge)
 {
+    const weir_node *from = weir_node_base(node->edges.items[edge].from);
+    weir_descent source = weir_descent_of(lineage, from);
+    bool ragged = source.kept && from->spread.as_read && !from->retracts;
+    return ragged && weir_descent_of(lineage, node).added && !weir_descent_of(lineage, node).kept
+               ? source.ancestor
+               : NULL;
+}
+
+/* Brings a new pipe up to where its producer is, if that is kept. */
+static void prime(heir *self, weir_pipe *pipe, const weir_node *node, size_t edge)
+{
+    const weir_node *producer = node->edges.items[edge].from;
+    const weir_node *ragged = ragged_source(&self->lineage, node, edge);
+    for (size_t i = 0; ragged && i < weir_instances_of(self->lineage.earlier, ragged); i++) {
+        const weir_cell_image *image = weir_estate_cell(&self->estate, ragged, i);
+        weir_progress own = image ? image->progress : WEIR_PROGRESS_START;
+        pipe->progress.through = WEIR_MAX(pipe->progress.through, WEIR_MIN(own.through, own.end));
+        pipe->overlap = WEIR_OVERLAP_DROP;
+    }
     if (!weir_descent_of(&self->lineage, producer).kept)
         return;
     weir_cell *cell = self->by_node[producer->number];
@@ -307,7 +330,7 @@ static void inherit_cell(heir *self, weir_cell *cell)
         restart(self, cell);
     for (size_t e = 0; node->kind != WEIR_NODE_EXCHANGE && e < node->edges.count; e++)
         if (!weir_lineage_carries(&self->lineage, node, e))
-            prime(self, &cell->inputs[e], node->edges.items[e].from);
+            prime(self, &cell->inputs[e], node, e);
 }
 
 /* The earlier node whose drains this one's goes on from, or NULL. */
@@ -321,7 +344,7 @@ static void inherit_drain(heir *self, weir_pipe *pipe, const weir_node *node)
 {
     const weir_node *ancestor = earlier_drain(&self->lineage, node);
     if (!ancestor) {
-        prime(self, pipe, weir_node_source(node));
+        prime(self, pipe, node, 0);
         return;
     }
     const weir_node *source = weir_node_source(ancestor);
@@ -355,6 +378,16 @@ bool weir_instance_inherit(weir_instance *self, const weir_plan *earlier, const 
     return !own.estate.failed;
 }
 
+static bool looks_back_at(const weir_lineage *lineage, const weir_node *node, size_t stage)
+{
+    for (size_t e = 0; e < node->edges.count; e++) {
+        const weir_node *ragged = ragged_source(lineage, node, e);
+        if (ragged && ragged->stage == stage)
+            return true;
+    }
+    return false;
+}
+
 static bool hears(const weir_instance *self, const weir_lineage *lineage, const weir_node *earlier,
                   size_t stage, size_t index)
 {
@@ -373,11 +406,12 @@ bool weir_instance_descends(const weir_instance *self, const weir_plan *earlier,
     bool descends = false;
     for (size_t i = 0; i < self->cell_count; i++) {
         const weir_node *node = self->cells[i].site.node;
-        descends |= weir_lineage_restarts(&lineage, node) ||
+        descends |= weir_lineage_restarts(&lineage, node) || looks_back_at(&lineage, node, stage) ||
                     hears(self, &lineage, weir_descent_of(&lineage, node).ancestor, stage, index);
     }
     for (size_t i = 0; i < self->drain_nodes.count; i++) {
         const weir_node *drain = earlier_drain(&lineage, self->drain_nodes.items[i]);
+        descends |= looks_back_at(&lineage, self->drain_nodes.items[i], stage);
         descends |= drain && hears(self, &lineage, weir_node_source(drain), stage, index);
     }
     weir_arena_destroy(&arena);

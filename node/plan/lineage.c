@@ -262,12 +262,27 @@ static void choose_kept(weir_lineage *self, weir_arena *arena)
     }
 }
 
+static void mark_added(weir_lineage *self, weir_arena *arena)
+{
+    weir_nodes outputs = {0};
+    for (size_t n = 0; n < self->later->nodes.count; n++) {
+        weir_node *node = self->later->nodes.items[n];
+        self->by_node[node->number].added = true;
+        if (node->kind == WEIR_NODE_OUTPUT && weir_descent_of(self, node).ancestor)
+            WEIR_PUSH(arena, outputs, node);
+    }
+    weir_nodes needed = weir_graph_needed(self->later->graph, arena, outputs);
+    for (size_t n = 0; n < needed.count; n++)
+        self->by_node[needed.items[n]->number].added = false;
+}
+
 weir_lineage weir_lineage_of(const weir_staged *earlier, const weir_staged *later,
                              weir_arena *arena)
 {
     weir_lineage self = {earlier, later, WEIR_NEW(arena, weir_descent, later->graph->nodes.count)};
     find_ancestors(&self, arena);
     choose_kept(&self, arena);
+    mark_added(&self, arena);
     return self;
 }
 

@@ -13,6 +13,7 @@ typedef struct {
      * source is. */
     const weir_node *ancestor;
     bool kept;
+    bool added; /* no output of the earlier plan needs it */
 } weir_descent;
 
 typedef struct {

@@ -87,23 +87,11 @@ static bool reads_a_stream(const weir_node *node)
     return false;
 }
 
-/* An added query loses nothing by starting empty. */
-static weir_nodes behind_earlier_outputs(const weir_lineage *self, weir_arena *arena)
-{
-    weir_nodes outputs = {0};
-    for (size_t n = 0; n < self->later->nodes.count; n++) {
-        weir_node *node = self->later->nodes.items[n];
-        if (node->kind == WEIR_NODE_OUTPUT && weir_descent_of(self, node).ancestor)
-            WEIR_PUSH(arena, outputs, node);
-    }
-    return weir_graph_needed(self->later->graph, arena, outputs);
-}
-
 weir_strings weir_lineage_losses(const weir_lineage *self, weir_arena *arena)
 {
     losses found = {.arena = arena};
     const fate *fates = fates_of(self, arena);
-    weir_nodes earlier = self->earlier->nodes, later = behind_earlier_outputs(self, arena);
+    weir_nodes earlier = self->earlier->nodes, later = self->later->nodes;
     for (size_t n = 0; n < earlier.count; n++) {
         const weir_node *node = earlier.items[n];
         if (!fates[node->number].kept && weir_node_state(node).what && !node->is_static &&
@@ -112,7 +100,8 @@ weir_strings weir_lineage_losses(const weir_lineage *self, weir_arena *arena)
     }
     for (size_t n = 0; n < later.count; n++) {
         const weir_node *node = later.items[n];
-        if (weir_descent_of(self, node).kept || node->is_static)
+        weir_descent own = weir_descent_of(self, node);
+        if (own.kept || own.added || node->is_static)
             continue;
         if (node->kind == WEIR_NODE_INPUT && weir_staged_has_query(self->earlier, node->query))
             add_loss(&found, "place in the input", node->query, false);

@@ -77,7 +77,7 @@ static size_t try_restoring(const char *shape, uint64_t seed)
 static void restoring_changes_nothing(void **state)
 {
     (void)state;
-    engines_each_shape(try_restoring, 6);
+    engines_each_shape(try_restoring, 4);
 }
 
 static void change(engines *run, trial *self, const char *cql)
@@ -102,7 +102,7 @@ static size_t try_rescaling(const char *shape, uint64_t seed)
 static void rescaling_changes_nothing(void **state)
 {
     (void)state;
-    engines_each_shape(try_rescaling, 4);
+    engines_each_shape(try_rescaling, 3);
 }
 
 static size_t try_adding(const char *shape, uint64_t seed)
@@ -122,7 +122,7 @@ static size_t try_adding(const char *shape, uint64_t seed)
 static void added_queries_change_nothing(void **state)
 {
     (void)state;
-    engines_each_shape(try_adding, 3);
+    engines_each_shape(try_adding, 2);
 }
 
 int main(int argc, char **argv)

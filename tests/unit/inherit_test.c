@@ -183,6 +183,24 @@ static void an_added_query_sees_the_tables_as_they_stand(void **state)
     weir_arena_destroy(&arena);
 }
 
+static void an_added_query_starts_with_a_whole_instant(void **state)
+{
+    (void)state;
+    static const char later[] =
+        "REGISTER QUERY o SELECT k FROM s; REGISTER QUERY n SELECT k, v FROM s;";
+    for (uint64_t seed = 0; seed < 2 * (uint64_t)SEEDS; seed++) {
+        trial self = begin(seed);
+        engines *run = start(&self, plan_of(&self, "REGISTER QUERY o SELECT k FROM s;", NULL));
+        engines_run(run, 8);
+        assert_string_equal(engines_change(run, plan_of(&self, later, NULL)), "");
+        engines_finish(run);
+        const char *whole = unchanged(&self, later, NULL), *got = engines_output(run, 0);
+        engines_expect(run, 0, strstr(whole, weir_arena_text(self.arena, got, strcspn(got, ","))));
+        engines_destroy(&run);
+        weir_arena_destroy(&self.arena);
+    }
+}
+
 static void check_rescaling(const char *cql, const char *dispatch)
 {
     size_t output = 0;
@@ -304,6 +322,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(changes_add_up_to_the_new_relation),
         cmocka_unit_test(a_new_threshold_keeps_every_window),
         cmocka_unit_test(an_added_query_sees_the_tables_as_they_stand),
+        cmocka_unit_test(an_added_query_starts_with_a_whole_instant),
         cmocka_unit_test(state_follows_the_hash_that_a_user_chose),
         cmocka_unit_test(stream_functions_are_rescaled),
         cmocka_unit_test(losses_are_named),
