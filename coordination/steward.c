@@ -23,10 +23,30 @@ struct weir_steward {
     /* The thread's. `others` may be NULL. */
     weir_gateway *client, *peer, *others;
     weir_etcd *etcd;
+    pid_t newcomer;   /* the last process of a member that has never served, or 0 */
+    int64_t grace_ns; /* what the next one will be given */
+    weir_time grace_ends_at;
 
     pthread_mutex_t mutex;
     json_t *wishes; /* the peers that are wanted and alive, or NULL unless the manager leads */
 };
+
+/* A new member is silent until it has replayed the others' log, and if it is killed meanwhile its
+ * successor starts from nothing. So each of those is given more than twice as long as the last. */
+static bool may_be_catching_up(weir_steward *self)
+{
+    if (weir_member_has_served(self->settings)) {
+        self->grace_ns = 0;
+        return false;
+    }
+    pid_t pid = self->slot->pid;
+    if (pid && pid != self->newcomer) {
+        self->newcomer = pid;
+        self->grace_ends_at = weir_steady_time() + self->grace_ns;
+        self->grace_ns = WEIR_MIN(2 * self->grace_ns + self->settings->restart.hung_ns, WEIR_HOUR);
+    }
+    return weir_steady_time() < self->grace_ends_at;
+}
 
 /* A member that is starting serves no client until there is a quorum, and is not to blame for that.
  * One that stays silent while the others serve has hung, or has founded a cluster of its own.
@@ -36,8 +56,9 @@ static bool probe(weir_steward *self)
     bool serves = weir_gateway_probe(self->client, "/version", PROBE_PATIENCE);
     if (serves && !weir_member_has_served(self->settings))
         weir_member_mark_served(self->settings);
-    if (serves || (weir_gateway_probe(self->peer, "/version", PROBE_PATIENCE) &&
-                   !(self->others && weir_gateway_probe(self->others, "/version", PROBE_PATIENCE))))
+    if (may_be_catching_up(self) || serves ||
+        (weir_gateway_probe(self->peer, "/version", PROBE_PATIENCE) &&
+         !(self->others && weir_gateway_probe(self->others, "/version", PROBE_PATIENCE))))
         self->slot->pulse = true;
     return serves;
 }
