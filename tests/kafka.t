@@ -5,7 +5,7 @@
 . "$ROOT/tests/lib/peers.sh"
 
 kafka=$WEIR_BUILD/tests/tools/kafka
-spawn "$kafka" serve in:3 shared:4 live:1 keyed:2 once:1 plain:1 weir-progress:1 >mock.log
+spawn "$kafka" serve changes:1 in:3 shared:4 live:1 keyed:2 once:1 plain:1 weir-progress:1 >mock.log
 mock=$pid
 wait_until has_lines mock.log 1
 brokers=$(<mock.log)
@@ -42,6 +42,17 @@ for workers in '' 4; do
         "partitions are merged by their clocks${workers:+, on $workers workers}"
 done
 like "$err" '/in partition 1:1000: ' "a reject is named by partition and offset"
+
+cat >table.cql <<'END'
+REGISTER TABLE accounts (id INT, balance INT, PRIMARY KEY (id)) WITH (time = arrival, format = 'debezium');
+REGISTER QUERY total ISTREAM (SELECT SUM(balance) AS total, MAX(balance) AS most FROM accounts);
+END
+printf '{"op": "%s", "after": {"id": %d, "balance": %d}, "source": {"txId": %d, "ts_ms": %d}}\n' \
+    c 1 50 1 1000 c 2 50 1 1000 u 1 20 2 2000 u 2 80 2 2000 | "$kafka" put "$brokers" changes 0
+spawn "$WEIR" run table.cql "kafka://$brokers/changes" >total.csv 2>/dev/null
+wait_until has_lines total.csv 3
+is "$(cut -d, -f2- total.csv | xargs)" "total,most 100,50 100,80" "a transaction from Debezium is one instant"
+crash "$pid"
 
 records 0 700 >in.csv
 run "$WEIR" run q.cql in.csv -o "kafka://$brokers/keyed?key=site"

@@ -136,6 +136,20 @@ static novelty compare(const weir_followed *self, const family *kin, int fd)
     return NEWS;
 }
 
+/* For one that cannot be unpacked, all there is to go by is that it keeps its original's time. */
+static bool is_packed_from_open(const weir_followed *self, const family *kin,
+                                const weir_generation *rotation)
+{
+    struct stat status;
+    for (const weir_followed_file *file = self->files; file; file = file->next)
+        if (file->fd >= 0 && strcmp(file->origin, kin->origin) == 0 &&
+            fstat(file->fd, &status) == 0 && status.st_nlink == 0 &&
+            weir_modified_time(&status) == weir_modified_time(&rotation->status) &&
+            !weir_rotated_can_unpack(rotation->path))
+            return true;
+    return false;
+}
+
 /* Sets *fd to -1 unless it is news. */
 static bool open_rotation(weir_followed *self, const family *kin, const weir_generation *rotation,
                           int *fd, novelty *found)
@@ -147,7 +161,8 @@ static bool open_rotation(weir_followed *self, const family *kin, const weir_gen
     weir_error err;
     *fd = weir_rotated_open(rotation, &err);
     if (*fd < 0)
-        return self->call->retry(self->call, "%s", err.message);
+        return is_packed_from_open(self, kin, rotation) ||
+               self->call->retry(self->call, "%s", err.message);
     bool renamed =
         rotation->status.st_ino == kin->sought && !weir_rotated_is_compressed(rotation->path);
     *found = renamed ? NEWS : compare(self, kin, *fd);

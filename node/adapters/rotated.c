@@ -53,6 +53,12 @@ bool weir_rotated_is_compressed(const char *name)
     return *packing_of(name);
 }
 
+bool weir_rotated_can_unpack(const char *name)
+{
+    const char *packing = packing_of(name);
+    return !*packing || strcmp(packing, ".gz") == 0 || strcmp(packing, ".zst") == 0;
+}
+
 static bool is_joint(char byte)
 {
     return byte == '.' || byte == '-' || byte == '_';
@@ -199,7 +205,7 @@ static bool unpack_zstd(int fd, weir_file *out, char *space, weir_error *err)
 static int unpack(int fd, const char *packing, weir_error *err)
 {
     bool gzip = strcmp(packing, ".gz") == 0;
-    if (!gzip && strcmp(packing, ".zst") != 0) {
+    if (!weir_rotated_can_unpack(packing)) {
         weir_fail(err, "only gzip and zstd are unpacked");
         return -1;
     }

@@ -20,6 +20,7 @@ weir_time weir_modified_time(const struct stat *status);
 /* The size of the shortest name, past that size, of which `name` could be a rotation; or 0. */
 size_t weir_rotated_stem(const char *name, size_t longer_than);
 bool weir_rotated_is_compressed(const char *name);
+bool weir_rotated_can_unpack(const char *name);
 
 typedef struct {
     const char *path;

@@ -26,10 +26,12 @@ struct weir_tap {
     char *name; /* of the last event */
     bool pumped, begun, ended;
 
+    bool busy; /* it gave nothing, but is worth asking again at once */
+
     bool tagged;
-    tagged_transaction transaction;
-    weir_time quiet_at; /* the steady time at which silence commits, or sends a heartbeat */
+    tagged_transaction transaction; /* its partition is the one that sends heartbeats too */
     bool has_partition;
+    weir_time quiet_at; /* the steady time at which silence commits, or sends a heartbeat */
 };
 
 static bool is_tagged(const weir_endpoint *endpoint, const weir_input *input)
@@ -80,23 +82,27 @@ static bool take_header(const weir_endpoint *endpoint, weir_text *position, bool
     return true;
 }
 
+static bool start(weir_tap *self, weir_tap_setup setup, weir_error *err)
+{
+    if (setup.position.size &&
+        !take_header(self->endpoint, &setup.position, &self->ended, &self->transaction, err))
+        return false;
+    if (!self->ended)
+        return (self->state = self->kind->open(&setup, err)) != NULL;
+    weir_events_push(&self->events, (weir_tap_event){.kind = WEIR_TAP_END});
+    self->pumped = self->begun = true;
+    return true;
+}
+
 weir_tap *weir_tap_open(const weir_tap_setup *setup, weir_error *err)
 {
     weir_tap *self = weir_alloc(sizeof *self);
-    weir_tap_setup inner = *setup;
     self->endpoint = setup->endpoint;
     self->kind = setup->endpoint->input_plugin ? &weir_tap_plugin : &weir_tap_file;
     self->tagged = is_tagged(setup->endpoint, setup->reader.input);
     self->quiet_at = WEIR_TIME_MAX;
-    if (inner.position.size &&
-        !take_header(self->endpoint, &inner.position, &self->ended, &self->transaction, err)) {
+    if (!start(self, *setup, err))
         weir_tap_destroy(&self);
-    } else if (self->ended) {
-        weir_events_push(&self->events, (weir_tap_event){.kind = WEIR_TAP_END});
-        self->pumped = self->begun = true;
-    } else if (!(self->state = self->kind->open(&inner, err))) {
-        weir_tap_destroy(&self);
-    }
     return self;
 }
 
@@ -205,13 +211,10 @@ static bool refill(weir_tap *self, weir_error *err)
         self->pumped |= moved;
         take_run(self);
     }
-    if (moved && weir_events_are_empty(&self->events))
-        self->quiet_at = WEIR_TIME_MIN;
-    else if (!self->tagged)
-        self->quiet_at = WEIR_TIME_MAX;
-    else if (moved || self->quiet_at == WEIR_TIME_MIN || self->quiet_at == WEIR_TIME_MAX)
+    self->busy = moved;
+    if (self->tagged && moved)
         self->quiet_at = weir_steady_time() + QUIET_NS;
-    else if (weir_steady_time() >= self->quiet_at)
+    else if (self->tagged && weir_steady_time() >= self->quiet_at)
         hear_silence(self);
     return true;
 }
@@ -243,7 +246,7 @@ weir_time weir_tap_deadline(const weir_tap *self)
 {
     if (self->ended)
         return WEIR_TIME_MAX;
-    return self->quiet_at == WEIR_TIME_MIN ? weir_steady_time() : self->quiet_at;
+    return self->busy ? weir_steady_time() : self->quiet_at;
 }
 
 bool weir_tap_waiting_for(const weir_tap *self, weir_buffer *out)
