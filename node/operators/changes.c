@@ -23,9 +23,9 @@ bool weir_changes_reserve(weir_changes *self, uint64_t more)
         weir_fail_at(step->err, step->site->node->span,
                      "\"%s\" has more results at one instant than fit in the memory budget",
                      step->site->node->query);
-        return weir_error_hint(step->err,
-                               "see that each join has a condition that matches few rows, "
-                               "or raise the budget");
+        weir_error_hint(step->err, "see that each join has a condition that matches few rows, "
+                                   "or raise the budget");
+        return false;
     }
     self->capacity =
         WEIR_MAX(self->count + more, WEIR_MAX(2 * self->capacity, (size_t)FIRST_CAPACITY));

@@ -174,10 +174,12 @@ static void place_union(distributor *self, weir_node *node, weir_edge *edges)
         parallel &= edges[e].from->spread.parallel;
         as_read &= edges[e].from->spread.as_read;
     }
+    /* Readers may be more or fewer than the instances of other stages. */
+    bool mixed = !as_read && self->job->readers;
     for (size_t e = 0; e < node->edges.count; e++) {
-        if (!parallel || (!as_read && node->columns.count == 0))
+        if (!parallel || (mixed && node->columns.count == 0))
             gather(self, &edges[e]);
-        else if (!as_read && edges[e].from->spread.as_read)
+        else if (mixed && edges[e].from->spread.as_read)
             scatter(self, &edges[e], node->columns);
     }
 }
