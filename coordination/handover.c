@@ -52,6 +52,23 @@ static void take_over(const weir_deployment *group, weir_transaction *out)
     weir_transaction_delete_under(out, WEIR_KEY_REPORTS, group->name);
 }
 
+/* For each input, the latest time at which any worker has paused it. */
+static json_t *latest_times(const weir_registry *registry, const weir_deployment *group)
+{
+    json_t *latest = json_array(), *boot;
+    const char *worker;
+    json_object_foreach (json_object_get(group->placement.value, "workers"), worker, boot) {
+        const json_t *report = weir_deployment_news(group, registry, WEIR_KEY_REPORTS, worker);
+        WEIR_JSON_EACH (time, json_object_get(report, "times")) {
+            if (time_index == json_array_size(latest))
+                json_array_append_new(latest, json_integer(WEIR_TIME_MIN));
+            json_t *own = json_array_get(latest, time_index);
+            json_integer_set(own, WEIR_MAX(json_integer_value(own), json_integer_value(time)));
+        }
+    }
+    return latest;
+}
+
 bool weir_handover_tend(const weir_registry *registry, const weir_deployment *group,
                         weir_transaction *out)
 {
@@ -64,12 +81,13 @@ bool weir_handover_tend(const weir_registry *registry, const weir_deployment *gr
     guard(group, out);
     if (group->ancestor.value)
         weir_transaction_delete(out, WEIR_KEY_ANCESTORS, group->name);
-    else if (cut)
+    else if (cut && json_object_get(group->cut.value, "times"))
         take_over(group, out);
     else
-        weir_transaction_put(
-            out, WEIR_KEY_CUTS, group->name,
-            json_pack("{sI sI}", "placement", group->epoch, "change", group->change.revision));
+        weir_transaction_put(out, WEIR_KEY_CUTS, group->name,
+                             json_pack("{sI sI so*}", "placement", group->epoch, "change",
+                                       group->change.revision, "times",
+                                       cut ? latest_times(registry, group) : NULL));
     return true;
 }
 

@@ -2,7 +2,8 @@
  * functions.
  *
  *   1. `deploy` or `scale` writes the record that is wanted as a **change**.
- *   2. Once every instance is level with its consumers, the leader calls a **cut**.
+ *   2. Once every instance is level with its consumers, the leader calls a **cut**. The inputs
+ *      pause, and the leader then names a time for each: that of the partition that is furthest on.
  *   3. Once each has a checkpoint of that cut, the leader makes the change the group's record, and
  *      keeps the old job as its **ancestor**. The new generation inherits from those checkpoints.
  *   4. Once each new instance has a checkpoint of its own, the ancestor goes.

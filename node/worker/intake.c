@@ -177,7 +177,9 @@ weir_feeder weir_feeder_start(const weir_share_site *site, weir_instance *instan
                         .instance = instance,
                         .feed = feed,
                         .batch_rows = batch_rows ? (size_t)batch_rows : SIZE_MAX};
-    self.through = site->checkpointer ? weir_feeder_position(&self) : WEIR_TIME_MIN;
+    site->reached[feed] =
+        site->checkpointer ? weir_instance_feed_position(instance, feed) : WEIR_PROGRESS_START;
+    self.through = site->reached[feed].through;
     return self;
 }
 
@@ -186,9 +188,28 @@ weir_time weir_feeder_position(const weir_feeder *self)
     return weir_instance_feed_position(self->instance, self->feed).through;
 }
 
+static weir_time goal_of(const weir_feeder *self)
+{
+    const weir_port *port = &weir_instance_feeds(self->instance, &(size_t){0})[self->feed];
+    return self->site->goals ? self->site->goals[port->id] : WEIR_TIME_MIN;
+}
+
 static bool is_wanted(const weir_feeder *self)
 {
-    return !self->site->frozen && weir_instance_wants(self->instance, self->feed);
+    return (!self->site->frozen || self->through < goal_of(self)) && !self->is_withholding &&
+           weir_instance_wants(self->instance, self->feed);
+}
+
+/* Rows past a goal wait in the feed unused, and the next generation reads them again. */
+static void push(weir_feeder *self, weir_batch **batch_p, weir_progress progress)
+{
+    self->is_withholding = self->site->frozen && progress.through > goal_of(self);
+    self->withheld = progress;
+    if (self->is_withholding)
+        progress = (weir_progress){WEIR_MAX(goal_of(self), self->through), WEIR_TIME_MAX};
+    self->through = self->withheld.through;
+    self->site->reached[self->feed] = progress;
+    weir_instance_push(self->instance, self->feed, batch_p, progress);
 }
 
 static void push_piece(weir_feeder *self)
@@ -208,8 +229,7 @@ static void push_piece(weir_feeder *self)
     } else {
         self->batch = NULL;
     }
-    self->through = progress.through;
-    weir_instance_push(self->instance, self->feed, &piece, progress);
+    push(self, &piece, progress);
 }
 
 bool weir_feeder_ready(const weir_feeder *self)
@@ -219,6 +239,10 @@ bool weir_feeder_ready(const weir_feeder *self)
 
 bool weir_feeder_resume(weir_feeder *self, bool *moved)
 {
+    if (self->is_withholding && !self->site->frozen) {
+        push(self, &(weir_batch *){NULL}, self->withheld);
+        *moved = true;
+    }
     if (!self->batch || !is_wanted(self))
         return weir_feeder_ready(self);
     push_piece(self);

@@ -63,6 +63,8 @@ typedef struct {
     size_t next;
     weir_progress progress; /* where the feed will be once they have */
     weir_time through;      /* where it is */
+    weir_progress withheld; /* what the feed has not been told, for the sake of a cut */
+    bool is_withholding;
 } weir_feeder;
 
 weir_feeder weir_feeder_start(const weir_share_site *site, weir_instance *instance, size_t feed);
@@ -78,5 +80,5 @@ weir_time weir_feeder_position(const weir_feeder *self);
 
 static inline bool weir_feeder_closed(const weir_feeder *self)
 {
-    return self->through == WEIR_TIME_MAX;
+    return self->through == WEIR_TIME_MAX && !self->is_withholding;
 }

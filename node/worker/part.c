@@ -95,6 +95,30 @@ static void list_hindered(const weir_part *self, json_t *instances)
                                          "waiting_for", weir_json_string(self->hindrance)));
 }
 
+/* To free. Each input's time is the record's, or else the least there is. */
+static weir_time *read_goals(const weir_part *self, const json_t *times, size_t *count)
+{
+    weir_plan_inputs(self->group->plan, count);
+    weir_time *goals = weir_alloc((*count + 1) * sizeof *goals);
+    for (size_t i = 0; i < *count; i++)
+        goals[i] =
+            json_array_get(times, i) ? json_integer_value(json_array_get(times, i)) : WEIR_TIME_MIN;
+    return goals;
+}
+
+static json_t *times_paused(const weir_part *self)
+{
+    size_t count;
+    weir_time *goals = read_goals(self, NULL, &count);
+    EACH_TENANT (one, self)
+        weir_resident_raise_goals(one->ledger.resident, goals);
+    json_t *times = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(times, json_integer(goals[i]));
+    free(goals);
+    return times;
+}
+
 static void report(weir_part *self)
 {
     milestones reached = self->reached = survey(self);
@@ -111,6 +135,8 @@ static void report(weir_part *self)
         json_pack("{sI sb si si sI sO* so so}", "epoch", self->placement, "finished",
                   reached.finished, "founded", reached.founded, "level", reached.level, "cut",
                   reached.cut, "error", failure, "instances", instances, "inputs", inputs);
+    if (reached.cut && self->group)
+        json_object_set_new(news, "times", times_paused(self));
     /* The session's thread takes it, and so it must share nothing. */
     if (!json_equal(news, self->reported))
         weir_session_record(self->home->session, WEIR_KEY_REPORTS, self->key, json_deep_copy(news));
@@ -352,13 +378,16 @@ void weir_part_follow(weir_part *self, const weir_deployment *deployment)
     self->cut = weir_handover_cut(deployment);
     if (placed_anew && !self->failure && !self->hindrance)
         follow_placement(self, deployment);
+    const json_t *times = self->cut ? json_object_get(deployment->cut.value, "times") : NULL;
+    weir_time *goals = times && self->group ? read_goals(self, times, &(size_t){0}) : NULL;
     EACH_TENANT (one, self) {
         weir_error err;
         if (one->ledger.resident && !weir_resident_follow(one->ledger.resident, &err))
             fail(one, &err);
         if (one->ledger.resident)
-            weir_resident_cut(one->ledger.resident, (uint64_t)self->cut);
+            weir_resident_cut(one->ledger.resident, (uint64_t)self->cut, goals);
     }
+    free(goals);
     if (placed_anew)
         report(self);
     if (placed_anew && !json_object_get(self->reported, "error"))

@@ -10,6 +10,9 @@
 #include "node/worker/log_port.h"
 
 #define USUAL_INTERVAL WEIR_SECOND
+/* A partition that is quiet may never reach its goal, and then changes plan at a time of its own.
+ */
+#define GOAL_PATIENCE (2 * WEIR_SECOND)
 
 struct weir_resident {
     weir_pump pump;
@@ -25,8 +28,11 @@ struct weir_resident {
     weir_checkpointer *checkpointer; /* from then on */
 
     uint64_t cut;
-    bool halted;   /* for that cut, and its checkpoint has been demanded */
-    bool finished; /* likewise for the end */
+    weir_time *goals;
+    weir_time give_up_at; /* a steady time: on the goals, unless its inputs come further */
+    weir_time behind;     /* where the slowest of them was then */
+    bool halted;          /* for that cut, and its checkpoint has been demanded */
+    bool finished;        /* likewise for the end */
     bool stopped;
 };
 
@@ -109,13 +115,39 @@ static bool is_running(const weir_resident *self)
     return !self->diary || (self->checkpointer && weir_checkpointer_is_founded(self->checkpointer));
 }
 
+/* The earliest time of a feed that is short of its input's goal, or WEIR_TIME_MAX. */
+static weir_time shortfall(const weir_resident *self)
+{
+    const weir_share_site *site = weir_share_site_of(self->share);
+    size_t count;
+    const weir_port *feeds = weir_instance_feeds(self->instance, &count);
+    weir_time least = WEIR_TIME_MAX;
+    for (size_t i = 0; i < count; i++)
+        if (feeds[i].kind == WEIR_PORT_INPUT && site->reached[i].through < self->goals[feeds[i].id])
+            least = WEIR_MIN(least, site->reached[i].through);
+    return least;
+}
+
+static bool is_pursuing_goals(weir_resident *self)
+{
+    weir_time behind = shortfall(self), now = weir_steady_time();
+    if (behind != self->behind || !weir_instance_is_still(self->instance))
+        self->give_up_at = now + GOAL_PATIENCE;
+    self->behind = behind;
+    if (behind != WEIR_TIME_MAX && now < self->give_up_at)
+        return true;
+    weir_share_site_of(self->share)->goals = NULL;
+    return false;
+}
+
 /* Its inputs freeze between instants. Once its senders have halted too and it has run dry, it
  * halts its receivers, and takes the checkpoint that the next generation will inherit. */
 static bool make_cut(weir_resident *self)
 {
     weir_share_site *site = weir_share_site_of(self->share);
     site->frozen = self->cut && weir_instance_prepare_snapshot(self->instance);
-    if (!site->frozen || self->halted || !weir_harness_is_halted(self->harness, self->cut) ||
+    if (!site->frozen || !self->goals || self->halted || (site->goals && is_pursuing_goals(self)) ||
+        !weir_harness_is_halted(self->harness, self->cut) ||
         !weir_instance_is_still(self->instance))
         return false;
     weir_harness_halt(self->harness, self->cut);
@@ -162,6 +194,8 @@ static void prepare_wait(weir_pump *pump, weir_wait *wait)
         weir_loop_wait(self->loop, wait);
     if (self->checkpointer)
         weir_wait_until(wait, weir_checkpointer_deadline(self->checkpointer));
+    if (weir_share_site_of(self->share)->goals)
+        weir_wait_until(wait, self->give_up_at);
 }
 
 static bool done(const weir_pump *pump)
@@ -240,14 +274,41 @@ weir_pump *weir_resident_pump(weir_resident *self)
     return &self->pump;
 }
 
-void weir_resident_cut(weir_resident *self, uint64_t number)
+void weir_resident_cut(weir_resident *self, uint64_t number, const weir_time *goals)
 {
     if (number == self->cut || !self->harness || !self->checkpointer)
         return;
+    weir_share_site *site = weir_share_site_of(self->share);
+    size_t count;
+    weir_plan_inputs(site->group->plan, &count);
     self->cut = number;
     self->halted = false;
+    self->give_up_at = weir_steady_time() + GOAL_PATIENCE;
+    site->goals = self->goals = goals ? WEIR_NEW(site->arena, weir_time, count) : NULL;
+    for (size_t i = 0; goals && i < count; i++)
+        self->goals[i] = goals[i];
+    site->frozen &= goals != NULL; /* so that a feed is told all that an earlier cut withheld */
     weir_harness_halt(self->harness, 0);
     weir_instance_stretch(self->instance, number != 0);
+}
+
+/* An instance has used an input as far as its slowest partition, or if all have ended, its last. */
+void weir_resident_raise_goals(const weir_resident *self, weir_time *goals)
+{
+    const weir_progress *reached = weir_share_site_of(self->share)->reached;
+    size_t count;
+    const weir_port *feeds = weir_instance_feeds(self->instance, &count);
+    for (size_t i = 0; i < count; i++) {
+        weir_progress all = {WEIR_TIME_MAX, WEIR_TIME_MIN};
+        if (feeds[i].kind != WEIR_PORT_INPUT)
+            continue;
+        for (size_t j = 0; j < count; j++)
+            if (feeds[j].kind == WEIR_PORT_INPUT && feeds[j].id == feeds[i].id)
+                all = (weir_progress){WEIR_MIN(all.through, reached[j].through),
+                                      WEIR_MAX(all.end, reached[j].end)};
+        weir_time used = WEIR_MIN(all.through, all.end);
+        goals[feeds[i].id] = WEIR_MAX(goals[feeds[i].id], used);
+    }
 }
 
 weir_resident_status weir_resident_report(const weir_resident *self)
@@ -256,7 +317,8 @@ weir_resident_status weir_resident_report(const weir_resident *self)
     return (weir_resident_status){
         .founded = founded,
         .level = founded && weir_checkpointer_is_level(self->checkpointer),
-        .cut = self->halted && weir_checkpointer_is_satisfied(self->checkpointer),
+        .cut = self->goals ? self->halted && weir_checkpointer_is_satisfied(self->checkpointer)
+                           : self->cut && weir_share_site_of(self->share)->frozen,
         .linked = self->harness ? weir_harness_count(self->harness) : (weir_harness_counts){0},
     };
 }

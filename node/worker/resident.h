@@ -36,13 +36,17 @@ weir_pump *weir_resident_pump(weir_resident *self);
 
 /* Looks everything up in the atlas again. It fails if a log that it reads has been reset. */
 bool weir_resident_follow(weir_resident *self, weir_error *err);
-/* Takes part in the cut with that number, or with 0 in none. */
-void weir_resident_cut(weir_resident *self, uint64_t number);
+/* Takes part in the cut with that number, or with 0 in none. With no `goals`, its inputs only
+ * pause. With one for each of the plan's inputs, which are copied, they go on to those times first.
+ */
+void weir_resident_cut(weir_resident *self, uint64_t number, const weir_time *goals);
+/* Raises each input's time to that at which this instance has paused it, if it reads it. */
+void weir_resident_raise_goals(const weir_resident *self, weir_time *goals);
 
 typedef struct {
     bool founded; /* it needs nothing from the generation before */
     bool level;   /* no consumer has more than it has given, so a cut could be made here */
-    bool cut;     /* its checkpoint for the cut counts */
+    bool cut;     /* it has paused, or if there are goals, its checkpoint for the cut counts */
     weir_harness_counts linked;
 } weir_resident_status;
 

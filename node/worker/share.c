@@ -215,6 +215,8 @@ weir_share *weir_share_new(const weir_share_setup *setup, weir_loop *loop, weir_
         destroy(&self->pump);
         return NULL;
     }
+    weir_instance_feeds(self->instance, &count);
+    self->site.reached = WEIR_NEW(self->site.arena, weir_progress, count);
     weir_loop_add(loop, &self->pump);
     weir_loop_add(loop, &self->runner);
     return self;

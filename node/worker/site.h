@@ -26,7 +26,10 @@ typedef struct {
     /* Under at-most-once: the instance has lost its state and its inputs skip ahead, so what it
      * gives now is new, and follows whatever its outputs hold. */
     bool skips_ahead;
-    bool frozen; /* for a cut: its inputs give nothing */
+    /* For a cut. Frozen, an input gives nothing, but for what it takes to reach its `goal`. */
+    bool frozen;
+    const weir_time *goals; /* by input, or NULL */
+    weir_progress *reached; /* by feed: how far it has been closed */
 
     /* Where there is a store. */
     weir_transport *transport;
