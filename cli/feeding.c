@@ -46,14 +46,14 @@ const char *weir_carrier_uri(weir_arena *arena, const weir_carrier *self, bool s
     return weir_uri_text(arena, &uri);
 }
 
-static weir_uri connection_of(weir_arena *arena, const weir_uri *uri)
+static weir_uri connection_of(weir_arena *arena, const weir_uri *uri, bool with_slot)
 {
     static const char *const own[] = {"table",   "follow",   "filter",
                                       "columns", "pushdown", "subscriptions"};
     weir_uri plain = *uri;
     plain.options.count = plain.options.capacity = 0;
     for (size_t i = 0; i < uri->options.count; i++) {
-        bool kept = true;
+        bool kept = with_slot || strcasecmp(uri->options.items[i].name, "slot") != 0;
         for (size_t o = 0; o < WEIR_LENGTH(own); o++)
             kept &= strcasecmp(uri->options.items[i].name, own[o]) != 0;
         if (kept)
@@ -73,7 +73,7 @@ const char *weir_without_subscriptions(weir_arena *arena, const char *text)
     weir_uri uri;
     if (!is_capture(arena, text, &uri))
         return text;
-    uri = connection_of(arena, &uri);
+    uri = connection_of(arena, &uri, true);
     return weir_uri_text(arena, &uri);
 }
 
@@ -98,7 +98,8 @@ static const char *identify(weir_arena *arena, const weir_uri *uri)
 static weir_carrier *find_carrier(weir_feeding_plan *self, const weir_uri *uri, const char *name)
 {
     weir_arena *arena = self->arena;
-    const char *place = identify(arena, uri), *slot = weir_uri_option_of(uri, "slot");
+    const char *place = identify(arena, uri),
+               *slot = self->owner ? weir_uri_option_of(uri, "slot") : NULL;
     for (size_t i = 0; !name && i < self->carriers.count; i++) {
         weir_carrier *other = &self->carriers.items[i];
         if (other->subscriptions.items[0].declared &&
@@ -109,7 +110,7 @@ static weir_carrier *find_carrier(weir_feeding_plan *self, const weir_uri *uri, 
     size_t number = self->carriers.count + 1;
     weir_carrier carrier = {
         .name = name ? name : weir_arena_format(arena, WEIR_CARRIER_PREFIX "changes%zu", number),
-        .source = connection_of(arena, uri)};
+        .source = connection_of(arena, uri, self->owner != NULL)};
     if (!slot && self->owner) {
         slot = weir_slot_name(arena, weir_arena_format(arena, "%s %zu", self->owner, number));
         WEIR_PUSH(arena, carrier.source.options, (weir_uri_option){"slot", slot});
@@ -271,5 +272,12 @@ bool weir_feed_run(weir_arena *arena, const char *state, weir_spec *spec, weir_g
     /* A run that resumes waits for a source that is down, and applies all that came before a change
      * of schema. */
     bool resumes = state && weir_disk_look(weir_arena_format(arena, "%s/job", state)).exists;
-    return *group && (resumes || weir_captures_check(arena, spec, err));
+    if (!*group || (!resumes && !weir_captures_check(arena, spec, err)))
+        return false;
+    for (size_t i = 0; state && !resumes && i < plan.carriers.count; i++)
+        fprintf(stderr,
+                "weir: note: between runs, the source keeps its log for the slot %s; when you are "
+                "done with it, drop it with pg_drop_replication_slot\n",
+                weir_uri_option_of(&plan.carriers.items[i].source, "slot"));
+    return true;
 }

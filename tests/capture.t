@@ -107,8 +107,13 @@ like "$? $(<follow.err)" '^1 .*has been dropped.*has lost changes' "a lost slot 
 pg_sql source "SELECT 'DROP PUBLICATION ' || pubname || ';' FROM pg_publication" | pg_sql source
 
 pg_sql target "DROP TABLE copy, regions"
+follow --workers 2
+converges "with --workers and no --state it loads too" "$regions" "SELECT * FROM regions"
+kill -INT "$pid"
+wait "$pid"
+pg_sql target "DROP TABLE copy, regions"
 follow
-converges "with no --state it loads too" "$orders orders" "$orders copy"
+converges "and in one process" "$orders orders" "$orders copy"
 kill -KILL "$pid"
 wait "$pid" 2>/dev/null
 ok "and even a kill leaves no slot" \

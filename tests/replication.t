@@ -22,6 +22,10 @@ INSERT INTO sales.items VALUES (DEFAULT, '{a,"b c"}', '{"k": [1]}', '\\x00ff', 1
 CREATE TABLE sales."Visit Log" (page text);
 ALTER TABLE sales."Visit Log" REPLICA IDENTITY FULL;
 INSERT INTO sales."Visit Log" VALUES ('a'), ('a'), (NULL);
+CREATE TABLE sales.parts (id int PRIMARY KEY, n int) PARTITION BY RANGE (id);
+CREATE TABLE sales.parts_low PARTITION OF sales.parts FOR VALUES FROM (0) TO (10);
+CREATE TABLE sales.parts_rest PARTITION OF sales.parts DEFAULT;
+INSERT INTO sales.parts VALUES (1, 1), (20, 2);
 CREATE TABLE sales.scratch_1 (n int);
 CREATE TABLE orders (id int PRIMARY KEY, total int, note text);
 CREATE TABLE events (id int PRIMARY KEY, body json, done bool);
@@ -48,6 +52,7 @@ subscription kept  { table = orders  columns = {id, total}  exclude_filter = "id
                      exclude_operations = {delete}  to = "$target?table=kept" }
 subscription done  { table = events  filter = "done"  move = true  to = "$target?table=archive" }
 subscription stock { manual = true  to = "$target" }
+subscription filled { table = stock  manual = true  to = "sqlite:filled.db" }
 subscription orders { }
 group totals {
   cql = "totals.cql"  parallelism = 2
@@ -79,11 +84,13 @@ pg_sql source <<SQL
 UPDATE sales.items SET id = gen_random_uuid(), mood = 'high';
 DELETE FROM sales."Visit Log" WHERE ctid = '(0,1)';
 UPDATE sales."Visit Log" SET page = 'b' WHERE page IS NULL;
+UPDATE sales.parts SET id = 21 - id + n;
 UPDATE orders SET total = 550 - total;
 INSERT INTO orders VALUES (3, 300, 'three'), (4, 400, 'four');
 DELETE FROM orders WHERE id = 4;
 SQL
 sales_converge "its changes follow"
+converges "a partitioned table is one" "TABLE sales.parts"
 converges "rows move into and out of a filter" "SELECT * FROM orders WHERE total > 100" "TABLE large"
 converges "a group's aggregate stays current" "$sizes" "TABLE sizes"
 ok "excluded rows and operations are left out" \
@@ -111,7 +118,9 @@ run "$WEIR" subscription distribute stock
 like "$status $err" '^1 .*has not been queued' "a step out of turn is refused"
 run "$WEIR" subscription queue stock
 is "$status $out" "0 subscription stock is queued" "a manual subscription is queued"
+run "$WEIR" subscription queue filled
 pg_sql source "INSERT INTO stock VALUES (2, 2)"
+sqlite3 filled.db "CREATE TABLE stock (id INTEGER PRIMARY KEY, n); INSERT INTO stock VALUES (2, 2), (7, 7)"
 run "$WEIR" subscription load stock
 is "$status $out" "0 subscription stock is loaded" "then loaded"
 converges "with the rows of that moment" "TABLE stock"
@@ -121,6 +130,11 @@ is "$(pg_sql target "SELECT sum(n) FROM stock")" 3 "while its changes wait"
 run "$WEIR" subscription distribute stock
 is "$status $out" "0 subscription stock is distributing" "and then distributed"
 converges "with what was queued" "TABLE stock"
+run "$WEIR" subscription distribute filled
+is_filled() {
+    [ "$(sqlite3 filled.db "SELECT * FROM stock" 2>/dev/null | xargs)" = "1|9 2|9 7|7" ]
+}
+ok "a target that was filled by other means gets the queue as upserts" wait_until is_filled
 
 run "$WEIR" suspend distribution shop
 pg_sql source "INSERT INTO sales.later VALUES (3)"
@@ -157,7 +171,7 @@ converges "and the others go on" "$sizes" "TABLE sizes"
 is "$(pg_sql target "SELECT count(*) FROM kept")" 4 "without being loaded again"
 
 pg_sql target "DROP TABLE more; DELETE FROM sizes"
-run "$WEIR" deploy --reset totals --reset "$(query '.groups[].name | select(test("-to-"))')"
+run "$WEIR" deploy --reset totals --reset "$(query '.groups[].name | select(test("-to-postgres"))')"
 converges "a reader that is reset is loaded again" "TABLE stock" "TABLE more"
 converges "and so is a group's table" "$sizes" "TABLE sizes"
 

@@ -39,7 +39,10 @@ start_weir() {
         -o "$(pg_uri target weir)?changes=true" 2>>weir.log
 }
 
+# Sets $peak and $cpu.
 stop_weir() {
+    peak=$(awk '/^VmHWM/ { printf "%.0f", $2 / 1024 }' "/proc/$pid/status")
+    cpu=$(awk -v hz="$(getconf CLK_TCK)" '{ printf "%.2f", ($14 + $15) / hz }' "/proc/$pid/stat")
     kill -INT "$pid"
     wait "$pid"
 }
@@ -60,8 +63,8 @@ for database in native weir; do
     pg_dump --schema-only "$source" | psql --no-psqlrc --quiet "$(pg_uri target "$database")" >/dev/null
 done
 seconds weir 0 start_weir
-echo "load of 400,000 rows                 $took s"
 stop_weir
+echo "load of 400,000 rows: $took s, and $cpu s of Weir's CPU"
 
 if ((transactions > 0)); then
     pg_sql source "CREATE PUBLICATION native FOR ALL TABLES"
@@ -85,17 +88,17 @@ if ((transactions > 0)); then
     for table in accounts tellers branches history; do
         verify "pgbench_$table"
     done
-    awk -v n="$transactions" -v native="$native" -v weir="$took" 'BEGIN {
-        printf "backlog of %d transactions: PostgreSQL %s s, Weir %s s, %.2f times as fast\n",
-            n, native, weir, native / weir }'
+    awk -v n="$transactions" -v native="$native" -v weir="$took" -v cpu="$cpu" 'BEGIN {
+        printf "backlog of %d transactions: PostgreSQL %s s, Weir %s s (%s s of CPU): ", n, native,
+            weir, cpu
+        printf "%.2f times as fast\n", native / weir }'
 fi
 
 if ((rows > 0)); then
     pg_sql source "INSERT INTO large SELECT n, 'customer ' || n, n / 100.0
                    FROM generate_series(1, $rows) n; INSERT INTO done VALUES (2)"
     seconds weir 2 start_weir
-    peak=$(awk '/^VmHWM/ { printf "%.0f", $2 / 1024 }' "/proc/$pid/status")
     stop_weir
     verify large
-    echo "one transaction of $rows rows: $took s, with a peak of $peak MB"
+    echo "one transaction of $rows rows: $took s, $cpu s of CPU, and a peak of $peak MB"
 fi

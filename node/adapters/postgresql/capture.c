@@ -21,7 +21,7 @@ bool weir_capture_hint_reset(weir_capture *self, const char *subscription)
     if (self->steered)
         return weir_error_hint(err, "make the target fit, then run: weir subscription reset %s",
                                subscription);
-    if (!self->feed->resumable)
+    if (!self->lasting)
         return weir_error_hint(err, "make the query and the target fit, then run it again");
     return weir_error_hint(err,
                            "make the query and the target fit, then start afresh to load again; "
@@ -232,8 +232,8 @@ static bool give_up(weir_capture *self)
     if (!self->steered || visit->passing)
         return weir_pg_visit_report(visit);
     weir_error cause = visit->err;
-    const char *problem = weir_arena_format(visit->scratch, WEIR_SUSPENDED "%s%s%s",
-                                            cause.message, cause.hint[0] ? "; " : "", cause.hint);
+    const char *problem = weir_arena_format(visit->scratch, WEIR_SUSPENDED "%s%s%s", cause.message,
+                                            cause.hint[0] ? "; " : "", cause.hint);
     if (PQtransactionStatus(self->control.connection) != PQTRANS_IDLE)
         (void)weir_pg_run(&self->control, "ROLLBACK");
     (void)weir_orders_complain(&self->control, self->slot, NULL, problem);
@@ -261,11 +261,9 @@ static bool start(weir_capture *self, const weir_pg_input_settings *settings)
                                    &visit->err) ||
         !weir_position_decode(self->arena, position, &self->position, &visit->err))
         return false;
-    if (!self->feed->resumable)
+    if (!self->lasting)
         self->slot = weir_arena_format(self->arena, WEIR_TEMPORARY_PREFIX "%d",
                                        PQbackendPID(self->stream.connection));
-    if (!self->slot)
-        return weir_fail(&visit->err, "a capture that can be resumed needs the option \"slot\"");
     self->orders = WEIR_NEW(self->arena, weir_orders, self->specs.count);
     self->warnings = WEIR_NEW(self->arena, uint64_t, self->specs.count);
     self->decoder = weir_change_decoder_new(&self->position, self->arena, weir_capture_host(self));
@@ -284,7 +282,8 @@ bool weir_capture_open(weir_adapter_call *call, weir_feed *feed)
                            .feed = feed,
                            .arena = weir_arena_new(),
                            .slot = settings->slot,
-                           .steered = settings->steered && feed->resumable};
+                           .lasting = settings->slot && feed->resumable};
+    self->steered = settings->steered && self->lasting;
     describe_stream(feed, call->name);
     return start(self, settings) || give_up(self);
 }
@@ -295,7 +294,7 @@ static bool may_stream(const weir_capture *self)
 {
     if (self->position.partial || !any_wants(self, WEIR_LIFE_QUEUE))
         return true;
-    return self->feed->resumable && self->streaming;
+    return self->lasting && self->streaming;
 }
 
 static bool work(weir_capture *self)
@@ -355,7 +354,7 @@ void weir_capture_close(weir_adapter_call *call)
     weir_capture_end_load(self);
     weir_pg_session_close(&self->stream);
     weir_pg_session_close(&self->control);
-    if (!self->feed->resumable && self->decoder)
+    if (!self->lasting && self->decoder)
         clean_up(self);
     weir_change_decoder_destroy(&self->decoder);
     weir_buffer_free(&self->marking);

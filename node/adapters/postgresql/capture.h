@@ -27,6 +27,7 @@ typedef struct {
     weir_feed *feed;
     weir_arena *arena;
     const char *slot;
+    bool lasting; /* otherwise the slot ends with its connection */
     bool steered;
     weir_subscription_specs specs;
     weir_orders *orders; /* for each of them */

@@ -139,7 +139,7 @@ static bool start_copy(weir_capture *self, weir_track *track)
     if (track->last_key)
         rest = weir_arena_format(visit->scratch, " AND (%s) > (%s)", key,
                                  spell_last_key(visit, track->last_key));
-    if (self->feed->resumable && weir_source_key_is_own(&table, &track->columns)) {
+    if (self->lasting && weir_source_key_is_own(&table, &track->columns)) {
         find_key(load, &table);
         rest = weir_arena_format(visit->scratch, "%s ORDER BY %s", rest, key);
     }

@@ -45,7 +45,7 @@ static bool create(weir_capture *self, const slot_state *slot)
         !weir_publication_create(&self->control, self->slot) ||
         !weir_pg_run(&self->stream,
                      "CREATE_REPLICATION_SLOT \"%s\" %s LOGICAL pgoutput (SNAPSHOT 'nothing')",
-                     self->slot, self->feed->resumable ? "" : "TEMPORARY"))
+                     self->slot, self->lasting ? "" : "TEMPORARY"))
         return false;
     slot_state made;
     if (!look(self, &made))
@@ -81,7 +81,7 @@ bool weir_capture_attach(weir_capture *self)
         weir_track *track = self->position.tracks.items[i];
         if (track->life.phase == WEIR_PHASE_IDLE)
             continue;
-        if (self->feed->resumable) {
+        if (self->lasting) {
             weir_fail(&self->visit.err,
                       "the slot \"%s\" %s, so subscription \"%s\" has lost changes", self->slot,
                       fault, track->subscription);
@@ -169,7 +169,7 @@ void weir_capture_rewind(weir_capture *self)
 {
     if (!self->streaming)
         return;
-    WEIR_ASSERT(self->feed->resumable);
+    WEIR_ASSERT(self->lasting);
     weir_pg_session_close(&self->stream);
     self->streaming = false;
     self->received = 0;

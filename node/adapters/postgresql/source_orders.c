@@ -165,7 +165,8 @@ bool weir_orders_list(weir_pg_session *session, const char *slot, weir_arena *ar
             weir_arena_format(arena, "%s", weir_pg_text(session, row, 0)),
             weir_arena_format(arena, "%s", weir_pg_text(session, row, 1)),
             problem ? weir_arena_format(arena, "%s", problem) : NULL,
- problem && strncmp(problem, WEIR_SUSPENDED, strlen(WEIR_SUSPENDED)) == 0,            weir_pg_flag(session, row, 3)};
+            problem && strncmp(problem, WEIR_SUSPENDED, strlen(WEIR_SUSPENDED)) == 0,
+            weir_pg_flag(session, row, 3)};
         WEIR_PUSH(arena, out->subscriptions, report);
     }
     return true;
