@@ -52,16 +52,46 @@ static const weir_setting setting_rows[] = {
     {0},
 };
 
-#define FIELDS(X)                                                                                  \
-    X(time, TIMESTAMP)                                                                             \
-    X(ts, TIMESTAMP) X(kind, VARCHAR) X(connection, BIGINT) X(exchange, BIGINT) X(client, VARCHAR) \
-        X(server, VARCHAR) X(client_ip, VARCHAR) X(client_port, INT) X(server_ip, VARCHAR)         \
-            X(server_port, INT) X(method, VARCHAR) X(uri, VARCHAR) X(version, VARCHAR)             \
-                X(status, INT) X(reason, VARCHAR) X(body_bytes, BIGINT)
-#define AS_NUMBER(name, kind) FIELD_##name,
-#define AS_ATTRIBUTE(field, type) {.name = #field, .kind = WEIR_KIND_##type},
-enum { FIELDS(AS_NUMBER) FIELD_COUNT };
-static const weir_attribute fields[] = {FIELDS(AS_ATTRIBUTE)};
+enum {
+    FIELD_TIME,
+    FIELD_TS,
+    FIELD_KIND,
+    FIELD_CONNECTION,
+    FIELD_EXCHANGE,
+    FIELD_CLIENT,
+    FIELD_SERVER,
+    FIELD_CLIENT_IP,
+    FIELD_CLIENT_PORT,
+    FIELD_SERVER_IP,
+    FIELD_SERVER_PORT,
+    FIELD_METHOD,
+    FIELD_URI,
+    FIELD_VERSION,
+    FIELD_STATUS,
+    FIELD_REASON,
+    FIELD_BODY_BYTES,
+    FIELD_COUNT
+};
+
+static const weir_attribute fields[FIELD_COUNT] = {
+    [FIELD_TIME] = {.name = "time", .kind = WEIR_KIND_TIMESTAMP},
+    [FIELD_TS] = {.name = "ts", .kind = WEIR_KIND_TIMESTAMP},
+    [FIELD_KIND] = {.name = "kind", .kind = WEIR_KIND_VARCHAR},
+    [FIELD_CONNECTION] = {.name = "connection", .kind = WEIR_KIND_BIGINT},
+    [FIELD_EXCHANGE] = {.name = "exchange", .kind = WEIR_KIND_BIGINT},
+    [FIELD_CLIENT] = {.name = "client", .kind = WEIR_KIND_VARCHAR},
+    [FIELD_SERVER] = {.name = "server", .kind = WEIR_KIND_VARCHAR},
+    [FIELD_CLIENT_IP] = {.name = "client_ip", .kind = WEIR_KIND_VARCHAR},
+    [FIELD_CLIENT_PORT] = {.name = "client_port", .kind = WEIR_KIND_INT},
+    [FIELD_SERVER_IP] = {.name = "server_ip", .kind = WEIR_KIND_VARCHAR},
+    [FIELD_SERVER_PORT] = {.name = "server_port", .kind = WEIR_KIND_INT},
+    [FIELD_METHOD] = {.name = "method", .kind = WEIR_KIND_VARCHAR},
+    [FIELD_URI] = {.name = "uri", .kind = WEIR_KIND_VARCHAR},
+    [FIELD_VERSION] = {.name = "version", .kind = WEIR_KIND_VARCHAR},
+    [FIELD_STATUS] = {.name = "status", .kind = WEIR_KIND_INT},
+    [FIELD_REASON] = {.name = "reason", .kind = WEIR_KIND_VARCHAR},
+    [FIELD_BODY_BYTES] = {.name = "body_bytes", .kind = WEIR_KIND_BIGINT},
+};
 
 #define USUAL_HEADERS "Host,User-Agent,Referer,Content-Type"
 
@@ -129,18 +159,18 @@ static void take_message(void *context, const weir_http_message *message)
         return;
     weir_datum *row = self->row;
     weir_arena_reset(self->scratch);
-    row[FIELD_time] = row[FIELD_ts] = (weir_datum){.integer = self->time};
-    row[FIELD_kind] = text_datum(self, weir_text_of(message->is_response ? "response" : "request"));
-    row[FIELD_connection] = (weir_datum){.integer = (int64_t)message->connection};
-    row[FIELD_exchange] = (weir_datum){.integer = (int64_t)message->exchange};
-    put_peer(self, message->client, FIELD_client, FIELD_client_ip);
-    put_peer(self, message->server, FIELD_server, FIELD_server_ip);
-    row[FIELD_method] = text_datum(self, message->method);
-    row[FIELD_uri] = text_datum(self, message->uri);
-    row[FIELD_version] = text_datum(self, weir_text_of(message->minor_version ? "1.1" : "1.0"));
-    row[FIELD_status] = (weir_datum){.integer = message->status, .null = !message->is_response};
-    row[FIELD_reason] = text_datum(self, message->reason);
-    row[FIELD_body_bytes] = (weir_datum){.integer = (int64_t)message->body_size};
+    row[FIELD_TIME] = row[FIELD_TS] = (weir_datum){.integer = self->time};
+    row[FIELD_KIND] = text_datum(self, weir_text_of(message->is_response ? "response" : "request"));
+    row[FIELD_CONNECTION] = (weir_datum){.integer = (int64_t)message->connection};
+    row[FIELD_EXCHANGE] = (weir_datum){.integer = (int64_t)message->exchange};
+    put_peer(self, message->client, FIELD_CLIENT, FIELD_CLIENT_IP);
+    put_peer(self, message->server, FIELD_SERVER, FIELD_SERVER_IP);
+    row[FIELD_METHOD] = text_datum(self, message->method);
+    row[FIELD_URI] = text_datum(self, message->uri);
+    row[FIELD_VERSION] = text_datum(self, weir_text_of(message->minor_version ? "1.1" : "1.0"));
+    row[FIELD_STATUS] = (weir_datum){.integer = message->status, .null = !message->is_response};
+    row[FIELD_REASON] = text_datum(self, message->reason);
+    row[FIELD_BODY_BYTES] = (weir_datum){.integer = (int64_t)message->body_size};
     for (size_t i = 0; i < self->audience.headers.count; i++)
         row[FIELD_COUNT + i] = text_datum(self, message->headers[i]);
     self->feed->row(self->feed, 0, WEIR_ROW_INSERT, row);
