@@ -36,7 +36,7 @@ struct weir_tap {
 
 static bool is_tagged(const weir_endpoint *endpoint, const weir_input *input)
 {
-    return input->is_table && input->timing.mode == WEIR_TIMED_BY_ARRIVAL &&
+    return input->is_table && input->timing.mode != WEIR_TIMED_BY_COLUMN &&
            weir_reads_transactions(input, &endpoint->read);
 }
 
