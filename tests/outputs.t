@@ -106,8 +106,14 @@ publish live 3001 4001
 ok "and does no harm when it wakes" \
     wait_until pg_gives db 'SELECT sum(total), (SELECT count(*) FROM copy) FROM sums' '18000|4000'
 
+sed -i "s|output sums { to = {|&\"$(pg_uri db)?table=again\", |" cluster.conf
+"$WEIR" deploy >/dev/null
+publish live 4001 4004
+ok "a mirror that is added starts with the whole relation" \
+    wait_until pg_gives db 'SELECT sum(total), count(*) FROM again JOIN sums USING (site, total)' '18003|7'
+
 pg_sql db 'ALTER TABLE sums ADD CONSTRAINT small CHECK (site <> '\''s0'\'') NOT VALID'
-publish live 4001 4101
+publish live 4004 4101
 wait_until pg_gives db 'SELECT count(*) FROM copy' 4100
 like "$("$WEIR" exceptions)" $'\n1 .*sums +update +s0 .*"small"' "a cluster's exceptions are listed"
 pg_sql db 'ALTER TABLE sums DROP CONSTRAINT small'

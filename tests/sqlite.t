@@ -10,7 +10,7 @@ sql() {
 # shellcheck source=tests/lib/targets.sh
 . "$ROOT/tests/lib/targets.sh"
 
-try_a_target
+try_a_target true
 
 is "$(sql 'SELECT b, i, f, d, wide, day, clock, at, typeof(d), typeof(wide) FROM kinds WHERE n = 1')" \
     "1|-9223372036854775808|0.1|12.5|1234567890123456789.25|2026-03-01|23:59:59.999999999|2026-03-01T23:59:59.999999999Z|real|text" \

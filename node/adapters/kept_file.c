@@ -64,7 +64,8 @@ static bool advise(weir_error *err)
 static bool check_prefix(weir_kept_file *self, weir_file_place from, weir_error *err)
 {
     if (self->size < self->at.offset) {
-        weir_fail(err, "the output \"%s\" has %" PRId64 " bytes, but %" PRId64 " were written to it",
+        weir_fail(err,
+                  "the output \"%s\" has %" PRId64 " bytes, but %" PRId64 " were written to it",
                   self->path, self->size, self->at.offset);
         return advise(err);
     }
@@ -123,7 +124,8 @@ bool weir_kept_file_lock(weir_kept_file *self, bool *taken, weir_error *err)
     *taken = self->locked;
     if (self->locked)
         return true;
-    bool ok = weir_disk_lock(self->file, taken, err) && weir_disk_size(self->file, &self->size, err);
+    bool ok =
+        weir_disk_lock(self->file, taken, err) && weir_disk_size(self->file, &self->size, err);
     self->locked = ok && *taken;
     return ok;
 }

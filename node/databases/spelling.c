@@ -22,11 +22,12 @@ static const char *type_of(weir_arena *arena, const weir_attribute *attribute)
 
 weir_shape weir_spell_shape(weir_arena *arena, const weir_destination *destination)
 {
-    weir_shape shape = {0};
-    for (size_t c = 0; c < destination->heading.count; c++) {
+    size_t count = destination->heading.count;
+    weir_shape shape = {WEIR_NEW(arena, weir_shape_column, count), count, count};
+    for (size_t c = 0; c < count; c++) {
         const weir_attribute *attribute = &destination->heading.attributes[c];
-        WEIR_PUSH(arena, shape,
-                  (weir_shape_column){.name = attribute->name, .type = type_of(arena, attribute)});
+        shape.items[c] =
+            (weir_shape_column){.name = attribute->name, .type = type_of(arena, attribute)};
     }
     for (size_t k = 0; k < destination->key_count; k++)
         shape.items[destination->key[k]].is_key = true;

@@ -200,7 +200,8 @@ static uint64_t of_settings(const weir_node *node)
     case WEIR_NODE_TOP:
         return mix(of_text("top"), of_top(node));
     case WEIR_NODE_DIFFERENCE:
-        return MIX(of_text("difference"), node->difference.inserts, node->difference.deletes);
+        return MIX(of_text("difference"), node->difference.inserts, node->difference.deletes) ^
+               node->difference.copy;
     case WEIR_NODE_SNAPSHOT:
         return of_text("snapshot");
     case WEIR_NODE_TICKS:

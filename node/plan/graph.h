@@ -158,6 +158,7 @@ struct weir_node {
         } top;
         struct {
             bool inserts, deletes; /* with both, the last column is _op */
+            uint64_t copy;         /* that of its output, if it feeds a mirror */
         } difference;
         const weir_stream_binding *binding; /* FUNCTION */
         struct {

@@ -114,7 +114,8 @@ static bool are_comparable(const weir_lineage *self, const weir_node *node,
                              weir_graph_type(self->earlier->graph, other.items[i])))
             return false;
     return own.count == other.count && node->difference.inserts == earlier->difference.inserts &&
-           node->difference.deletes == earlier->difference.deletes;
+           node->difference.deletes == earlier->difference.deletes &&
+           node->difference.copy == earlier->difference.copy;
 }
 
 /* How well an earlier node would do as the ancestor, or 0. An output stays the same one through any

@@ -407,6 +407,7 @@ static weir_edge mirrored_rows(weir_plan *self, const weir_job_output *output)
     weir_graph *graph = &self->graph;
     weir_flow relation = weir_catalog_find(&self->binder, graph->query)->flow;
     weir_flow changes = weir_flow_difference(graph, relation, true, true);
+    changes.node->difference.copy = output->copy;
     weir_vars columns = weir_flow_vars(graph, &changes), key = {0};
     for (size_t k = 0; k < output->key_count; k++)
         WEIR_PUSH(graph->arena, key, columns.items[1 + output->key[k]]);

@@ -176,7 +176,7 @@ static bool fetch(weir_courier *self)
     weir_wait_result result =
         call->wait(call, self->own_bell, POLLIN, self->plugin->tend ? TENDING_MS : -1);
     if (result == WEIR_WAIT_TIMED_OUT)
-        return self->uncommitted || self->plugin->tend(call, &self->drain);
+        return self->uncommitted || !self->plugin->tend || self->plugin->tend(call, &self->drain);
     if (result == WEIR_WAIT_INTERRUPTED)
         return false;
     mailbox *shared = lock(self);

@@ -33,11 +33,21 @@ typedef struct {
     bool stopped;
 } file_sink;
 
-#define SAVED_FIELDS(X)                                                                       \
-    X(mark.total)                                                                             \
-    X(mark.start) X(mark.file.checked.offset) X(mark.file.checked.crc)                        \
-        X(mark.file.next_checked.offset) X(mark.file.next_checked.crc) X(mark.file.at.offset) \
-            X(mark.file.at.crc) X(rows) X(dropped) X(since) X(last_row) X(appends) X(ended)
+#define SAVED_FIELDS(X)               \
+    X(mark.total);                    \
+    X(mark.start);                    \
+    X(mark.file.checked.offset);      \
+    X(mark.file.checked.crc);         \
+    X(mark.file.next_checked.offset); \
+    X(mark.file.next_checked.crc);    \
+    X(mark.file.at.offset);           \
+    X(mark.file.at.crc);              \
+    X(rows);                          \
+    X(dropped);                       \
+    X(since);                         \
+    X(last_row);                      \
+    X(appends);                       \
+    X(ended)
 
 static void save(void *context, weir_buffer *out)
 {
@@ -46,8 +56,8 @@ static void save(void *context, weir_buffer *out)
     self->now.appends = !weir_file_series_is_ready(self->series);
     self->now.dropped = self->offtake.gauge->position;
     weir_wire_put_unsigned(out, SAVED_VERSION);
-#define PUT(field) weir_wire_put_signed(out, self->now.field);
-    SAVED_FIELDS(PUT)
+#define PUT(field) weir_wire_put_signed(out, self->now.field)
+    SAVED_FIELDS(PUT);
 #undef PUT
 }
 
@@ -55,8 +65,8 @@ static bool load(weir_text saved, standing *out)
 {
     weir_wire in = {.bytes = saved.bytes, .size = saved.size};
     weir_wire_get_unsigned(&in, SAVED_VERSION);
-#define GET(field) out->field = (__typeof__(out->field))weir_wire_get_signed(&in);
-    SAVED_FIELDS(GET)
+#define GET(field) out->field = (__typeof__(out->field))weir_wire_get_signed(&in)
+    SAVED_FIELDS(GET);
 #undef GET
     return !in.fault;
 }

@@ -1,6 +1,7 @@
 #include "node/worker/route.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #include "core/text.h"
 #include "node/worker/linking.h"
@@ -157,6 +158,7 @@ bool weir_route_outputs(const weir_group *group, weir_job_output *outputs, weir_
             (route->endpoint.output_plugin->database && !join_party(routes, outputs, i, err)))
             return false;
         outputs[i].mirror = route->mirror;
+        outputs[i].copy = XXH3_64bits(route->place, strlen(route->place));
         outputs[i].key = key;
         outputs[i].key_count = route->mirror ? route->key.count : 0;
     }

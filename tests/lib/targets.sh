@@ -255,6 +255,7 @@ try_crashes() {
     sql 'DELETE FROM weir_outputs'
 }
 
+# try_a_target COMMAND: which crashes the database, if it is a server.
 try_a_target() {
     try_appending
     try_values
@@ -266,5 +267,5 @@ try_a_target() {
     try_change_streams
     try_random_changes filled 'NOT NULL'
     try_random_changes checked 'CHECK (v IS NOT NULL)'
-    try_crashes "${1:-true}"
+    try_crashes "$1"
 }
