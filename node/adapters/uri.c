@@ -133,7 +133,8 @@ const char *weir_uri_text(weir_arena *arena, const weir_uri *uri)
 {
     weir_buffer out = {0};
     weir_buffer_print(&out, "%s:%s", uri->scheme, uri->slashes ? "//" : "");
-    escape(&out, uri->path, "%?@");
+    bool confusing = !uri->slashes && strncmp(uri->path, "//", 2) == 0;
+    escape(&out, uri->path, confusing ? "%?@/" : "%?@");
     for (size_t i = 0; i < uri->options.count; i++) {
         weir_buffer_append(&out, i ? "&" : "?", 1);
         escape(&out, uri->options.items[i].name, "%&=");
