@@ -14,6 +14,7 @@ static inline uint64_t weir_big_unsigned(const char *bytes, size_t size)
 
 static inline int64_t weir_big_signed(const char *bytes, size_t size)
 {
+    WEIR_ASSERT(size >= 1 && size <= sizeof(int64_t));
     uint64_t sign = UINT64_C(1) << (8 * size - 1);
     return (int64_t)((weir_big_unsigned(bytes, size) ^ sign) - sign);
 }

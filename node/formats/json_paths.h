@@ -40,11 +40,11 @@ weir_json_paths *weir_json_paths_new(const char *const *names, size_t count);
 void weir_json_paths_destroy(weir_json_paths **self_p);
 
 /* Starts a record. Nodes last until the next. */
-weir_json_node *weir_json_paths_root(weir_json_paths *self);
+weir_json_node *weir_json_paths_root(weir_json_paths *paths);
 /* The node of a key, given with its quotes, or of an element. NULL leads nowhere. */
 weir_json_node *weir_json_paths_member(weir_json_paths *self, weir_json_node *parent,
                                        weir_text key);
 weir_json_node *weir_json_paths_element(weir_json_paths *self, weir_json_node *parent,
                                         size_t index);
 /* Offers a guess the keys that have been met. They lie in `arena`. */
-void weir_json_paths_offer(const weir_json_paths *self, weir_arena *arena, weir_guess *guess);
+void weir_json_paths_offer(const weir_json_paths *paths, weir_arena *arena, weir_guess *guess);

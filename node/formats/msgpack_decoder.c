@@ -181,7 +181,7 @@ static bool put_members(weir_cursor *in, bool is_map, uint64_t count, unsigned d
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static bool put_value(weir_cursor *in, unsigned depth, weir_buffer *out, weir_error *err)
 {
-    weir_text first = {0}, bytes = {0};
+    weir_text first = {in->at, 0}, bytes = first;
     if (!take(in, 1, &first, err))
         return false;
     head it = head_of((uint8_t)first.bytes[0]);

@@ -279,8 +279,10 @@ void weir_streams_destroy(weir_streams **self_p)
 {
     weir_streams *self = *self_p;
     *self_p = NULL;
-    while (self && !TAILQ_EMPTY(&self->by_use))
-        drop(self, TAILQ_FIRST(&self->by_use));
+    for (connection *it = self ? TAILQ_FIRST(&self->by_use) : NULL, *next; it; it = next) {
+        next = TAILQ_NEXT(it, by_use);
+        drop(self, it);
+    }
     free(self);
 }
 
