@@ -18,7 +18,8 @@ typedef struct {
 
 static void *copy(weir_arena *arena, const void *items, size_t size)
 {
-    return size ? memcpy(weir_arena_take(arena, size), items, size) : NULL;
+    void *own = weir_arena_take(arena, size);
+    return size ? memcpy(own, items, size) : own;
 }
 
 static const char *join_filters(weir_arena *arena, const char *included, const char *excluded)

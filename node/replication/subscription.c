@@ -202,11 +202,11 @@ bool weir_subscriptions_decode(weir_arena *arena, const char *text, weir_subscri
 {
     decoder self = {.arena = arena};
     *out = (weir_subscription_specs){0};
-    for (const char *end = NULL; !end || *end; text = end + 1) {
-        end = strchrnul(text, '\n');
-        self.rest = (weir_text){text, (size_t)(end - text)};
+    do {
+        self.rest = (weir_text){text, strcspn(text, "\n")};
+        text += self.rest.size;
         WEIR_PUSH(arena, *out, get_subscription(&self));
-    }
+    } while (*text++);
     if (!self.damaged)
         return true;
     weir_fail(err, "the option \"subscriptions\" is Weir's own, and this one is damaged");

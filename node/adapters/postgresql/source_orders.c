@@ -140,7 +140,7 @@ bool weir_orders_give(weir_pg_session *session, const char *slot,
                       const weir_subscription_spec *spec, weir_order_kind order)
 {
     weir_subscription_spec copy = *spec;
-    weir_orders before;
+    weir_orders before = {0};
     if (!begin_with_table(session, slot) || !add_row(session, slot, spec) ||
         !weir_orders_read(session, slot, &(weir_subscription_specs){&copy, 1, 1}, &before))
         return false;
