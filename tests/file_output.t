@@ -13,7 +13,7 @@ numbers() {
 }
 numbers 0 20999 >in.csv
 has_lines() {
-    [ -f "$1" ] && (($(wc -l <"$1") >= $2))
+    (($(grep -cs "" "$1") + 0 >= $2))
 }
 crash() {
     kill -KILL "$pid"
