@@ -213,7 +213,9 @@ static bool find_deployed(const packer *self, const char *name, weir_spec *out)
 static bool is_plain_file(weir_arena *arena, const char *text)
 {
     weir_endpoint endpoint;
-    return weir_endpoint_for_input(arena, text, &endpoint, &(weir_error){0}) && endpoint.adapter &&
+    weir_log_uri log;
+    return weir_log_uri_parse(arena, text, &log, &(weir_error){0}) && !log.name &&
+           weir_endpoint_for_input(arena, text, &endpoint, &(weir_error){0}) && endpoint.adapter &&
            !endpoint.follow && endpoint.file &&
            (!weir_disk_look(endpoint.file).exists || weir_disk_look(endpoint.file).regular);
 }
