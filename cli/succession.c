@@ -75,15 +75,31 @@ static const char *changed_input(weir_arena *arena, version before, version afte
     return NULL;
 }
 
+/* A published stream's name would pass for a path. */
+static bool parse_file(weir_arena *arena, const char *text, weir_uri *out)
+{
+    weir_log_uri log;
+    return weir_log_uri_parse(arena, text, &log, &(weir_error){0}) && !log.name &&
+           weir_uri_parse(arena, text, out, &(weir_error){0}) && strcmp(out->scheme, "file") == 0 &&
+           out->path;
+}
+
+static bool has_option(const weir_uri *uri, const char *name)
+{
+    for (size_t i = 0; i < uri->options.count; i++)
+        if (strcasecmp(uri->options.items[i].name, name) == 0)
+            return true;
+    return false;
+}
+
 /* Whether a second reading of its inputs would give all that the first did. */
 static bool reads_only_files(weir_arena *arena, const weir_spec *spec)
 {
     for (size_t i = 0; i < spec->inputs.count; i++) {
         for (size_t u = 0; u < spec->inputs.items[i].uris.count; u++) {
             weir_uri uri;
-            if (!weir_uri_parse(arena, spec->inputs.items[i].uris.items[u], &uri,
-                                &(weir_error){0}) ||
-                strcmp(uri.scheme, "file") != 0)
+            if (!parse_file(arena, spec->inputs.items[i].uris.items[u], &uri) ||
+                has_option(&uri, "follow"))
                 return false;
         }
     }
@@ -127,6 +143,37 @@ static void list_restarted_logs(weir_arena *arena, version before, version after
     }
 }
 
+/* A file goes on only for the same query with the same options. */
+static bool overwrites(weir_arena *arena, const weir_spec *before, const weir_spec_output *output,
+                       const weir_uri *file)
+{
+    bool was_written = false;
+    for (size_t i = 0; i < before->outputs.count; i++) {
+        const weir_spec_output *old = &before->outputs.items[i];
+        weir_uri uri;
+        if (!parse_file(arena, old->uri, &uri) || strcmp(uri.path, file->path) != 0)
+            continue;
+        if (strcmp(old->query, output->query) == 0 && strcmp(uri.query, file->query) == 0)
+            return false;
+        was_written |= has_option(&uri, "rotate") == has_option(file, "rotate");
+    }
+    return was_written;
+}
+
+static void list_restarted_files(weir_arena *arena, const weir_spec *before, const weir_spec *after,
+                                 weir_strings *losses)
+{
+    for (size_t i = 0; i < after->outputs.count; i++) {
+        const weir_spec_output *output = &after->outputs.items[i];
+        weir_uri file;
+        if (parse_file(arena, output->uri, &file) && overwrites(arena, before, output, &file))
+            WEIR_PUSH(arena, *losses,
+                      weir_arena_format(arena,
+                                        "what is in \"%s\", since its query or options change",
+                                        file.path));
+    }
+}
+
 static weir_succession afresh(weir_arena *arena, const char *because)
 {
     weir_succession self = {WEIR_SUCCESSION_AFRESH, {0}};
@@ -140,7 +187,8 @@ static weir_succession compare(weir_arena *arena, const weir_deployment *deploye
     const weir_spec *old = before.group->spec, *fresh = after.group->spec;
     bool failed = json_object_get(deployed->outcome.value, "error") != NULL;
     const char *input = changed_input(arena, before, after);
-    if (!input && same_plan(arena, *old, *fresh))
+    /* One that skips has no checkpoints to restart from, and keeps its state only through a cut. */
+    if (!input && same_plan(arena, *old, *fresh) && (!old->skips || deployed->outcome.value))
         return (weir_succession){WEIR_SUCCESSION_SAME_PLAN, {0}};
     if (failed)
         return reads_only_files(arena, old)
@@ -156,6 +204,7 @@ static weir_succession compare(weir_arena *arena, const weir_deployment *deploye
     weir_succession self = {WEIR_SUCCESSION_HANDOVER,
                             weir_plan_losses(before.group->plan, after.group->plan, arena)};
     list_restarted_logs(arena, before, after, &self.losses);
+    list_restarted_files(arena, old, fresh, &self.losses);
     return self;
 }
 
