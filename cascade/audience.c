@@ -18,6 +18,7 @@ struct weir_listener {
     uint64_t epoch;
     weir_bookmark place;
     weir_time after; /* where it started */
+    weir_time heard; /* it has missed no deed up to this time */
     bool ticking;
 };
 
@@ -83,6 +84,7 @@ void weir_audience_accept(weir_holding *self, weir_channel *channel, const weir_
         .after = WEIR_MAX(own.after, greeting->after),
         .ticking = strstr(greeting->text, WEIR_STORE_TICKING) != NULL,
     };
+    listener->heard = greeting->after == WEIR_TIME_MIN ? listener->after : greeting->after;
     if (greeting->incarnation && may_skip(self, greeting->after) &&
         !strstr(greeting->text, WEIR_STORE_WHOLE))
         own.after = WEIR_MIN(own.after, greeting->after);
@@ -138,10 +140,29 @@ static bool push(weir_listener *listener, weir_batch *rows, weir_progress progre
     return ok;
 }
 
+/* A publisher whose leave was dropped would hold its reader's time back for ever. Those that are
+ * still there join again with their next deed. */
+static bool tell_of_gap(const weir_holding *self, weir_listener *listener, weir_time through,
+                        weir_error *err)
+{
+    if (!self->policy.is_lossy || !weir_holding_is_published(self) || through <= listener->heard ||
+        through == WEIR_TIME_MAX)
+        return true;
+    listener->heard = through;
+    weir_batch *rows = weir_deed_rows(&(weir_frame){WEIR_FRAME_DEED, .deed = {WEIR_DEED_LEAVE}},
+                                      WEIR_EVERY_PUBLISHER, through, &self->heading.schema);
+    bool ok =
+        weir_outlet_push(listener->outlet, rows, (weir_progress){through, WEIR_TIME_MAX}, err);
+    weir_batch_release(&rows);
+    return ok;
+}
+
 static bool pass_on(const weir_holding *self, weir_listener *listener, const weir_record *record,
                     weir_error *err)
 {
     const weir_frame *frame = &record->frame;
+    if (record->kind == WEIR_RECORD_HEADING)
+        return tell_of_gap(self, listener, frame->greeting.after, err);
     if (record->kind == WEIR_RECORD_GAP && frame->data.progress.through > listener->after)
         return fall_behind(self, err);
     if (record->kind == WEIR_RECORD_DATA && frame->data.progress.through >= listener->after) {
@@ -153,6 +174,7 @@ static bool pass_on(const weir_holding *self, weir_listener *listener, const wei
     }
     if (record->kind != WEIR_RECORD_DEED || record->time <= listener->after)
         return true;
+    listener->heard = record->time;
     weir_batch *rows =
         weir_deed_rows(frame, record->publisher, record->time, &self->heading.schema);
     bool ok = push(listener, rows, (weir_progress){record->time, WEIR_TIME_MAX}, err);

@@ -14,6 +14,9 @@ enum {
     WEIR_DEED_KIND_BITS = 3,
 };
 #define WEIR_MOST_PUBLISHER_ID (UINT64_MAX >> (WEIR_DEED_KIND_BITS + 1))
+/* Who leaves, in a reader's rows, where a log has dropped deeds: any of those may have been a
+ * leave. */
+#define WEIR_EVERY_PUBLISHER (UINT64_MAX >> WEIR_DEED_KIND_BITS)
 
 /* Checks that every value is one that its column's type allows, since clients are users' code. */
 bool weir_deed_check_values(const weir_batch *batch, const weir_schema *schema, weir_error *err);

@@ -178,12 +178,17 @@ void weir_crowd_leave(weir_crowd *self)
     dismiss(self, &self->members[self->speaker]);
 }
 
-void weir_crowd_end(weir_crowd *self)
+void weir_crowd_disband(weir_crowd *self)
 {
     settle(self);
     for (size_t i = 0; i < self->count; i++)
         if (self->members[i].clock)
             dismiss(self, &self->members[i]);
+}
+
+void weir_crowd_end(weir_crowd *self)
+{
+    weir_crowd_disband(self);
     self->ended = true;
 }
 

@@ -22,6 +22,8 @@ size_t weir_crowd_hear(weir_crowd *self, uint64_t id, weir_time first_arrived,
 void weir_crowd_admit(weir_crowd *self, weir_records *records);
 void weir_crowd_heartbeat(weir_crowd *self, weir_time time);
 void weir_crowd_leave(weir_crowd *self);
+/* Every member leaves, and may join again. */
+void weir_crowd_disband(weir_crowd *self);
 /* Every member leaves, and the stream ends. */
 void weir_crowd_end(weir_crowd *self);
 

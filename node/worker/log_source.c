@@ -85,6 +85,14 @@ static void use_records(log_source *self, size_t count, size_t partition)
     weir_batch_release(&rows);
 }
 
+static void use_notice(log_source *self, weir_deed kind)
+{
+    if (kind == WEIR_DEED_COMMIT && self->site->checkpointer)
+        weir_checkpointer_urge(self->site->checkpointer);
+    else if (kind == WEIR_DEED_LEAVE && self->crowd)
+        weir_crowd_disband(self->crowd);
+}
+
 static void use_deed(log_source *self)
 {
     weir_deed_run deed = {.kind = WEIR_DEED_RECORDS, .count = self->rows->count};
@@ -92,9 +100,8 @@ static void use_deed(log_source *self)
         deed = weir_deed_at(self->rows, self->next);
     const weir_time *arrived = self->rows->times + self->next;
     self->last_row = arrived[deed.count - 1];
-    if (deed.kind == WEIR_DEED_COMMIT) {
-        if (self->site->checkpointer)
-            weir_checkpointer_urge(self->site->checkpointer);
+    if (deed.kind == WEIR_DEED_COMMIT || deed.publisher == WEIR_EVERY_PUBLISHER) {
+        use_notice(self, deed.kind);
         self->next += deed.count;
         return;
     }
@@ -127,15 +134,21 @@ static void mark_place(log_source *self)
         weir_crowd_save(self->crowd, place);
 }
 
-/* It starts with the log's time through which nothing is needed again. */
+/* Returns the log's time through which nothing is needed again. */
+static weir_time find_place(log_source *self, weir_text *place)
+{
+    weir_time position = weir_feeder_position(&self->feeder);
+    *place = weir_places_find(&self->places, position);
+    weir_wire in = weir_bytes_open(*place);
+    weir_time after = place->size ? weir_wire_get_signed(&in) : WEIR_TIME_MIN;
+    return position == WEIR_TIME_MAX && !is_static(self) ? position : after;
+}
+
 static void save(void *context, weir_buffer *out)
 {
     log_source *self = context;
-    weir_time position = weir_feeder_position(&self->feeder);
-    weir_text place = weir_places_find(&self->places, position);
-    weir_wire in = weir_bytes_open(place);
-    weir_time after = place.size ? weir_wire_get_signed(&in) : WEIR_TIME_MIN;
-    weir_wire_put_signed(out, position == WEIR_TIME_MAX && !is_static(self) ? position : after);
+    weir_text place;
+    weir_wire_put_signed(out, find_place(self, &place));
     weir_intake_save(&self->intake, 0, out);
     weir_bytes_put(out, place);
 }
@@ -182,8 +195,12 @@ static void use_progress(log_source *self)
     else
         weir_crowd_pass(self->crowd, self->progress.through);
     mark_place(self);
-    if (self->site->group->spec->lossy && !is_static(self))
-        weir_inlet_acknowledge_in_passing(self->port->line.inlet, self->progress.through);
+    /* Even with no checkpoints, what still waits is read again after a cut. */
+    if (self->site->group->spec->lossy && !is_static(self)) {
+        weir_time used = find_place(self, &(weir_text){0});
+        weir_inlet_acknowledge_in_passing(self->port->line.inlet,
+                                          WEIR_MIN(used, self->progress.through));
+    }
     weir_batch_release(&self->rows);
     self->in_hand = false;
 }
