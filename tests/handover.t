@@ -17,7 +17,7 @@ configure() {
     cat >cluster.conf <<CONF
 host a { address = "$ADDRESS"  workers = 3 }
 host_timeout = "1 minute"
-restart { interval = "10 ms" }
+restart { interval = "10 ms"  hung_after = "1 minute" }
 group live { cql = "job.cql"  params = {"least=$1"}  parallelism = $2  checkpoint = "100 ms"
              output sums { to = {"sums.csv"} }  output latest { to = {"latest.csv"} }  ${3:-} }
 CONF
@@ -89,6 +89,10 @@ run "$WEIR" deploy
 like "$status $err" '^2 .*"live" would lose .*"latest".*--drop-state' "what a change would lose is listed"
 unlike "$err" '"sums"' "and nothing else is"
 cp second.cql job.cql
+sed -i 's/"sums.csv"/"sums.csv?spreadsheet=true"/' cluster.conf
+run "$WEIR" deploy
+like "$status $err" '^2 .*would lose what is in "sums.csv"' "a file that would start afresh is a loss"
+sed -i 's/?spreadsheet=true//' cluster.conf
 
 "$WEIR" down >/dev/null
 "$WEIR" up >/dev/null
@@ -121,6 +125,11 @@ echo 'group loose { cql = "echo.cql"  parallelism = 2  delivery = "at-most-once"
 "$WEIR" deploy >/dev/null
 records 0 100 | "$WEIR" pub loose.r 2>/dev/null
 wait_until has_more_than seen.csv 99
+sed -i 's/delivery = "at-most-once"/& memory = "1 GB"/' cluster.conf
+"$WEIR" deploy >/dev/null
+records 100 200 | "$WEIR" pub loose.r 2>/dev/null
+wait_until has_more_than seen.csv 199
+is "$(tail -n 1 seen.csv | cut -d, -f3-)" s2,29 "an at-most-once group keeps its state through a deploy"
 victim=$(group_field loose '.instances[-1].pid')
 kill -KILL "$victim"
 wait_until gone "$victim"
@@ -128,13 +137,56 @@ has_restarted() {
     holds ".groups[] | select(.name == \"loose\") | .state == \"running\" and all(.instances[]; .pid != $victim)"
 }
 wait_until has_restarted
-next=100
+next=200
 gives_more() {
     next=$((next + 10))
     records $((next - 10)) "$next" | "$WEIR" pub loose.r 2>/dev/null
-    has_more_than seen.csv 110
+    has_more_than seen.csv 210
 }
 ok "an at-most-once group goes on after a failure" wait_until gives_more
 is "$(cut -d, -f2 seen.csv | sort | uniq -d)" "" "and repeats nothing"
+ok "with none of its state" test "$(tail -n 1 seen.csv | cut -d, -f4)" -lt 29
+
+# A group with publishers cannot read them again, even if it has failed.
+cat >greedy.cql <<'CQL'
+REGISTER STREAM r (ts TIMESTAMP FORMAT 'epoch_s', site VARCHAR, n INT) WITH (time = ts);
+REGISTER QUERY copy SELECT ts, site FROM r;
+REGISTER QUERY all_of_it SELECT COUNT(DISTINCT ts) AS times FROM r;
+CQL
+echo 'group greedy { cql = "greedy.cql"  memory = "64 KB"  parallelism = 2
+        input r { dispatch = "round-robin" }  output copy { to = {"copy-{instance}.csv"} } }' >>cluster.conf
+"$WEIR" deploy &>/dev/null
+sed -i 's/SELECT ts, site/&, n/' greedy.cql
+"$WEIR" deploy --drop-state &>/dev/null
+records 0 10000 | "$WEIR" pub greedy.r 2>/dev/null
+wait_until group_is greedy failed
+is "$(head -n 1 copy-1.csv)" _time,ts,site,n "an instance's file starts afresh when its columns change"
+sed -i /all_of_it/d greedy.cql
+run "$WEIR" deploy
+like "$status $err" '^2 .*"greedy" would lose all of its state' "changing a failed group that has publishers needs leave"
+
+# An at-most-once log drops its oldest while its reader is paused, and a publisher's leave with that.
+sed -i '/greedy/,$d' cluster.conf
+echo 'store_size = "1 MB"' >>cluster.conf
+"$WEIR" deploy --drop-state >/dev/null
+mkfifo first
+spawn "$WEIR" pub loose.r first 2>/dev/null
+exec 3>first
+before=$(wc -l <seen.csv)
+records 1000 1010 >&3
+wait_until has_more_than seen.csv $((before + 8))
+reader=$(group_field loose '.instances[0].pid')
+kill -STOP "$reader"
+records 2000 100000 | "$WEIR" pub loose.r 2>/dev/null
+exec 3>&-
+wait "$pid"
+records 100000 160000 | "$WEIR" pub loose.r 2>/dev/null
+kill -CONT "$reader"
+next=200000
+moves_on() {
+    gives_more && tail -n 1 seen.csv | grep -q ^1970-01-03
+}
+ok "a publisher that left in a gap holds no time back" wait_until moves_on
+ok "and what was dropped is counted" wait_until holds 'any(.hosts[0].logs[]; .dropped > 0)'
 
 done_with_cluster

@@ -109,7 +109,10 @@ static bool claim(weir_file_series *self, weir_error *err)
         return true;
     /* Only the first file can have anything, and nothing has been added to that yet. */
     self->setup.mode = WEIR_SERIES_RESUME;
-    if (!weir_kept_file_skip(self->file, self->setup.lines, &self->mark.file, err))
+    bool fits; /* Rows must not follow a header of other columns. */
+    if (!weir_kept_file_starts_with(self->file, self->setup.header, &fits, err) ||
+        (!fits && !weir_kept_file_cut(self->file, err)) ||
+        !weir_kept_file_skip(self->file, self->setup.lines, &self->mark.file, err))
         return false;
     if (self->mark.file.at.offset == 0 && rotates(self))
         add_header(self);

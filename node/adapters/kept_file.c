@@ -143,6 +143,18 @@ bool weir_kept_file_cut(weir_kept_file *self, weir_error *err)
     return cut_at(self, self->at.offset, err);
 }
 
+bool weir_kept_file_starts_with(weir_kept_file *self, weir_text bytes, bool *same, weir_error *err)
+{
+    *same = self->size >= (int64_t)bytes.size;
+    weir_text chunk;
+    for (size_t at = 0; *same && at < bytes.size; at += chunk.size) {
+        if (!read_chunk(self, (int64_t)at, (int64_t)bytes.size, &chunk, err))
+            return false;
+        *same = memcmp(chunk.bytes, bytes.bytes + at, chunk.size) == 0;
+    }
+    return true;
+}
+
 bool weir_kept_file_skip(weir_kept_file *self, bool lines, weir_file_mark *out, weir_error *err)
 {
     int64_t end = self->size;

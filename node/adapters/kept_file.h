@@ -31,6 +31,7 @@ const char *weir_kept_file_path(const weir_kept_file *self);
 bool weir_kept_file_lock(weir_kept_file *self, bool *taken, weir_error *err);
 /* Cuts off whatever lies past the writer. */
 bool weir_kept_file_cut(weir_kept_file *self, weir_error *err);
+bool weir_kept_file_starts_with(weir_kept_file *self, weir_text bytes, bool *same, weir_error *err);
 /* Moves the writer to the end, or with `lines` to that of the last whole line, and gives a mark. */
 bool weir_kept_file_skip(weir_kept_file *self, bool lines, weir_file_mark *out, weir_error *err);
 /* Whether the file has nothing past the writer. */
