@@ -1,4 +1,6 @@
 /* cli/run.c: `weir run`. It checks all that it can, and then runs the job here or on a cluster. */
+#include <string.h>
+
 #include "cli/command.h"
 #include "cli/feeding.h"
 #include "cli/load.h"
@@ -8,6 +10,8 @@
 #include "cli/stop.h"
 #include "cli/trace.h"
 #include "cli/wiring.h"
+#include "core/disk.h"
+#include "node/adapters/uri.h"
 #include "node/worker/resident.h"
 
 typedef struct {
@@ -97,6 +101,38 @@ static void note_unread_inputs(const weir_group *group)
                     inputs[i].name);
 }
 
+static bool is_pipe(weir_arena *arena, const char *text)
+{
+    weir_uri uri;
+    if (!weir_uri_parse(arena, text, &uri, &(weir_error){0}) || strcmp(uri.scheme, "file") != 0)
+        return false;
+    weir_disk_entry entry = weir_disk_look(uri.path ? uri.path : "/dev/stdin");
+    return entry.exists && !entry.regular;
+}
+
+static void note_resumption(const weir_group *group, const weir_state_folder *state,
+                            const char *path)
+{
+    if (weir_state_folder_is_finished(state)) {
+        fprintf(stderr,
+                "weir: the run in %s has finished, so nothing more is read or written\n"
+                "hint: remove that folder to run it again; to go on with a file that grows, read "
+                "it with ?follow=true\n",
+                path);
+        return;
+    }
+    fprintf(stderr, "weir: going on from the state in %s\n", path);
+    weir_arena *scratch = weir_arena_new();
+    size_t count;
+    const weir_input *inputs = weir_plan_inputs(group->plan, &count);
+    for (size_t i = 0; i < count; i++)
+        if (group->uris[i].count && is_pipe(scratch, group->uris[i].items[0]))
+            fprintf(stderr,
+                    "weir: note: \"%s\" reads a pipe, so all that it is sent now is taken as new\n",
+                    inputs[i].name);
+    weir_arena_destroy(&scratch);
+}
+
 static weir_exit run_checked(const weir_group *group, const run_settings *settings,
                              weir_state_folder *state, weir_error *err)
 {
@@ -108,12 +144,14 @@ static weir_exit run_checked(const weir_group *group, const run_settings *settin
     if (!monitor)
         return WEIR_EXIT_MISTAKE;
     if (resumed)
-        fprintf(stderr, "weir: going on from the state in %s\n", settings->state);
+        note_resumption(group, state, settings->state);
     weir_stop_catch_signals();
     weir_reporter reporter = weir_monitor_reporter(monitor);
     weir_error failure;
     bool sound = settings->workers ? weir_run_cluster(group, state, reporter, &failure)
                                    : run_here(group, settings->step, state, reporter, &failure);
+    if (state && sound && !weir_stop_requested())
+        weir_state_folder_finish(state);
     weir_exit status = weir_monitor_finish(monitor, sound ? NULL : &failure);
     weir_monitor_destroy(&monitor);
     return status;

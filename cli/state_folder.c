@@ -16,6 +16,7 @@ struct weir_state_folder {
     weir_arena *arena;
     const char *path;
     weir_file *lock;
+    json_t *note;
     int64_t run;
     weir_transport *transport;
     weir_store *store;
@@ -78,10 +79,9 @@ static bool check_same_job(const weir_state_folder *self, const json_t *before, 
                    : weir_error_hint(err, "leave --workers out");
 }
 
-static bool write_note(const weir_state_folder *self, json_t *note, weir_error *err)
+static bool write_note(const weir_state_folder *self, weir_error *err)
 {
-    json_object_set_new(note, "runs", json_integer(self->run));
-    char *text = json_dumps(note, JSON_INDENT(2));
+    char *text = json_dumps(self->note, JSON_INDENT(2));
     const char *draft = inside(self, "job.new");
     weir_file *file = weir_disk_open(draft, WEIR_DISK_PRIVATE, err);
     weir_text bytes = weir_text_of(text);
@@ -98,12 +98,13 @@ static bool count_run(weir_state_folder *self, const weir_spec *spec, weir_error
 {
     bool used =
         weir_disk_look(inside(self, "job")).exists || weir_disk_look(inside(self, "store")).exists;
-    json_t *before = json_load_file(inside(self, "job"), 0, NULL),
-           *now = describe(self->arena, spec);
+    json_t *before = json_load_file(inside(self, "job"), 0, NULL);
     self->run = weir_json_number(before, "runs") + 1;
-    bool ok = (!used || check_same_job(self, before, now, err)) && write_note(self, now, err);
+    self->note = describe(self->arena, spec);
+    json_object_update_new(self->note, json_pack("{sI sb}", "runs", self->run, "finished",
+                                                 weir_json_flag(before, "finished")));
+    bool ok = (!used || check_same_job(self, before, self->note, err)) && write_note(self, err);
     json_decref(before);
-    json_decref(now);
     return ok;
 }
 
@@ -135,6 +136,7 @@ void weir_state_folder_destroy(weir_state_folder **self_p)
     weir_store_destroy(&self->store);
     weir_transport_destroy(&self->transport);
     weir_file_destroy(&self->lock);
+    json_decref(self->note);
     weir_arena_destroy(&self->arena);
     free(self);
 }
@@ -142,6 +144,18 @@ void weir_state_folder_destroy(weir_state_folder **self_p)
 int64_t weir_state_folder_run(const weir_state_folder *self)
 {
     return self->run;
+}
+
+bool weir_state_folder_is_finished(const weir_state_folder *self)
+{
+    return weir_json_flag(self->note, "finished");
+}
+
+/* The checkpoints are what say that it has finished, so nothing is lost if this fails. */
+void weir_state_folder_finish(weir_state_folder *self)
+{
+    json_object_set_new(self->note, "finished", json_true());
+    write_note(self, &(weir_error){0});
 }
 
 static bool move(weir_pump *pump, bool *moved, weir_error *err)

@@ -13,6 +13,9 @@ weir_state_folder *weir_state_folder_open(const char *path, const weir_group *gr
 void weir_state_folder_destroy(weir_state_folder **self_p);
 /* Which run this is, counting from 1. It is the epoch of the job's instances. */
 int64_t weir_state_folder_run(const weir_state_folder *self);
+/* Notes that the job has run to its end, so that a later run can tell its user. */
+void weir_state_folder_finish(weir_state_folder *self);
+bool weir_state_folder_is_finished(const weir_state_folder *self);
 
 /* Starts the store: on loopback for the workers of a cluster, or with NULL for this process alone.
  * It adds a pump to the loop, which must be destroyed first. */

@@ -63,6 +63,7 @@ ok "the same holds on workers" same_as_whole two
 
 (job one --state one.state)
 is "$? $(tail -n 1 one.log)" "3 $(tail -n 1 whole.log)" "a run that has finished does nothing more"
+like "$(<one.log)" 'has finished, so nothing more is read' "and says so"
 ok "and leaves its outputs alone" same_as_whole one
 
 (job two --state two.state)
