@@ -57,8 +57,8 @@ static bool read_chunk(weir_kept_file *self, int64_t offset, int64_t end, weir_t
 
 static bool advise(weir_error *err)
 {
-    return weir_error_hint(err, "put it back as it was; or write to another file; or start from "
-                                "nothing, with \"weir deploy --reset GROUP\" or a new --state");
+    return weir_error_hint(err, "put it back as it was, or start from nothing with "
+                                "\"weir deploy --reset GROUP\" or a new --state");
 }
 
 static bool check_prefix(weir_kept_file *self, weir_file_place from, weir_error *err)
