@@ -7,16 +7,15 @@
 #include "coordination/handover.h"
 #include "core/log.h"
 #include "core/system.h"
-#include "core/time_text.h"
-#include "node/checkpoint/bytes.h"
-#include "node/worker/job_record.h"
+#include "node/worker/charter.h"
 #include "node/worker/ledger.h"
 #include "node/worker/provision.h"
+#include "node/worker/scribe.h"
+#include "node/worker/whereabouts.h"
 
 /* Each report is a write to etcd. */
 #define REPORT_PERIOD (500 * WEIR_MILLISECOND)
 #define RETRY_PERIOD (2 * WEIR_SECOND)
-enum { MOST_FAULTS_LOGGED = 20 };
 
 /* One instance, for one epoch. It lies in its ledger's arena. */
 typedef struct {
@@ -37,21 +36,19 @@ struct weir_part {
     weir_arena *arena;
     const char *name, *key; /* the group's, and GROUP/WORKER */
     int64_t revision, placement;
-    weir_spec spec, earlier_spec;
-    weir_group *group, *earlier;
+    weir_charter charter;
     weir_budget budget;
     json_t *failure; /* of the part as a whole */
     /* Why its host's disk has kept it from starting, or NULL; and when to try again. */
     const char *hindrance;
     weir_time retry_at;
     WEIR_LIST(tenant *) tenants;
-    weir_rejects_file *rejects; /* NULL in a temporary cluster, whose reports go to its user */
-    bool troubled;              /* by writing them */
+    weir_scribe scribe;
+    weir_whereabouts whereabouts;
 
     bool changing, stopped;
     int64_t cut;
     bool stirred; /* since the last report */
-    uint64_t faults;
     weir_time report_at;
     json_t *reported;
     milestones reached;
@@ -98,7 +95,7 @@ static void list_hindered(const weir_part *self, json_t *instances)
 /* To free. Each input's time is the record's, or else the least there is. */
 static weir_time *read_goals(const weir_part *self, const json_t *times, size_t *count)
 {
-    weir_plan_inputs(self->group->plan, count);
+    weir_plan_inputs(self->charter.group->plan, count);
     weir_time *goals = weir_alloc((*count + 1) * sizeof *goals);
     for (size_t i = 0; i < *count; i++)
         goals[i] =
@@ -135,7 +132,7 @@ static void report(weir_part *self)
         json_pack("{sI sb si si sI sO* so so}", "epoch", self->placement, "finished",
                   reached.finished, "founded", reached.founded, "level", reached.level, "cut",
                   reached.cut, "error", failure, "instances", instances, "inputs", inputs);
-    if (reached.cut && self->group)
+    if (reached.cut && self->charter.group)
         json_object_set_new(news, "times", times_paused(self));
     /* The session's thread takes it, and so it must share nothing. */
     if (!json_equal(news, self->reported))
@@ -173,32 +170,6 @@ static void fail(tenant *one, const weir_error *failure)
     report(one->part);
 }
 
-static void keep_line(weir_part *self, const weir_report *reject, const char *stream,
-                      const char *source)
-{
-    weir_buffer line = {0};
-    weir_reject_to_json(reject, stream, source, &line);
-    weir_rejects_file_add(self->rejects, weir_bytes_of(&line));
-    weir_buffer_free(&line);
-}
-
-static void keep_reject(weir_part *self, const weir_report *reject)
-{
-    const weir_input *input = &weir_plan_inputs(self->group->plan, &(size_t){0})[reject->id];
-    const weir_strings *uris = &self->group->uris[reject->id];
-    const char *source =
-        (size_t)reject->partition < uris->count ? uris->items[reject->partition] : input->name;
-    keep_line(self, reject, input->name, reject->source ? reject->source : source);
-}
-
-static void log_fault(weir_part *self, const weir_report *fault)
-{
-    if (self->faults++ < MOST_FAULTS_LOGGED)
-        weir_log(WEIR_LOG_WARNING, "group %s, query %s, at %s: %s; the value is NULL%s", self->name,
-                 fault->query, weir_time_name(fault->time).text, fault->what,
-                 self->faults == MOST_FAULTS_LOGGED ? "; no more of these are logged" : "");
-}
-
 static void take_report(void *context, const weir_report *news)
 {
     tenant *one = context;
@@ -207,63 +178,8 @@ static void take_report(void *context, const weir_report *news)
     self->stirred = true;
     if (self->home->reporter.take)
         weir_report_send(&self->home->reporter, *news);
-    else if (news->kind == WEIR_REPORT_REJECT)
-        keep_reject(self, news);
-    else if (news->kind == WEIR_REPORT_REFUSED)
-        keep_line(self, news, news->query, news->query);
-    else if (news->kind == WEIR_REPORT_FAULT)
-        log_fault(self, news);
-    else if (news->kind == WEIR_REPORT_TALLY)
-        weir_log(WEIR_LOG_INFO, "group %s, query %s: %" PRId64 " %s", self->name, news->query,
-                 news->count, news->what);
-}
-
-static const char *own_address(const weir_part *self)
-{
-    return weir_transport_address(weir_exchange_transport(self->home->exchange));
-}
-
-static const char *store_of(const weir_part *self, const char *group)
-{
-    const weir_registry *registry = weir_session_registry(self->home->session);
-    const json_t *held = weir_registry_find(registry, WEIR_KEY_LOGS, group).value;
-    return json_string_value(json_object_get(held, "address"));
-}
-
-static const char *find_store(void *context)
-{
-    const weir_part *self = context;
-    const char *own = self->home->settings->state_store;
-    return own ? own : store_of(self, self->name);
-}
-
-/* A log that another group is still to make, or to make anew, is nowhere until it has. */
-static const char *find_log(void *context, const char *name, uint64_t *incarnation)
-{
-    const weir_part *self = context;
-    const weir_registry *registry = weir_session_registry(self->home->session);
-    int64_t held = weir_log_incarnation(registry, name), wanted = held;
-    WEIR_JSON_EACH (read, json_object_get(deployment_of(self).wanted.value, "reads"))
-        if (weir_json_is(read, "log", name))
-            wanted = WEIR_MAX(weir_json_number(read, "incarnation"), held);
-    weir_deployment writer;
-    *incarnation = (uint64_t)wanted;
-    return held == wanted && weir_log_group(registry, name, &writer) ? store_of(self, writer.name)
-                                                                     : NULL;
-}
-
-/* A record that is missing changes nothing: its lease may merely have run out while etcd was in
- * trouble, and an instance that has really gone is placed again. */
-static const char *find_instance(void *context, size_t stage, size_t index)
-{
-    const weir_part *self = context;
-    weir_deployment deployment = deployment_of(self);
-    const char *worker = weir_deployment_worker(&deployment, stage, index);
-    if (strcmp(worker, self->home->name) == 0)
-        return own_address(self);
-    const json_t *streams = weir_deployment_news(
-        &deployment, weir_session_registry(self->home->session), WEIR_KEY_STREAMS, worker);
-    return json_string_value(json_object_get(streams, "address"));
+    else
+        weir_scribe_take(&self->scribe, news);
 }
 
 static weir_resident_setup setup_for(tenant *one, const weir_deployment *deployment)
@@ -274,7 +190,7 @@ static weir_resident_setup setup_for(tenant *one, const weir_deployment *deploym
     int64_t life = temporary ? 1 : weir_deployment_life(deployment);
     int64_t generation = weir_deployment_generation(deployment);
     return (weir_resident_setup){
-        .share = {.group = self->group,
+        .share = {.group = self->charter.group,
                   .stage = one->ledger.stage,
                   .index = one->ledger.index,
                   .reporter = {take_report, one},
@@ -284,14 +200,14 @@ static weir_resident_setup setup_for(tenant *one, const weir_deployment *deploym
                   .group_name = self->name,
                   .life = (uint64_t)life,
                   .epoch = (uint64_t)(settings->state_store ? settings->state_epoch : one->epoch),
-                  .skips_ahead =
-                      self->spec.skips && weir_json_flag(deployment->placement.value, "again")},
+                  .skips_ahead = self->charter.spec.skips &&
+                                 weir_json_flag(deployment->placement.value, "again")},
         .exchange = self->home->exchange,
         /* What one start of a lossy group sends has nothing to do with what another did. */
-        .link_incarnation = (uint64_t)(life + (self->spec.lossy ? one->epoch : generation)),
+        .link_incarnation = (uint64_t)(life + (self->charter.spec.lossy ? one->epoch : generation)),
         .generation = generation,
-        .earlier = self->earlier,
-        .atlas = {self, find_store, find_log, find_instance},
+        .earlier = self->charter.earlier,
+        .atlas = weir_whereabouts_atlas(&self->whereabouts),
     };
 }
 
@@ -301,12 +217,12 @@ static void admit(weir_part *self, const weir_deployment *deployment, size_t sta
     tenant *one = WEIR_NEW(arena, tenant, 1);
     *one = (tenant){self,
                     weir_deployment_instance_epoch(deployment, stage, index),
-                    {.group = self->group, .arena = arena, .stage = stage, .index = index},
+                    {.group = self->charter.group, .arena = arena, .stage = stage, .index = index},
                     NULL};
     WEIR_PUSH(self->arena, self->tenants, one);
     weir_log(WEIR_LOG_INFO, "runs instance %zu of stage %s of group %s, in epoch %" PRId64,
-             index + 1, weir_plan_topology(self->group->plan)->stages[stage].name, self->name,
-             one->epoch);
+             index + 1, weir_plan_topology(self->charter.group->plan)->stages[stage].name,
+             self->name, one->epoch);
     weir_resident_setup setup = setup_for(one, deployment);
     weir_error err;
     if (!(one->ledger.resident = weir_resident_new(&setup, &err)))
@@ -347,7 +263,7 @@ static void follow_placement(weir_part *self, const weir_deployment *deployment)
             dismiss(one);
     }
     self->tenants.count = kept;
-    const weir_topology *topology = weir_plan_topology(self->group->plan);
+    const weir_topology *topology = weir_plan_topology(self->charter.group->plan);
     for (size_t stage = 0; stage < topology->stage_count; stage++)
         for (size_t index = 0; index < topology->stages[stage].instance_count; index++)
             if (is_placed_here(self, deployment, stage, index) && !has_tenant(self, stage, index))
@@ -365,7 +281,8 @@ static void announce(const weir_part *self)
     weir_session_announce(home->session, WEIR_KEY_STREAMS, self->key,
                           json_pack("{sI ss ss ss so}", "epoch", self->placement, "boot",
                                     home->boot, "host", home->settings->host, "address",
-                                    weir_settings_reach(home->settings, scratch, own_address(self)),
+                                    weir_settings_reach(home->settings, scratch,
+                                                        weir_whereabouts_own(&self->whereabouts)),
                                     "streams", streams));
     weir_arena_destroy(&scratch);
 }
@@ -379,7 +296,7 @@ void weir_part_follow(weir_part *self, const weir_deployment *deployment)
     if (placed_anew && !self->failure && !self->hindrance)
         follow_placement(self, deployment);
     const json_t *times = self->cut ? json_object_get(deployment->cut.value, "times") : NULL;
-    weir_time *goals = times && self->group ? read_goals(self, times, &(size_t){0}) : NULL;
+    weir_time *goals = times && self->charter.group ? read_goals(self, times, &(size_t){0}) : NULL;
     EACH_TENANT (one, self) {
         weir_error err;
         if (one->ledger.resident && !weir_resident_follow(one->ledger.resident, &err))
@@ -394,52 +311,13 @@ void weir_part_follow(weir_part *self, const weir_deployment *deployment)
         announce(self);
 }
 
-static bool check_agreement(const weir_part *self, const weir_deployment *deployment,
-                            weir_error *err)
-{
-    const weir_topology *topology = weir_plan_topology(self->group->plan);
-    const json_t *stages = json_object_get(deployment->placement.value, "stages");
-    bool agreed = json_array_size(stages) == topology->stage_count;
-    for (size_t i = 0; agreed && i < topology->stage_count; i++)
-        agreed = json_array_size(json_array_get(stages, i)) == topology->stages[i].instance_count;
-    if (agreed)
-        return true;
-    weir_fail(err, "worker %s plans this group differently from the command that deployed it",
-              self->home->name);
-    return weir_error_hint(err, "run the same version of weir on every host");
-}
-
-static bool read_job(weir_part *self, const weir_deployment *deployment, weir_error *err)
-{
-    const weir_settings *settings = self->home->settings;
-    if (settings->only_group &&
-        (deployment->ancestor.value ||
-         strcmp(settings->only_group, weir_json_digest(self->arena, deployment->wanted.value)) !=
-             0))
-        return weir_fail(err, "something else has changed the job in the temporary cluster's etcd");
-    return weir_job_record_read(self->arena, deployment->wanted.value, &self->spec, err);
-}
-
 static bool provide(weir_part *self, const weir_deployment *deployment, weir_error *err)
 {
     const weir_part_home *home = self->home;
-    return weir_provision_tables(self->arena, home->settings, deployment, &self->spec, err) &&
-           (home->reporter.take || (self->rejects = weir_provision_rejects(
-                                        self->arena, home->settings, deployment, home->name, err)));
-}
-
-static bool plan(weir_part *self, const weir_deployment *deployment, weir_error *err)
-{
-    const weir_settings *settings = self->home->settings;
-    if (!(self->group = weir_job_record_plan(&self->spec, settings->library_folder, err)) ||
-        !check_agreement(self, deployment, err))
-        return false;
-    self->budget = weir_share_budget(&self->spec);
-    return !deployment->ancestor.value ||
-           (weir_job_record_read(self->arena, deployment->ancestor.value, &self->earlier_spec,
+    return weir_provision_tables(self->arena, home->settings, deployment, &self->charter.spec,
                                  err) &&
-            (self->earlier =
-                 weir_job_record_plan(&self->earlier_spec, settings->library_folder, err)));
+           (home->reporter.take || (self->scribe.rejects = weir_provision_rejects(
+                                        self->arena, home->settings, deployment, home->name, err)));
 }
 
 weir_part *weir_part_new(const weir_part_home *home, const weir_deployment *deployment)
@@ -450,27 +328,22 @@ weir_part *weir_part_new(const weir_part_home *home, const weir_deployment *depl
     self->name = weir_arena_format(self->arena, "%s", deployment->name);
     self->key = weir_arena_format(self->arena, "%s/%s", self->name, home->name);
     self->revision = deployment->wanted.revision;
+    self->charter = (weir_charter){.home = home, .arena = self->arena};
+    self->whereabouts = (weir_whereabouts){home, self->name};
     weir_error err;
-    bool is_read = read_job(self, deployment, &err);
+    bool is_read = weir_charter_read(&self->charter, deployment, &err);
     if (is_read && !provide(self, deployment, &err)) {
         weir_log(WEIR_LOG_WARNING, "group %s: %s; trying again", self->name, err.message);
         self->hindrance = weir_arena_format(self->arena, "its disk (%s)", err.message);
         self->retry_at = weir_steady_time() + RETRY_PERIOD;
-    } else if (!is_read || !plan(self, deployment, &err)) {
+    } else if (!is_read || !weir_charter_plan(&self->charter, deployment, &err)) {
         weir_log(WEIR_LOG_INFO, "group %s failed here: %s", self->name, err.message);
         self->failure = weir_json_error(&err);
     }
+    self->budget = weir_share_budget(&self->charter.spec);
+    self->scribe.name = self->name;
+    self->scribe.group = self->charter.group;
     return self;
-}
-
-/* A full disk holds the group up by its checkpoints, and the rejects wait in memory meanwhile. */
-static void flush_rejects(weir_part *self)
-{
-    weir_error err;
-    bool troubled = self->rejects && !weir_rejects_file_flush(self->rejects, &err);
-    if (troubled && !self->troubled)
-        weir_log(WEIR_LOG_WARNING, "group %s: %s; trying again", self->name, err.message);
-    self->troubled = troubled;
 }
 
 void weir_part_destroy(weir_part **self_p)
@@ -482,10 +355,9 @@ void weir_part_destroy(weir_part **self_p)
     weir_session_announce(self->home->session, WEIR_KEY_STREAMS, self->key, NULL);
     EACH_TENANT (one, self)
         dismiss(one);
-    flush_rejects(self);
-    weir_rejects_file_destroy(&self->rejects);
-    weir_group_destroy(&self->group);
-    weir_group_destroy(&self->earlier);
+    weir_scribe_flush(&self->scribe);
+    weir_rejects_file_destroy(&self->scribe.rejects);
+    weir_charter_free(&self->charter);
     json_decref(self->failure);
     json_decref(self->reported);
     weir_arena_destroy(&self->arena);
@@ -526,7 +398,7 @@ void weir_part_move(weir_part *self, bool *moved)
         if (pump && !pump->type->move(pump, &stirred, &err))
             fail(one, &err);
     }
-    flush_rejects(self);
+    weir_scribe_flush(&self->scribe);
     *moved |= stirred;
     self->stirred |= stirred;
     /* What it waits for changes with nothing moving, so it looks now and then all the same. */
@@ -551,6 +423,6 @@ void weir_part_stop(weir_part *self)
 {
     EACH_TENANT (one, self)
         halt(one);
-    flush_rejects(self);
+    weir_scribe_flush(&self->scribe);
     self->stopped = true;
 }
