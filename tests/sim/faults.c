@@ -198,8 +198,16 @@ static void rejoin(fault *self)
 
 static bool reset_connections(fault *self)
 {
-    sim_network_reset(self->host, sim_between(1, 3));
+    if (sim_one_in(3))
+        sim_network_reset(self->host, sim_between(1, 3));
+    else
+        self->machine->reset_odds = sim_spread(8, 100);
     return true;
+}
+
+static void steady_connections(fault *self)
+{
+    self->machine->reset_odds = 0;
 }
 
 static bool delay(fault *self)
@@ -276,7 +284,7 @@ static const kind kinds[] = {
     {"pause", pause_process, reprieve, false},
     {"freeze", pause_host, reprieve, true},
     {"partition", partition, rejoin, true},
-    {"reset", reset_connections, NULL, true},
+    {"reset", reset_connections, steady_connections, true},
     {"delay", delay, hasten, false},
     {"clock", step_clock, NULL, false},
     {"quorum", lose_quorum, regain_quorum, true},

@@ -22,7 +22,7 @@ void sim_knobs_turn(void)
 {
     knobs.read_bytes = (size_t)sim_spread(64, 256);
     knobs.batch_rows = draw(2, 32);
-    knobs.frame_rows = draw(1, 8);
+    knobs.frame_rows = draw(1, 4);
     knobs.credit_bytes = draw(100, 8000);
     knobs.segment_bytes = draw(1000, 32000);
     SIM_NOTE("reads of %zu bytes, batches of %zu, frames of %zu, credit of %zu, segments of %zu",

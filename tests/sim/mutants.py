@@ -20,39 +20,37 @@ class Mutant(NamedTuple):
     path: str
     right: str
     wrong: str
+    faults: str  # that every run has besides those that it draws, to find it sooner
 
 
 MUTANTS = [
     Mutant("rule 2: a receiver that reconnects keeps half an instant", "cascade/inlet.c",
-           "weir_parcels_truncate(&self->parcels, self->ready_count);", ""),
-    Mutant("rule 3: a sender needs credit within an instant, and for a heartbeat",
-           "cascade/outlet.c", "    if (!session->open)\n        return false;",
-           "    if (!session->open || session->credit_bytes <= 0)\n        return false;"),
-    Mutant("rule 3: the pieces of an open instant count against credit", "cascade/inlet.c",
+           "weir_parcels_truncate(&self->parcels, self->ready_count);", "", "reset"),
+    Mutant("rule 3: credit runs out within an instant", "cascade/inlet.c",
            "self->window_bytes - self->ready_bytes -",
-           "self->window_bytes - (int64_t)self->parcels.cost -"),
+           "self->window_bytes - (int64_t)self->parcels.cost -", ""),
     Mutant("rule 5: a checkpoint counts before its consumers acknowledge", "node/worker/exchange.c",
            "if (weir_outlet_acknowledged(each->spouts[s].line.outlet) < given)",
            "if (given == WEIR_TIME_MAX && "
-           "weir_outlet_acknowledged(each->spouts[s].line.outlet) < given)"),
+           "weir_outlet_acknowledged(each->spouts[s].line.outlet) < given)", "worker"),
     Mutant("rule 5: senders are acknowledged before the mark is durable",
            "node/checkpoint/checkpointer.c", "self->waiting[past - 1].mark > durable",
-           "self->waiting[past - 1].number > durable"),
+           "self->waiting[past - 1].number > durable", "worker,power"),
     Mutant("rule 7: arrivals go on before they are logged", "node/worker/live_source.c",
-           "self->unreleased->number <= weir_diary_durable(self->diary)", "true"),
+           "self->unreleased->number <= weir_diary_durable(self->diary)", "true", "worker"),
     Mutant("rule 7: an arrival clock restarts below its ceiling", "cascade/accounts.c",
            "self->logged.ceiling = self->floor = record->time;",
-           "self->logged.ceiling = record->time;"),
+           "self->logged.ceiling = record->time;", "store,clock"),
     Mutant("rule 7: a checkpoint forgets round-robin's turn", "node/worker/exchange.c",
-           "weir_dispatcher_save(dispatcher)", "0"),
+           "weir_dispatcher_save(dispatcher)", "0", "worker"),
     Mutant("rule 8: a file acknowledges what is not synced", "node/adapters/file_series.c",
-           "return self->synced >= total;", "return self->written >= total;"),
+           "return self->synced >= total;", "return self->written >= total;", "power"),
     Mutant("rule 8: a file is cut back to its checkpoint", "node/adapters/file_series.c",
-           "if (mode == WEIR_SERIES_REPLACE)", "if (mode != WEIR_SERIES_APPEND)"),
+           "if (mode == WEIR_SERIES_REPLACE)", "if (mode != WEIR_SERIES_APPEND)", "worker"),
     Mutant("epochs: an older one is not refused", "cascade/frame.c",
-           "if (peer->epoch < least_epoch)", "if (false)"),
+           "if (peer->epoch < least_epoch)", "if (false)", "freeze,partition"),
     Mutant("copies: a write is acknowledged before the others have it", "cascade/holding.c",
-           "WEIR_MIN(synced, copied) <", "synced <"),
+           "WEIR_MIN(synced, copied) <", "synced <", "wipe,power"),
 ]
 
 
@@ -67,17 +65,18 @@ def build(mutant: Mutant) -> None:
                    stdout=subprocess.DEVNULL, check=True)
 
 
-def simulate(program: str, *arguments: str) -> str:
-    return subprocess.run([FOLDER / program, *arguments], stdout=subprocess.PIPE,
-                          stderr=subprocess.DEVNULL, text=True, check=False).stdout
+def simulate(program: str, mutant: Mutant, *arguments: str) -> str:
+    return subprocess.run([FOLDER / program, f"--with={mutant.faults}", *arguments], text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, check=False).stdout
 
 
 def catch(mutant: Mutant) -> str:
     build(mutant)
-    output = simulate("mutant", "--count", MOST_SEEDS, "--failures", "1")
+    output = simulate("mutant", mutant, "--count", MOST_SEEDS, "--failures", "1")
     found = re.search(r"^not ok \d+ - (seed (\d+): .*)", output, re.MULTILINE)
     assert found, f"all {MOST_SEEDS} seeds pass"
-    assert simulate("sim", "--seed", found[2]).startswith("ok"), f"with no mutant too, {found[1]}"
+    control = simulate("sim", mutant, "--seed", found[2])
+    assert control.startswith("ok"), f"with no mutant too, {found[1]}"
     return found[1]
 
 

@@ -242,6 +242,10 @@ static void transmit(end *to, weir_text message)
         sim_frame_trace(to->sockets ? to->sockets->handle.owner->name : "nobody", message);
     if (!to->connection->broken)
         post(to, WEIR_ARRIVAL_MESSAGE, message, latency_ns(to));
+    int64_t odds = WEIR_MAX(sim_machines[to->machine].reset_odds,
+                            sim_machines[opposite(to)->machine].reset_odds);
+    if (odds && sim_one_in(odds))
+        sever(to->connection);
 }
 
 static bool has_news(const sim_handle *handle)

@@ -10,7 +10,8 @@ typedef struct {
     int64_t wall_offset_ns, steady_offset_ns;
     bool cut_off[SIM_MACHINES]; /* from each of the others */
     bool powerless, disk_full;
-    int64_t sync_failure_odds; /* one in this many, or 0 for none */
+    /* One in this many syncs fails, or messages breaks its connection; or with 0, none. */
+    int64_t sync_failure_odds, reset_odds;
     int64_t extra_network_ns, extra_sync_ns, extra_watch_ns;
 } sim_machine;
 
