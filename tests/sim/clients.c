@@ -232,9 +232,10 @@ void sim_clients_start(const sim_job *given)
         for (size_t i = 0; i < group->queries.count; i++) {
             const sim_query *query = &group->queries.items[i];
             if (query->subscribed)
-                add((client){weir_arena_format(job->arena, "sub-%s", query->name),
-                             weir_arena_format(job->arena, "%s.%s", group->name, query->name),
-                             subscribe, .named = query == first->queries.items, .query = query});
+                add((client){
+                    weir_arena_format(job->arena, "sub-%s", query->name),
+                    weir_arena_format(job->arena, "%s.%s", group->name, query->name), subscribe,
+                    .named = query == first->queries.items && !job->at_most_once, .query = query});
         }
     }
 }

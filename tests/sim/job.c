@@ -141,6 +141,11 @@ static void add_group(sim_job *self, const char *name)
         add_query(self, group, weir_arena_format(self->arena, "%s%" PRId64, name, left),
                   fill_shape(self, shape));
     }
+    if (self->host_count && sim_one_in(3)) {
+        add_query(self, group, weir_arena_format(self->arena, "%s_changed", name),
+                  "SELECT id FROM s");
+        group->queries.items[group->queries.count - 1].changes = true;
+    }
     if (self->host_count)
         WEIR_PUSH(self->arena, group->queries,
                   (sim_query){weir_arena_format(self->arena, "%s_added", name),
@@ -225,7 +230,9 @@ sim_job *sim_job_draw(void)
     draw_hosts(self);
     draw_inputs(self);
     add_group(self, "one");
-    if (self->host_count && !self->groups.items[0].dispatch && sim_one_in(3))
+    self->at_most_once = self->host_count && sim_one_in(12);
+    self->groups.items[0].queries.items[0].subscribed |= self->at_most_once;
+    if (self->host_count && !self->at_most_once && !self->groups.items[0].dispatch && sim_one_in(3))
         add_group(self, "two");
     return self;
 }

@@ -40,7 +40,8 @@ typedef struct {
     const char *name, *text;
     const char *place; /* of its file, or NULL if it has none */
     bool subscribed;
-    bool added; /* by a deploy, if there is one */
+    /* By a deploy, if there is one. One that changes has a last column that goes from 1 to 2. */
+    bool added, changes;
 } sim_query;
 
 typedef struct {
@@ -59,6 +60,7 @@ typedef struct {
     int64_t duration_ns, checkpoint_ns; /* the first is about how long the inputs last */
 
     sim_input inputs[SIM_INPUTS];
+    bool at_most_once; /* then only the echo's subscriber is judged, and only for repeats */
     bool by_arrival;
     /* Whether the times of s depend on what happens. They are then read from the query "echo". */
     bool loose;
@@ -73,8 +75,8 @@ sim_job *sim_job_draw(void);
 
 /* Puts the inputs on the simulated disk. */
 void sim_job_write_inputs(const sim_job *self);
-/* And the cluster file and the CQL, with or without the queries that are added. */
-void sim_job_write_groups(const sim_job *self, bool with_added);
+/* And the cluster file and the CQL, as they are before or after a deploy. */
+void sim_job_write_groups(const sim_job *self, bool deployed);
 /* The arguments of `weir` to run the only group on one machine. */
 const char *sim_job_command(const sim_job *self);
 /* The same to compute what every query should give, once s is in that file if it is loose. */

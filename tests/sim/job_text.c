@@ -74,13 +74,16 @@ static void declare(const sim_job *self, const sim_group *group, const char *own
 }
 
 static void write_cql(const sim_job *self, const sim_group *group, const char *name,
-                      const char *own_s, bool with_added)
+                      const char *own_s, bool deployed)
 {
     weir_buffer text = {0};
     declare(self, group, own_s, &text);
     for (size_t i = 0; i < group->queries.count; i++) {
         const sim_query *query = &group->queries.items[i];
-        if (with_added || !query->added)
+        if (query->changes)
+            weir_buffer_print(&text, "REGISTER QUERY %s SELECT id, %d AS version FROM s;\n",
+                              query->name, 1 + deployed);
+        else if (deployed || !query->added)
             weir_buffer_print(&text, "REGISTER QUERY %s %s;\n", query->name, query->text);
     }
     put(weir_arena_format(self->arena, "%s.cql", name), &text, SIM_EVENTS);
@@ -104,7 +107,7 @@ static void describe_input(const sim_job *self, const sim_group *group, sim_inpu
     weir_buffer_print(out, " }\n");
 }
 
-static void describe_group(const sim_job *self, const sim_group *group, bool with_added,
+static void describe_group(const sim_job *self, const sim_group *group, bool deployed,
                            weir_buffer *out)
 {
     weir_buffer_print(out,
@@ -112,12 +115,14 @@ static void describe_group(const sim_job *self, const sim_group *group, bool wit
                       " checkpoint = \"%" PRId64 " ms\"\n",
                       group->name, group->name, group->parallelism,
                       self->checkpoint_ns / WEIR_MILLISECOND);
+    if (self->at_most_once)
+        weir_buffer_print(out, "  delivery = \"at-most-once\"\n");
     for (sim_input_id id = 0; id < SIM_INPUTS; id++)
         if (is_input(self, group, id))
             describe_input(self, group, id, out);
     for (size_t i = 0; i < group->queries.count; i++) {
         const sim_query *query = &group->queries.items[i];
-        if (query->added && !with_added)
+        if (query->added && !deployed)
             continue;
         weir_buffer_print(out, "  output %s {", query->name);
         if (query->place)
@@ -128,7 +133,7 @@ static void describe_group(const sim_job *self, const sim_group *group, bool wit
     weir_buffer_print(out, "}\n");
 }
 
-void sim_job_write_groups(const sim_job *self, bool with_added)
+void sim_job_write_groups(const sim_job *self, bool deployed)
 {
     weir_buffer text = {0};
     weir_buffer_print(&text,
@@ -141,8 +146,8 @@ void sim_job_write_groups(const sim_job *self, bool with_added)
             sim_host_name(i), i + 1, self->workers[i], self->relays[i] ? "true" : "false");
     for (size_t i = 0; i < self->groups.count; i++) {
         const sim_group *group = &self->groups.items[i];
-        describe_group(self, group, with_added, &text);
-        write_cql(self, group, group->name, i ? "REGISTER STREAM s;" : NULL, with_added);
+        describe_group(self, group, deployed, &text);
+        write_cql(self, group, group->name, i ? "REGISTER STREAM s;" : NULL, deployed);
     }
     if (self->host_count)
         put("cluster.conf", &text, SIM_EVENTS);
@@ -163,7 +168,8 @@ static void add_arguments(const sim_job *self, const sim_group *group, sim_input
 const char *sim_job_command(const sim_job *self)
 {
     weir_buffer line = {0};
-    weir_buffer_print(&line, "run one.cql --state state");
+    weir_buffer_print(&line, "run one.cql --state state --checkpoint %" PRId64 "ms",
+                      self->checkpoint_ns / WEIR_MILLISECOND);
     add_arguments(self, self->groups.items, SIM_S, SIM_OUTPUTS, &line);
     return weir_buffer_string(&line);
 }

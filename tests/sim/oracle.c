@@ -85,6 +85,22 @@ static void drop_before_start(lines *expected, const lines *got)
     expected->count -= first - 1;
 }
 
+/* Its rows are made to look like the reference's, which has only the later version. */
+static void undo_change(lines *got, const char *what)
+{
+    char before = '1';
+    for (size_t i = 1; i < got->count; i++) {
+        char *version = strrchr(got->items[i], ',') + 1;
+        if (*version < before ||
+            (i > 1 && *version != before && time_of(got, i) == time_of(got, i - 1)))
+            sim_fail("%s does not change between two instants, at line %zu", what, i + 1);
+        if (i > 1 && *version != before)
+            sim_count("outputs that changed midway", 1);
+        before = *version;
+        *version = '2';
+    }
+}
+
 static void compare(const sim_job *job, const sim_group *group, const sim_query *query,
                     const char *text, const char *what, weir_time horizon)
 {
@@ -92,6 +108,8 @@ static void compare(const sim_job *job, const sim_group *group, const sim_query 
     lines expected = split(job, read_output(job, SIM_EXPECTED, query), "the reference");
     drop_from(&got, horizon);
     drop_from(&expected, horizon);
+    if (query->changes)
+        undo_change(&got, what);
     if (query->added)
         drop_before_start(&expected, &got);
     if (group->dispatch) {
@@ -125,11 +143,11 @@ static void check_echo(const sim_job *job, const lines *echo)
                 found = same ? row : found;
                 count += same;
             }
-            if (count != 1)
+            if (count > 1 || (count == 0 && !job->at_most_once))
                 sim_fail("record %" PRId64 " came out %zu times", id, count);
-            if (job->by_arrival && found < before)
+            if (job->by_arrival && count && found < before)
                 sim_fail("record %" PRId64 " came out before the one that it follows", id);
-            before = found;
+            before = WEIR_MAX(before, found);
         }
     }
 }
@@ -163,6 +181,12 @@ static void judge_query(const sim_job *job, const sim_group *group, const sim_qu
 
 void sim_oracle_judge(const sim_job *job)
 {
+    if (job->at_most_once) {
+        lines echo =
+            split(job, sim_clients_received(job->groups.items[0].queries.items), "the echo");
+        check_echo(job, &echo);
+        return;
+    }
     weir_time horizon = job->loose ? learn_timing(job, "echoed.csv") : WEIR_TIME_MAX;
     sim_disk_put(SIM_EXPECTED, NULL);
     sim_knobs_reset();

@@ -95,7 +95,9 @@ static int direct(void *context)
     director *self = context;
     sim_job_write_inputs(self->job);
     sim_job_write_groups(self->job, false);
-    sim_follow(sim_disk_put(SIM_OUTPUTS, NULL));
+    sim_node *outputs = sim_disk_put(SIM_OUTPUTS, NULL);
+    if (!self->job->at_most_once)
+        sim_follow(outputs);
     (self->job->host_count ? run_cluster : run_alone)(self);
     /* What has finished must be durable too. */
     sim_faults_stop();
