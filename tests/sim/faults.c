@@ -228,7 +228,10 @@ static void hasten(fault *self)
 static bool step_clock(fault *self)
 {
     int64_t step_ns = sim_spread(10 * WEIR_MILLISECOND, 20 * WEIR_SECOND);
-    self->machine->wall_offset_ns += sim_one_in(2) ? step_ns : -step_ns;
+    step_ns *= sim_one_in(3) ? 1 : -1;
+    bool all = sim_one_in(2);
+    for (size_t i = 0; i < host_count(); i++)
+        sim_machines[i].wall_offset_ns += all || i == self->host ? step_ns : 0;
     return true;
 }
 
@@ -315,9 +318,10 @@ static void strike(void *context)
     self->kind = plan.kinds.items[sim_below(plan.kinds.count)];
     self->host = sim_below(host_count());
     self->machine = &sim_machines[self->host];
-    /* A host's lease is 2 s. */
-    self->duration_ns = sim_one_in(2) ? sim_between(2000, 6000) * WEIR_MILLISECOND
-                                      : sim_spread(20 * WEIR_MILLISECOND, 2 * WEIR_SECOND);
+    /* A host's lease is 1 s. */
+    self->duration_ns = sim_one_in(2)
+                            ? sim_between(1000, sim_one_in(6) ? 12000 : 4000) * WEIR_MILLISECOND
+                            : sim_spread(20 * WEIR_MILLISECOND, WEIR_SECOND);
     if (self->kind->strike(self)) {
         SIM_NOTE("*** %s on %s", self->kind->name,
                  self->victim ? self->victim->name : sim_host_name(self->host));

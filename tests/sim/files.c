@@ -209,12 +209,13 @@ SIM_FAKE(int, ftruncate, int fd, off_t size)
     return 0;
 }
 
-/* What is written after the first wait is not covered. */
+/* Now and then one is slow, and others overtake it. What is written after the first wait is not
+ * covered. */
 SIM_FAKE(int, fsync, int fd)
 {
     const opening *file = opened(fd);
-    sim_sleep(sim_spread(20 * WEIR_MICROSECOND, 4 * WEIR_MILLISECOND) +
-              sim_between(0, machine()->extra_sync_ns));
+    int64_t longest_ns = (sim_one_in(10) ? 400 : 4) * WEIR_MILLISECOND;
+    sim_sleep(sim_spread(longest_ns / 200, longest_ns) + sim_between(0, machine()->extra_sync_ns));
     sim_step();
     bool fails = machine()->sync_failure_odds && sim_one_in(machine()->sync_failure_odds);
     SIM_DETAIL("%s %s", fails ? "fails to sync" : "syncs", file->path);

@@ -225,7 +225,7 @@ sim_job *sim_job_draw(void)
     weir_arena *arena = weir_arena_new();
     sim_job *self = WEIR_NEW(arena, sim_job, 1);
     *self = (sim_job){arena, .inputs = {{"s"}, {"t"}, {"c"}, {"d"}}};
-    self->duration_ns = sim_spread(400 * WEIR_MILLISECOND, 3 * WEIR_SECOND);
+    self->duration_ns = sim_spread(500 * WEIR_MILLISECOND, 8 * WEIR_SECOND);
     self->checkpoint_ns = self->duration_ns / sim_spread(2, 10);
     draw_hosts(self);
     draw_inputs(self);

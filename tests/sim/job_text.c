@@ -138,7 +138,7 @@ void sim_job_write_groups(const sim_job *self, bool deployed)
     weir_buffer text = {0};
     weir_buffer_print(&text,
                       "multiplicity = %" PRId64 "\ncoordinators = {\"http://127.0.0.1:2379\"}\n"
-                      "restart { retries = 1000 interval = \"50 ms\" }\n",
+                      "host_timeout = \"1 s\"\nrestart { retries = 1000 interval = \"50 ms\" }\n",
                       self->multiplicity);
     for (size_t i = 0; i < self->host_count; i++)
         weir_buffer_print(

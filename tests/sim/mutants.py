@@ -20,7 +20,7 @@ class Mutant(NamedTuple):
     path: str
     right: str
     wrong: str
-    faults: str  # that every run has besides those that it draws, to find it sooner
+    faults: str  # the runs have only these, to find it sooner
 
 
 MUTANTS = [
@@ -48,7 +48,7 @@ MUTANTS = [
     Mutant("rule 8: a file is cut back to its checkpoint", "node/adapters/file_series.c",
            "if (mode == WEIR_SERIES_REPLACE)", "if (mode != WEIR_SERIES_APPEND)", "worker"),
     Mutant("epochs: an older one is not refused", "cascade/frame.c",
-           "if (peer->epoch < least_epoch)", "if (false)", "freeze,partition"),
+           "if (peer->epoch < least_epoch)", "if (false)", "partition,worker"),
     Mutant("copies: a write is acknowledged before the others have it", "cascade/holding.c",
            "WEIR_MIN(synced, copied) <", "synced <", "wipe,power"),
 ]
@@ -66,7 +66,8 @@ def build(mutant: Mutant) -> None:
 
 
 def simulate(program: str, mutant: Mutant, *arguments: str) -> str:
-    return subprocess.run([FOLDER / program, f"--with={mutant.faults}", *arguments], text=True,
+    faults = [f"--with={mutant.faults}", "--without=all"]
+    return subprocess.run([FOLDER / program, *faults, *arguments], text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, check=False).stdout
 
 
