@@ -3,7 +3,7 @@
 #pragma once
 #include "tests/sim/job.h"
 
-void sim_clients_start(const sim_job *job);
+void sim_clients_start(const sim_job *given);
 bool sim_clients_done(void);
 /* One that is running and has a name, or NULL. */
 sim_process *sim_clients_victim(void);

@@ -27,21 +27,39 @@ bool sim_lose_disk(const sim_job *job, size_t host)
     return true;
 }
 
+static const char *in_store(const sim_job *job, size_t host, const char *path)
+{
+    return weir_arena_format(job->arena, SIM_DATA "/%s/" WEIR_STORE_FOLDER "%s",
+                             sim_host_name(host), path);
+}
+
+/* How much of a file in a host's store would outlast a loss of power. */
+static size_t durable_size(const sim_job *job, size_t host, const char *path)
+{
+    const sim_node *file = sim_disk_find(in_store(job, host, path));
+    const sim_node *folder =
+        sim_disk_find(weir_arena_format(job->arena, "%s/..", in_store(job, host, path)));
+    return file && !file->is_folder && !folder->dirty.size
+               ? WEIR_MIN(file->bytes.size, file->durable.size)
+               : 0;
+}
+
 bool sim_damage_copy(const sim_job *job, size_t host)
 {
-    const char *path =
-        weir_arena_format(job->arena, SIM_DATA "/%s/" WEIR_STORE_FOLDER, sim_host_name(host));
-    sim_node *node = sim_disk_find(path);
+    const char *path = "";
+    sim_node *node = sim_disk_find(in_store(job, host, path));
     for (size_t count; node && node->entries.size;) {
         const sim_entry *entries = sim_folder_list(node, &count), *one = &entries[sim_below(count)];
         path = weir_arena_format(job->arena, "%s/%s", path, one->name);
         node = one->node;
     }
-    size_t size = node && !node->is_folder ? WEIR_MIN(node->bytes.size, node->durable.size) : 0;
-    if (!size || !can_spare(job))
+    size_t size = durable_size(job, host, path), copied = 0;
+    for (size_t other = 0; other < job->host_count; other++)
+        copied = other == host ? copied : WEIR_MAX(copied, durable_size(job, other, path));
+    if (!size || !copied || !can_spare(job))
         return false;
-    size_t offset = sim_below(size);
-    SIM_NOTE("damages byte %zu of %zu in %s", offset, size, path);
+    size_t offset = sim_below(WEIR_MIN(size, copied));
+    SIM_NOTE("damages byte %zu of %zu in %s", offset, size, in_store(job, host, path));
     sim_file_damage(node, offset);
     loser = sim_host_name(host);
     return true;

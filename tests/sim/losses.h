@@ -5,7 +5,7 @@
 
 /* The host loses its power too. */
 bool sim_lose_disk(const sim_job *job, size_t host);
-/* Changes one byte of one of the host's logs. */
+/* Changes one byte of one of the host's logs, which another host has too. */
 bool sim_damage_copy(const sim_job *job, size_t host);
 /* Another fault may take the other copy away too, which is more than `multiplicity` allows for.
  * Weir must then stop and say so. If that is what the message is, this passes the run. */

@@ -23,6 +23,8 @@ static lines split(const sim_job *job, const char *text, const char *what)
             sim_fail("%s ends in the middle of a line: \"%s\"", what, text);
         WEIR_PUSH(job->arena, all, weir_arena_text(job->arena, text, size));
     }
+    if (all.count == 0)
+        sim_fail("%s has no header", what);
     return all;
 }
 
