@@ -1,10 +1,9 @@
 #include "coordination/gateway.h"
 
-#include <curl/curl.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "coordination/libcurl.h"
 #include "core/buffer.h"
 #include "core/system.h"
 #include "core/time.h"
@@ -35,16 +34,8 @@ struct weir_gateway {
     transfer call, stream;
 };
 
-static void start_curl(void)
-{
-    CURLcode result = curl_global_init(CURL_GLOBAL_DEFAULT);
-    WEIR_ASSERT(result == CURLE_OK);
-}
-
 weir_gateway *weir_gateway_new(const weir_etcd_access *access, int cancel_fd)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_curl);
     WEIR_ASSERT(access->urls.count > 0);
 
     weir_gateway *self = weir_alloc(sizeof *self);
@@ -58,14 +49,14 @@ weir_gateway *weir_gateway_new(const weir_etcd_access *access, int cancel_fd)
         self->key = weir_arena_format(self->arena, "%s/" WEIR_TLS_KEY, folder);
     }
     self->cancel_fd = cancel_fd;
-    self->multi = curl_multi_init();
-    self->call.easy = curl_easy_init();
-    self->stream.easy = curl_easy_init();
+    self->multi = weir_curl()->multi_init();
+    self->call.easy = weir_curl()->easy_init();
+    self->stream.easy = weir_curl()->easy_init();
     WEIR_ASSERT(self->multi && self->call.easy && self->stream.easy);
     /* Without this, a watch on a member that has lost its quorum stays open and says nothing. */
-    self->headers = curl_slist_append(NULL, "Grpc-Metadata-hasleader: true");
-    self->headers = curl_slist_append(self->headers, "Content-Type: application/json");
-    self->headers = curl_slist_append(self->headers, "Expect:");
+    self->headers = weir_curl()->slist_append(NULL, "Grpc-Metadata-hasleader: true");
+    self->headers = weir_curl()->slist_append(self->headers, "Content-Type: application/json");
+    self->headers = weir_curl()->slist_append(self->headers, "Expect:");
     return self;
 }
 
@@ -73,7 +64,7 @@ static void end(weir_gateway *self, transfer *one, CURLcode result)
 {
     if (!one->running)
         return;
-    curl_multi_remove_handle(self->multi, one->easy);
+    weir_curl()->multi_remove_handle(self->multi, one->easy);
     one->running = false;
     one->result = result;
 }
@@ -81,7 +72,7 @@ static void end(weir_gateway *self, transfer *one, CURLcode result)
 static void free_transfer(weir_gateway *self, transfer *one)
 {
     end(self, one, CURLE_ABORTED_BY_CALLBACK);
-    curl_easy_cleanup(one->easy);
+    weir_curl()->easy_cleanup(one->easy);
     weir_buffer_free(&one->answer);
 }
 
@@ -93,8 +84,8 @@ void weir_gateway_destroy(weir_gateway **self_p)
         return;
     free_transfer(self, &self->call);
     free_transfer(self, &self->stream);
-    curl_multi_cleanup(self->multi);
-    curl_slist_free_all(self->headers);
+    weir_curl()->multi_cleanup(self->multi);
+    weir_curl()->slist_free_all(self->headers);
     weir_arena_destroy(&self->arena);
     free(self);
 }
@@ -122,37 +113,38 @@ static void begin(weir_gateway *self, transfer *one, const char *path, const jso
     CURL *easy = one->easy;
     char *body = request ? json_dumps(request, JSON_COMPACT) : NULL;
     if (body)
-        curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, body);
+        weir_curl()->easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, body);
     else
-        curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
+        weir_curl()->easy_setopt(easy, CURLOPT_HTTPGET, 1L);
     free(body);
     char *url = weir_format("%s%s", self->urls.items[self->member], path);
-    curl_easy_setopt(easy, CURLOPT_URL, url);
+    weir_curl()->easy_setopt(easy, CURLOPT_URL, url);
     free(url);
-    curl_easy_setopt(easy, CURLOPT_PROXY, ""); /* Not even one that the environment names. */
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, self->headers);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, &one->answer);
-    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, one->cause);
+    weir_curl()->easy_setopt(easy, CURLOPT_PROXY,
+                             ""); /* Not even one that the environment names. */
+    weir_curl()->easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    weir_curl()->easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    weir_curl()->easy_setopt(easy, CURLOPT_HTTPHEADER, self->headers);
+    weir_curl()->easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive);
+    weir_curl()->easy_setopt(easy, CURLOPT_WRITEDATA, &one->answer);
+    weir_curl()->easy_setopt(easy, CURLOPT_ERRORBUFFER, one->cause);
     if (self->authority) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, self->authority);
-        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-        curl_easy_setopt(easy, CURLOPT_SSLCERT, self->certificate);
-        curl_easy_setopt(easy, CURLOPT_SSLKEY, self->key);
+        weir_curl()->easy_setopt(easy, CURLOPT_CAINFO, self->authority);
+        weir_curl()->easy_setopt(easy, CURLOPT_CAPATH, NULL);
+        weir_curl()->easy_setopt(easy, CURLOPT_SSLCERT, self->certificate);
+        weir_curl()->easy_setopt(easy, CURLOPT_SSLKEY, self->key);
     }
     one->answer.size = 0;
     one->cause[0] = '\0';
     one->running = true;
-    curl_multi_add_handle(self->multi, easy);
+    weir_curl()->multi_add_handle(self->multi, easy);
 }
 
 static void advance(weir_gateway *self)
 {
     int count;
-    curl_multi_perform(self->multi, &count);
-    for (CURLMsg *news; (news = curl_multi_info_read(self->multi, &count));)
+    weir_curl()->multi_perform(self->multi, &count);
+    for (CURLMsg *news; (news = weir_curl()->multi_info_read(self->multi, &count));)
         end(self, news->easy_handle == self->call.easy ? &self->call : &self->stream,
             news->data.result);
 }
@@ -166,7 +158,7 @@ static bool doze(weir_gateway *self, int wake_fd, weir_time deadline)
     struct curl_waitfd fds[] = {{.fd = self->cancel_fd, .events = CURL_WAIT_POLLIN},
                                 {.fd = wake_fd, .events = CURL_WAIT_POLLIN}};
     int64_t timeout_ms = WEIR_MIN(deadline - now, WEIR_MINUTE) / WEIR_MILLISECOND + 1;
-    curl_multi_poll(self->multi, fds, WEIR_LENGTH(fds), (int)timeout_ms, NULL);
+    weir_curl()->multi_poll(self->multi, fds, WEIR_LENGTH(fds), (int)timeout_ms, NULL);
     return !fds[0].revents && !fds[1].revents;
 }
 
@@ -180,11 +172,11 @@ static json_t *read_answer(weir_gateway *self, weir_error *err)
                   silent           ? "no answer"
                   : absent         ? "could not connect"
                   : call->cause[0] ? call->cause
-                                   : curl_easy_strerror(call->result));
+                                   : weir_curl()->easy_strerror(call->result));
         return NULL;
     }
     long status = 0;
-    curl_easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &status);
+    weir_curl()->easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &status);
     json_t *answer = json_loadb(call->answer.bytes, call->answer.size, 0, NULL);
     /* A streaming call, such as a keep-alive, says 200 even when it fails. */
     const json_t *inner = json_object_get(answer, "error");
