@@ -220,6 +220,19 @@ static void fetch_joined(const build *self, const column *source, weir_text *out
     }
 }
 
+/* Converts the first rows where they lie, while they are plain, and returns how many. */
+static size_t convert_spans(const build *self, const column *source, void *values)
+{
+    const weir_found *found = self->found;
+    const weir_quick *quick = &source->converter.quick;
+    weir_spans spans;
+    if (!quick->span_kernel || !found->decoder->spans || source->fields.count > 1 ||
+        self->owner->null ||
+        !found->decoder->spans(found->state, found->bytes, source->fields.items[0], &spans))
+        return 0;
+    return quick->span_kernel(quick, spans, values, self->rows);
+}
+
 /* A column that is not kept is converted too, so that a query never changes what is rejected. */
 static weir_column convert(build *self, column *source, void *spare_values)
 {
@@ -229,12 +242,15 @@ static weir_column convert(build *self, column *source, void *spare_values)
         out = weir_column_new(self->arena, out.storage, self->rows);
     else if (is_text(source) && !type.length)
         return out;
-    weir_text *cells = is_text(source) ? out.texts : self->cells;
-    fetch_joined(self, source, cells);
     source->converter.style.delimiter = self->found->split->delimiter;
     if (self->found->split->pointed && !source->converter.style.mark)
         source->converter.style.mark = '.';
-    weir_convert(&source->converter, cells, &out, &self->verdicts);
+    size_t done = convert_spans(self, source, out.values);
+    if (done == self->rows)
+        return out;
+    weir_text *cells = is_text(source) ? out.texts : self->cells;
+    fetch_joined(self, source, cells);
+    weir_convert(&source->converter, cells, done, &out, &self->verdicts);
     return out;
 }
 

@@ -70,11 +70,11 @@ static void convert_slowly(weir_converter *self, weir_text cell, size_t row, wei
         memcpy(out->ints + row, &value.integer, sizeof value.integer);
 }
 
-void weir_convert(weir_converter *self, const weir_text *cells, weir_column *out,
+void weir_convert(weir_converter *self, const weir_text *cells, size_t first, weir_column *out,
                   weir_verdicts *verdicts)
 {
     weir_quick *quick = &self->quick;
-    for (size_t row = 0, to = verdicts->rows; row < verdicts->rows;) {
+    for (size_t row = first, to = verdicts->rows; row < verdicts->rows;) {
         if (quick->vector_kernel) {
             row = quick->vector_kernel(quick, cells, out->values, row, verdicts->rows);
             to = WEIR_MIN(row + SCALAR_ROWS, verdicts->rows);

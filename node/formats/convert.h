@@ -29,10 +29,10 @@ typedef struct {
 /* `mark` is the decimal mark, or NUL to go by the values. */
 weir_converter weir_converter_for(weir_field field, weir_spelling spelling, char mark);
 
-/* Converts a cell for each of the verdicts' rows, each with WEIR_ARENA_SLACK around it. The values
- * of `out` are set already, and for text they are the cells themselves. Its nulls go in the
- * verdicts' arena. */
-void weir_convert(weir_converter *self, const weir_text *cells, weir_column *out,
+/* Converts a cell for each of the verdicts' rows from `first` on, each with WEIR_ARENA_SLACK around
+ * it. The values of `out` are set already, and for text they are the cells themselves. Its nulls go
+ * in the verdicts' arena. */
+void weir_convert(weir_converter *self, const weir_text *cells, size_t first, weir_column *out,
                   weir_verdicts *verdicts);
 
 /* Converts one cell, in any spelling. The kernels give the same, faster. */

@@ -1,6 +1,7 @@
 /* The decoder for CSV and TSV. The scanner marks where fields end, and each record is then the
  * number of the mark before its first field. A record that the scanner stops at is walked a byte at
  * a time, and gets marks of the same kind. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -386,6 +387,16 @@ static void cells(void *state, const char *bytes, size_t field, weir_arena *aren
         cut_cells(self, bytes, place, NO_QUOTES, arena, out);
 }
 
+static bool spans(const void *state, const char *bytes, size_t field, weir_spans *out)
+{
+    const decoder *self = state;
+    int32_t place = self->layout.places[field];
+    if (place == WEIR_NO_PLACE || isdigit((uint8_t)self->layout.dialect.quote))
+        return false;
+    *out = (weir_spans){bytes, self->scan.marks + place, self->first_marks};
+    return true;
+}
+
 static void mark(const void *state, weir_buffer *out)
 {
     const decoder *self = state;
@@ -410,5 +421,5 @@ static uint64_t next_line(const void *state)
     return ((const decoder *)state)->next.line;
 }
 
-const weir_decoder weir_csv_decoder = {open_decoder, close_decoder, split,     cells,
-                                       mark,         resume,        next_line, NULL};
+const weir_decoder weir_csv_decoder = {open_decoder, close_decoder, split, cells, mark,
+                                       resume,       next_line,     NULL,  spans};

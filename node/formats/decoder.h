@@ -3,6 +3,7 @@
 #pragma once
 #include "node/formats/mark.h"
 #include "node/formats/reader.h"
+#include "node/formats/spans.h"
 
 /* This many bytes past the end of a decoder's input may be read, whatever they hold. */
 enum { WEIR_DECODER_SLACK = 64, WEIR_SHOWN_OF_TOO_LONG = 1024 };
@@ -67,6 +68,9 @@ typedef struct {
     uint64_t (*line)(const void *state); /* on which the bytes that it has not used start */
     /* As weir_reader_doubt. It may be NULL. */
     bool (*doubt)(const void *state, weir_error *out);
+    /* Where a field lies in every record, if it has such marks: for what is spelt in digits alone,
+     * that is the cell. It may be NULL. */
+    bool (*spans)(const void *state, const char *bytes, size_t field, weir_spans *out);
 } weir_decoder;
 
 extern const weir_decoder weir_csv_decoder, weir_jsonl_decoder, weir_json_decoder,

@@ -282,33 +282,66 @@ WEIR_AVX2 WEIR_INLINE __m256i join_fours(__m256i digits)
     return _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
 }
 
-/* Takes four cells at a time, while each is 1 to 16 digits. */
+/* In each lane: what a number is multiplied by, which is below 2^32, and the most that it may be.
+ */
+typedef struct {
+    __m256i scale, limit;
+} scaling;
+
+WEIR_AVX2 WEIR_INLINE scaling scaling_of(const weir_quick *self)
+{
+    uint64_t unit = weir_word_powers_of_ten[self->places];
+    return (scaling){_mm256_set1_epi64x((int64_t)unit),
+                     _mm256_set1_epi64x((int64_t)(self->limit / unit))};
+}
+
+/* Converts four cells, if each is 1 to 16 digits. */
+WEIR_AVX2 WEIR_INLINE bool read_four(scaling by, const weir_text *four, int64_t *out)
+{
+    if (((four[0].size - 1) | (four[1].size - 1) | (four[2].size - 1) | (four[3].size - 1)) >= 16)
+        return false;
+    __m256i even = load_digits(four[0], four[2]), odd = load_digits(four[1], four[3]);
+    __m256i eights = _mm256_madd_epi16(_mm256_packus_epi32(join_fours(even), join_fours(odd)),
+                                       _mm256_set1_epi32(1 << 16 | 10000));
+    __m256i whole =
+        _mm256_mul_epu32(eights, _mm256_set1_epi64x(100000000)) + _mm256_srli_epi64(eights, 32);
+    __m256i wrong = _mm256_subs_epu8(_mm256_max_epu8(even, odd), _mm256_set1_epi8(9)) |
+                    _mm256_cmpgt_epi64(whole, by.limit);
+    if (!_mm256_testz_si256(wrong, wrong))
+        return false;
+    __m256i high = _mm256_mul_epu32(_mm256_srli_epi64(whole, 32), by.scale);
+    _mm256_storeu_si256((void *)out, _mm256_add_epi64(_mm256_mul_epu32(whole, by.scale),
+                                                      _mm256_slli_epi64(high, 32)));
+    return true;
+}
+
 WEIR_AVX2 static size_t run_digits(weir_quick *self, const weir_text *cells, void *values,
                                    size_t row, size_t to)
 {
-    uint64_t unit = weir_word_powers_of_ten[self->places]; /* which is below 2^32 */
-    const __m256i scale = _mm256_set1_epi64x((int64_t)unit);
-    const __m256i limit = _mm256_set1_epi64x((int64_t)(self->limit / unit));
-    for (; row + 4 <= to; row += 4) {
-        const weir_text *four = cells + row;
-        if (((four[0].size - 1) | (four[1].size - 1) | (four[2].size - 1) | (four[3].size - 1)) >=
-            16)
-            break;
-        __m256i even = load_digits(four[0], four[2]), odd = load_digits(four[1], four[3]);
-        __m256i eights = _mm256_madd_epi16(_mm256_packus_epi32(join_fours(even), join_fours(odd)),
-                                           _mm256_set1_epi32(1 << 16 | 10000));
-        __m256i whole =
-            _mm256_mul_epu32(eights, _mm256_set1_epi64x(100000000)) + _mm256_srli_epi64(eights, 32);
-        __m256i wrong = _mm256_subs_epu8(_mm256_max_epu8(even, odd), _mm256_set1_epi8(9)) |
-                        _mm256_cmpgt_epi64(whole, limit);
-        if (!_mm256_testz_si256(wrong, wrong))
-            break;
-        __m256i high = _mm256_mul_epu32(_mm256_srli_epi64(whole, 32), scale);
-        _mm256_storeu_si256(
-            (void *)((int64_t *)values + row),
-            _mm256_add_epi64(_mm256_mul_epu32(whole, scale), _mm256_slli_epi64(high, 32)));
-    }
+    const scaling by = scaling_of(self);
+    while (row + 4 <= to && read_four(by, cells + row, (int64_t *)values + row))
+        row += 4;
     return row;
+}
+
+WEIR_AVX2 WEIR_INLINE bool read_four_spans(scaling by, weir_spans spans, size_t row,
+                                           int64_t *values)
+{
+    const weir_text four[] = {weir_spans_at(spans, row), weir_spans_at(spans, row + 1),
+                              weir_spans_at(spans, row + 2), weir_spans_at(spans, row + 3)};
+    return read_four(by, four, values + row);
+}
+
+WEIR_AVX2 static size_t run_digit_spans(const weir_quick *self, weir_spans spans, void *values,
+                                        size_t count)
+{
+    const scaling by = scaling_of(self);
+    size_t row = 0;
+    for (; row + 4 <= count; row += 4)
+        if (!read_four_spans(by, spans, row, values))
+            return row;
+    /* The last four overlap those before. */
+    return row > 0 && read_four_spans(by, spans, count - 4, values) ? count : row;
 }
 #endif
 
@@ -358,8 +391,10 @@ weir_quick weir_quick_for(weir_type type, weir_spelling spelling)
                        .zone = spelling.zone};
     memcpy(self.last_date, "1970-01-01", sizeof self.last_date);
 #ifdef WEIR_AVX2
-    if ((self.kernel == run_integer || self.kernel == run_epoch) && weir_has_avx2())
+    if ((self.kernel == run_integer || self.kernel == run_epoch) && weir_has_avx2()) {
         self.vector_kernel = run_digits;
+        self.span_kernel = run_digit_spans;
+    }
 #endif
     return self;
 }

@@ -3,6 +3,7 @@
 #pragma once
 #include "core/batch.h"
 #include "core/value.h"
+#include "node/formats/spans.h"
 
 typedef struct weir_quick weir_quick;
 
@@ -14,6 +15,8 @@ typedef size_t weir_quick_kernel(weir_quick *self, const weir_text *cells, void 
 struct weir_quick {
     weir_quick_kernel *kernel;        /* NULL if the type has none */
     weir_quick_kernel *vector_kernel; /* takes fewer cells than that, faster; or NULL */
+    /* That for spans, from the first on. It returns how many it has converted. */
+    size_t (*span_kernel)(const weir_quick *self, weir_spans spans, void *values, size_t count);
     uint64_t limit;  /* how far from 0 a value may be, or how long a text, and surely fit */
     unsigned places; /* by which a number is shifted */
     char mark;       /* the decimal mark, or NUL while it is not known */

@@ -159,6 +159,30 @@ static weir_text any_digits(uint64_t *seed, size_t most, weir_arena *arena)
     return (weir_text){digits, size};
 }
 
+/* The span kernel takes a few cells from each row on, and must give what has been `got` for them.
+ */
+static void check_spans(const weir_quick *quick, const weir_text *cells, const weir_column *got,
+                        const weir_verdicts *verdicts)
+{
+    enum { MOST = 11 };
+    for (size_t from = 0; from + MOST <= verdicts->rows; from++) {
+        char bytes[WEIR_ARENA_SLACK + MOST * 2 * WEIR_VALUE_SPELLING_SIZE] = {0};
+        uint32_t marks[MOST + 1] = {WEIR_ARENA_SLACK}, rows[MOST], count = 1 + from % MOST;
+        for (uint32_t i = 0; i < count; i++) {
+            memcpy(bytes + marks[i] + 1, cells[from + i].bytes, cells[from + i].size);
+            marks[i + 1] = marks[i] + 1 + (uint32_t)cells[from + i].size;
+            rows[i] = i;
+        }
+        int64_t values[MOST];
+        size_t done = quick->span_kernel(quick, (weir_spans){bytes, marks, rows}, values, count);
+        assert_true(done <= count);
+        for (size_t i = 0; i < done; i++) {
+            assert_false(weir_column_is_null(got, from + i) || verdicts->reasons[from + i]);
+            assert_int_equal(values[i], got->ints[from + i]);
+        }
+    }
+}
+
 static void check_kernel(uint64_t seed, weir_type spelled, weir_converter fast, weir_arena *arena)
 {
     enum { ROWS = 5000 };
@@ -171,7 +195,7 @@ static void check_kernel(uint64_t seed, weir_type spelled, weir_converter fast, 
     if (got.storage == WEIR_STORE_TEXT)
         got.texts = cells;
     weir_verdicts verdicts = {.arena = arena, .rows = ROWS};
-    weir_convert(&fast, cells, &got, &verdicts);
+    weir_convert(&fast, cells, 0, &got, &verdicts);
     for (size_t row = 0; row < ROWS; row++) {
         weir_value expected, value = weir_column_get(&got, row);
         weir_error err;
@@ -180,6 +204,8 @@ static void check_kernel(uint64_t seed, weir_type spelled, weir_converter fast, 
             (good && (value.null != expected.null || value.wide != expected.wide)))
             fail_msg("%s as %s", weir_quote(cells[row]).text, weir_type_name(fast.field.type).text);
     }
+    if (fast.quick.span_kernel)
+        check_spans(&fast.quick, cells, &got, &verdicts);
 }
 
 static void kernels_agree_with_the_plain_parser(void **state)
