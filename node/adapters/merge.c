@@ -10,6 +10,7 @@ typedef struct {
 bool weir_times_in_order(const weir_time *times, size_t count)
 {
     bool back = false;
+#pragma GCC unroll 4
     for (size_t i = 1; i < count; i++)
         back |= times[i] < times[i - 1];
     return !back;

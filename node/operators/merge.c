@@ -2,9 +2,10 @@
  * union, the partitions of an input, and the senders on a link. */
 #include "node/operators/operator.h"
 
+/* The rows that one input has at one instant, which stay together. */
 typedef struct {
     weir_time time;
-    weir_pick pick;
+    weir_pick first;
 } entry;
 
 static void merge_two(const entry *a, const entry *b, const entry *end, entry *out)
@@ -38,31 +39,52 @@ static const entry *merge_runs(weir_arena *scratch, entry *entries, const size_t
     return entries;
 }
 
+/* Returns how many it has listed. `out` has room for one for each row. */
+static size_t list_instants(const weir_batch *batch, uint32_t source, entry *out)
+{
+    const weir_time *times = batch->times;
+    size_t count = 1;
+    out[0] = (entry){times[0], {source, 0}};
+    for (uint32_t row = 1, rows = (uint32_t)batch->count; row < rows; row++) {
+        out[count] = (entry){times[row], {source, row}};
+        count += times[row] != times[row - 1];
+    }
+    return count;
+}
+
+static void list_rows(weir_batch *const *sources, const entry *instants, size_t count,
+                      weir_pick *out)
+{
+    for (const entry *instant = instants; instant < instants + count; instant++) {
+        weir_pick pick = instant->first;
+        const weir_batch *batch = sources[pick.batch];
+        do
+            *out++ = pick;
+        while (++pick.row < batch->count && batch->times[pick.row] == instant->time);
+    }
+}
+
 static void merge(weir_step *step)
 {
     weir_batch **sources = WEIR_TAKE(step->scratch, weir_batch *, step->input_count);
-    size_t *starts = WEIR_NEW(step->scratch, size_t, step->input_count + 1), runs = 0;
+    size_t runs = 0, count = 0;
     for (size_t i = 0; i < step->input_count; i++) {
-        if (step->inputs[i]->count > 0) {
-            sources[runs] = step->inputs[i];
-            starts[runs + 1] = starts[runs] + step->inputs[i]->count;
-            runs++;
-        }
+        count += step->inputs[i]->count;
+        if (step->inputs[i]->count > 0)
+            sources[runs++] = step->inputs[i];
     }
     if (runs < 2) {
         step->output = runs ? weir_batch_retain(sources[0]) : NULL;
         return;
     }
 
-    size_t count = starts[runs];
+    size_t *starts = WEIR_NEW(step->scratch, size_t, runs + 1);
     entry *entries = WEIR_TAKE(step->scratch, entry, count);
     for (uint32_t r = 0; r < runs; r++)
-        for (uint32_t row = 0; row < sources[r]->count; row++)
-            entries[starts[r] + row] = (entry){sources[r]->times[row], {r, row}};
+        starts[r + 1] = starts[r] + list_instants(sources[r], r, entries + starts[r]);
     const entry *merged = merge_runs(step->scratch, entries, starts, runs);
     weir_pick *picks = WEIR_TAKE(step->scratch, weir_pick, count);
-    for (size_t i = 0; i < count; i++)
-        picks[i] = merged[i].pick;
+    list_rows(sources, merged, starts[runs], picks);
     step->output = weir_batch_weave(sources, runs, picks, count);
 }
 
