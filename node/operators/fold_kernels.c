@@ -13,19 +13,18 @@ typedef weir_value reader(const weir_fold_run *run, void *state);
 
 static const weir_value NONE = {.null = true};
 
-WEIR_INLINE void write_result(const weir_fold_run *run, const uint32_t *slots, size_t row,
-                              void *state, reader *read)
+WEIR_INLINE void write_result(const weir_fold_run *run, weir_column column, const uint32_t *slots,
+                              size_t row, void *state, reader *read)
 {
-    if (!run->rows.results || !slots || slots[row] == WEIR_NO_SLOT)
+    if (!slots || slots[row] == WEIR_NO_SLOT)
         return;
     weir_value value = read(run, state);
-    weir_column *column = &run->rows.results->columns[run->column];
-    if (WEIR_UNLIKELY(value.null) || column->storage == WEIR_STORE_TEXT)
+    if (WEIR_UNLIKELY(value.null || column.storage == WEIR_STORE_TEXT))
         weir_batch_set(run->rows.results, run->column, slots[row], value);
-    else if (column->storage == WEIR_STORE_WIDE)
-        column->wides[slots[row]] = value.wide;
+    else if (column.storage == WEIR_STORE_WIDE)
+        column.wides[slots[row]] = value.wide;
     else
-        memcpy(&column->ints[slots[row]], &value.integer, sizeof value.integer);
+        memcpy(&column.ints[slots[row]], &value.integer, sizeof value.integer);
 }
 
 WEIR_INLINE void loop(const weir_fold_run *shared, adder *add, reader *read)
@@ -35,17 +34,22 @@ WEIR_INLINE void loop(const weir_fold_run *shared, adder *add, reader *read)
     const weir_fold_rows *rows = &run.rows;
     size_t offset = run.lane->offset;
     if (!rows->results && !rows->weights) {
+#pragma GCC unroll 2
         for (size_t i = 0; i < rows->count; i++)
             add(&run, (char *)rows->groups[i] + offset, i, 1);
         return;
     }
+    const weir_column column =
+        rows->results ? rows->results->columns[run.column] : (weir_column){0};
+    const uint32_t *before = rows->results ? rows->before : NULL;
+    const uint32_t *after = rows->results ? rows->after : NULL;
     for (size_t i = 0; i < rows->count; i++) {
         void *state = (char *)rows->groups[i] + offset;
         int64_t weight = rows->weights ? rows->weights[i] : 1;
-        write_result(&run, rows->before, i, state, read);
+        write_result(&run, column, before, i, state, read);
         if (weight != 0)
             add(&run, state, i, weight);
-        write_result(&run, rows->after, i, state, read);
+        write_result(&run, column, after, i, state, read);
     }
 }
 

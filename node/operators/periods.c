@@ -52,11 +52,13 @@ static void start(const weir_site *site)
 
 static void close_due(periods *self, weir_time through, weir_arena *scratch, closed_groups *closed)
 {
+    size_t before = closed->count;
     for (group *first; (first = (group *)self->by_due.first) && first->due <= through;) {
         weir_list_remove(&self->by_due, &first->hook);
-        weir_map_remove(&self->groups, first);
         WEIR_PUSH(scratch, *closed, first);
     }
+    if (closed->count > before)
+        weir_map_remove_all(&self->groups, closed->items + before, closed->count - before);
 }
 
 static void fold(periods *self, const weir_step *step, void *const *groups)
@@ -73,6 +75,7 @@ static void fold(periods *self, const weir_step *step, void *const *groups)
 static void give(periods *self, weir_step *step, closed_groups closed)
 {
     weir_changes changes = {.step = step};
+    weir_changes_reserve(&changes, closed.count);
     for (size_t i = 0; i < closed.count; i++)
         weir_changes_add(&changes, ((group *)closed.items[i])->due, 1,
                          weir_map_key(&self->groups, closed.items[i]));
@@ -94,19 +97,19 @@ static void step_slices(weir_step *step)
         if (batch->times[i] > self->slice.last)
             self->slice = weir_window_slice(&step->site->node->window, batch->times[i]);
         weir_time due = self->slice.last;
-        for (size_t end = weir_batch_after(batch, i, due); i < end; i++)
+        size_t end = weir_batch_after(batch, i, due);
+#pragma GCC unroll 8
+        for (; i < end; i++)
             dues[i] = due;
     }
     size_t known = self->groups.count;
-    void **groups =
-        weir_map_put_all(&self->groups, step->scratch, dues, weir_step_keys(step, 0), batch->count);
-    for (size_t i = 0; known < self->groups.count; i++) {
-        group *own = groups[i];
-        if (own->open)
-            continue;
-        *own = (group){.due = dues[i], .open = true};
+    uint32_t *fresh = WEIR_TAKE(step->scratch, uint32_t, batch->count);
+    void **groups = weir_map_put_noting(&self->groups, step->scratch, dues, weir_step_keys(step, 0),
+                                        batch->count, fresh);
+    for (size_t i = 0; i < self->groups.count - known; i++) {
+        group *own = groups[fresh[i]];
+        *own = (group){.due = dues[fresh[i]], .open = true};
         weir_list_append(&self->by_due, &own->hook);
-        known++;
     }
     fold(self, step, groups);
 

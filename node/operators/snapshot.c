@@ -49,11 +49,21 @@ static weir_time next_due(snapshot *self, const weir_step *step, size_t applied)
     return due >= from ? due : WEIR_TIME_MAX;
 }
 
+static void warm(snapshot *self, weir_arena *scratch, weir_text *rows, size_t count)
+{
+    void **bags = WEIR_TAKE(scratch, void *, count);
+    for (size_t i = 0; i < count; i++)
+        bags[i] = &self->relation;
+    weir_map_warm(&self->rows, bags, 0, weir_keys_hash(scratch, rows, count).hashes, count);
+}
+
 static void step_snapshot(weir_step *step)
 {
     snapshot *self = step->site->state;
     const weir_batch *batch = step->inputs[0];
-    const weir_text *rows = weir_step_carried(step, 0);
+    weir_text *rows = weir_step_carried(step, 0);
+    if (self->relation.indexed)
+        warm(self, step->scratch, rows, batch->count);
     weir_changes changes = {.step = step};
     for (size_t at = 0; !step->failed;) {
         weir_time due = next_due(self, step, at);

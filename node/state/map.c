@@ -9,7 +9,7 @@ typedef struct weir_map_slot {
     uint32_t hash;
 } slot;
 
-enum { FIRST_SLOTS = 16, CACHED_SLOTS = 1 << 14, LOOK_AHEAD = 12 };
+enum { FIRST_SLOTS = 16, CACHED_SLOTS = 1 << 14, FEW_KEYS = 512, LOOK_AHEAD = 12, AT_ONCE = 128 };
 
 void weir_map_init(weir_map *self, weir_pool *pool, size_t payload_size)
 {
@@ -142,49 +142,120 @@ static const slot *home_of(const weir_map *self, uint64_t owner, uint64_t hash)
     return &self->slots[mix(owner, hash) & self->mask];
 }
 
-static void fetch_entry(const weir_map *self, const slot *place)
+/* Its start and its key. The sum is of numbers since the entry may be NULL, which does no harm. */
+WEIR_INLINE void fetch_entry(const weir_map *self, const weir_map_entry *entry)
 {
-    const char *entry = (const char *)place->entry;
-    if (entry) {
-        __builtin_prefetch(entry);
-        __builtin_prefetch(entry + sizeof(weir_map_entry) + self->payload_size);
-    }
+    __builtin_prefetch(entry);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    __builtin_prefetch((const void *)((uintptr_t)entry + sizeof *entry + self->payload_size));
 }
 
 void weir_map_warm(const weir_map *self, void *const *groups, size_t offset, const uint64_t *hashes,
                    size_t count)
 {
-    for (size_t i = 0; weir_map_is_large(self) && i < count + LOOK_AHEAD; i++) {
+    for (size_t i = 0; self->count > FEW_KEYS && i < count + LOOK_AHEAD; i++) {
         if (i < count)
             __builtin_prefetch(home_of(self, (uintptr_t)groups[i] + offset, hashes[i]));
         if (i >= LOOK_AHEAD)
             fetch_entry(self, home_of(self, (uintptr_t)groups[i - LOOK_AHEAD] + offset,
-                                      hashes[i - LOOK_AHEAD]));
+                                      hashes[i - LOOK_AHEAD])
+                                  ->entry);
     }
 }
 
-/* The same as it goes: fetches a later key's slot and a nearer key's entry. */
-WEIR_INLINE void prefetch(const weir_map *self, const int64_t *owners, const uint64_t *hashes,
-                          size_t i, size_t count)
+/* The entry that has this hash, most likely; and if that is NULL, there most likely is none. It
+ * picks between two slots by arithmetic, since a branch on each collision would be mispredicted. */
+WEIR_INLINE weir_map_entry *guess(const weir_map *self, uint32_t hash)
 {
-    size_t near = i + LOOK_AHEAD, far = near + LOOK_AHEAD;
-    if (!weir_map_is_large(self) || far >= count)
-        return;
-    __builtin_prefetch(home_of(self, owners ? (uint64_t)owners[far] : 0, hashes[far]));
-    fetch_entry(self, home_of(self, owners ? (uint64_t)owners[near] : 0, hashes[near]));
+    for (size_t at = hash;; at += 2) {
+        size_t skip = self->slots[at & self->mask].hash != hash;
+        const slot *place = &self->slots[(at + skip) & self->mask];
+        if (WEIR_LIKELY(place->hash == hash) || !place->entry)
+            return place->entry;
+    }
+}
+
+/* A search for the keys of many rows. It takes a few at a time, and guesses at all their entries
+ * before it reads any, so that the waits for memory overlap. */
+typedef struct {
+    const int64_t *owners;
+    weir_keys keys;
+    void **found; /* a guess at the entry, and then the payload */
+} search;
+
+WEIR_INLINE uint64_t owner_at(search rows, size_t i)
+{
+    return rows.owners ? (uint64_t)rows.owners[i] : 0;
+}
+
+WEIR_INLINE void guess_rows(const weir_map *shared, search rows, size_t from, size_t to)
+{
+    const weir_map self = *shared; /* which no store can alias */
+    uint32_t hashes[AT_ONCE];
+    for (size_t i = from; i < to; i++) {
+        hashes[i - from] = mix(owner_at(rows, i), rows.keys.hashes[i]);
+        __builtin_prefetch(&self.slots[hashes[i - from] & self.mask]);
+    }
+    for (size_t i = from; i < to; i++) {
+        weir_map_entry *entry = guess(&self, hashes[i - from]);
+        fetch_entry(&self, entry);
+        rows.found[i] = entry;
+    }
+}
+
+/* Turns guesses into payloads, and returns the first row whose guess is wrong, or `to`. */
+WEIR_INLINE size_t confirm(const weir_map *shared, search rows, size_t i, size_t to, bool are_words)
+{
+    const weir_map self = *shared;
+    for (; i < to; i++) {
+        weir_map_entry *entry = rows.found[i];
+        weir_text key = rows.keys.texts[i];
+        key.size = are_words ? WEIR_WORD_KEY_SIZE : key.size;
+        if (!entry || entry->owner != owner_at(rows, i) || !weir_map_has_key(&self, entry + 1, key))
+            break;
+        rows.found[i] = entry + 1;
+    }
+    return i;
+}
+
+WEIR_INLINE size_t confirm_rows(const weir_map *self, search rows, size_t from, size_t to)
+{
+    return rows.keys.are_words ? confirm(self, rows, from, to, true)
+                               : confirm(self, rows, from, to, false);
+}
+
+WEIR_INLINE void put_rows(weir_map *self, search rows, size_t count, uint32_t *fresh)
+{
+    for (size_t from = 0; from < count; from += AT_ONCE) {
+        size_t to = WEIR_MIN(from + AT_ONCE, count);
+        guess_rows(self, rows, from, to);
+        for (size_t i = from; (i = confirm_rows(self, rows, i, to)) < to; i++) {
+            size_t known = self->count;
+            rows.found[i] = put(self, owner_at(rows, i), rows.keys.texts[i], rows.keys.hashes[i]);
+            if (fresh && self->count > known)
+                *fresh++ = (uint32_t)i;
+        }
+        for (size_t i = from; self->tracking && i < to; i++)
+            touch(self, rows.found[i]);
+    }
+}
+
+void **weir_map_put_noting(weir_map *self, weir_arena *arena, const int64_t *owners, weir_keys keys,
+                           size_t count, uint32_t *fresh)
+{
+    void **payloads = WEIR_TAKE(arena, void *, count);
+    /* Each branch is compiled for what is then known. */
+    if (owners)
+        put_rows(self, (search){owners, keys, payloads}, count, fresh);
+    else
+        put_rows(self, (search){NULL, keys, payloads}, count, fresh);
+    return payloads;
 }
 
 void **weir_map_put_all(weir_map *self, weir_arena *arena, const int64_t *owners, weir_keys keys,
                         size_t count)
 {
-    void **payloads = WEIR_TAKE(arena, void *, count);
-    for (size_t i = 0; i < count; i++) {
-        prefetch(self, owners, keys.hashes, i, count);
-        payloads[i] = put(self, owners ? (uint64_t)owners[i] : 0, keys.texts[i], keys.hashes[i]);
-    }
-    for (size_t i = 0; self->tracking && i < count; i++)
-        touch(self, payloads[i]);
-    return payloads;
+    return weir_map_put_noting(self, arena, owners, keys, count, NULL);
 }
 
 void weir_map_put_records(weir_map *self, const weir_record *records, size_t count, bool owned,
@@ -202,12 +273,14 @@ void weir_map_put_records(weir_map *self, const weir_record *records, size_t cou
 
 void **weir_map_find_all(const weir_map *self, weir_arena *arena, weir_keys keys, size_t count)
 {
-    void **payloads = WEIR_TAKE(arena, void *, count);
-    for (size_t i = 0; i < count; i++) {
-        prefetch(self, NULL, keys.hashes, i, count);
-        payloads[i] = weir_map_find(self, 0, keys.texts[i], keys.hashes[i]);
+    search rows = {NULL, keys, WEIR_TAKE(arena, void *, count)};
+    for (size_t from = 0; from < count; from += AT_ONCE) {
+        size_t to = WEIR_MIN(from + AT_ONCE, count);
+        guess_rows(self, rows, from, to);
+        for (size_t i = from; (i = confirm_rows(self, rows, i, to)) < to; i++)
+            rows.found[i] = weir_map_find(self, 0, keys.texts[i], keys.hashes[i]);
     }
-    return payloads;
+    return rows.found;
 }
 
 void weir_map_remove(weir_map *self, void *payload)
@@ -226,6 +299,19 @@ void weir_map_remove(weir_map *self, void *payload)
     self->slots[hole].entry = NULL;
     self->count--;
     weir_map_discard(self, payload);
+}
+
+void weir_map_remove_all(weir_map *self, void *const *payloads, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t near = i + LOOK_AHEAD, far = near + LOOK_AHEAD;
+        if (far < count) {
+            __builtin_prefetch((weir_map_entry *)payloads[far] - 1);
+            __builtin_prefetch(
+                &self->slots[((weir_map_entry *)payloads[near])[-1].hash & self->mask]);
+        }
+        weir_map_remove(self, payloads[i]);
+    }
 }
 
 void weir_map_discard(weir_map *self, void *payload)

@@ -38,6 +38,9 @@ void *weir_map_find(const weir_map *self, uint64_t owner, weir_text key, uint64_
 /* The same for many keys, which is quicker. `owners` has one for each, or is NULL for 0. */
 void **weir_map_put_all(weir_map *self, weir_arena *arena, const int64_t *owners, weir_keys keys,
                         size_t count);
+/* That also lists in `fresh` the rows that made a key, as many as the map's count has grown by. */
+void **weir_map_put_noting(weir_map *self, weir_arena *arena, const int64_t *owners, weir_keys keys,
+                           size_t count, uint32_t *fresh);
 void **weir_map_find_all(const weir_map *self, weir_arena *arena, weir_keys keys, size_t count);
 
 /* For loading: makes room for so many keys, and puts those of up to WEIR_MAP_RUN records. */
@@ -53,8 +56,8 @@ void *weir_map_next(const weir_map *self, size_t *at);
 
 /* Whether it is too large for the cache, so that looking keys up one by one waits on memory. */
 bool weir_map_is_large(const weir_map *self);
-/* If so, fetches the entries of many keys at once, ahead of that. The owner of each is the address
- * `offset` bytes into its group. */
+/* Fetches the entries of many keys at once, ahead of that, unless it has very few. The owner of
+ * each is the address `offset` bytes into its group. */
 void weir_map_warm(const weir_map *self, void *const *groups, size_t offset, const uint64_t *hashes,
                    size_t count);
 
@@ -67,6 +70,8 @@ void weir_map_discard(weir_map *self, void *payload);
 
 /* The payload and its key can still be read until the next sweep. */
 void weir_map_remove(weir_map *self, void *payload);
+/* The same for many, which is quicker. */
+void weir_map_remove_all(weir_map *self, void *const *payloads, size_t count);
 void weir_map_sweep(weir_map *self);
 
 static inline weir_text weir_map_key(const weir_map *self, const void *payload)

@@ -82,6 +82,27 @@ static void keys_sort_as_their_values_do_and_read_back(void **state)
                            8);
 }
 
+static void text_of_any_size_is_escaped_wherever_it_has_a_zero(void **state)
+{
+    enum { LONGEST = 40 };
+    rig *self = *state;
+    for (size_t size = 1; size <= LONGEST; size++) {
+        weir_text texts[LONGEST + 1];
+        for (size_t zero = 0; zero <= size; zero++) {
+            char *bytes = weir_arena_take(self->arena, size + 1);
+            for (size_t at = 0; at < size; at++)
+                bytes[at] = (char)(1 + tuples_roll(&self->chance, 255));
+            bytes[zero] = 0;
+            texts[zero] = (weir_text){bytes, size};
+        }
+        weir_column column = {WEIR_STORE_TEXT, .texts = texts};
+        const weir_text *keys = weir_key_encode(self->arena, &column, NULL, 1, size + 1);
+        for (size_t zero = 0; zero <= size; zero++)
+            assert_int_equal(keys[zero].size, 1 + size + (zero < size) + 2);
+        check_order_and_return(self, column, size + 1);
+    }
+}
+
 static void the_stored_form_of_a_row_never_changes(void **state)
 {
     static const char expected[] = "\1\x80\0\0\0\0\0\1\2"
@@ -120,6 +141,44 @@ static void a_map_finds_what_was_put_under_each_owner_despite_collisions(void **
             assert_int_equal(*(int64_t *)*known, 0);
             *(int64_t *)*known = 1;
         }
+    }
+}
+
+static void many_keys_at_once_find_what_each_would_alone(void **state)
+{
+    enum { ROWS = 300 };
+    rig *self = *state;
+    weir_map map;
+    weir_map_init(&map, self->pool, sizeof(int64_t));
+    for (size_t round = 0; round < 60; round++) {
+        weir_text texts[ROWS];
+        uint64_t hashes[ROWS];
+        int64_t owners[ROWS];
+        for (size_t i = 0; i < ROWS; i++) {
+            uint64_t value = tuples_roll(&self->chance, VALUES);
+            texts[i] = self->keys[value];
+            hashes[i] = UINT64_MAX - value % 100; /* Three keys to a hash, in one long run. */
+            owners[i] = (int64_t)tuples_roll(&self->chance, 2);
+        }
+        weir_keys keys = {texts, hashes, .are_words = round % 2};
+        void **found = weir_map_find_all(&map, self->arena, keys, ROWS);
+        for (size_t i = 0; i < ROWS; i++)
+            assert_ptr_equal(found[i], weir_map_find(&map, 0, texts[i], hashes[i]));
+
+        uint32_t fresh[ROWS];
+        size_t known = map.count, made = 0;
+        found = weir_map_put_noting(&map, self->arena, owners, keys, ROWS, fresh);
+        for (size_t i = 0; i < ROWS; i++) {
+            assert_ptr_equal(found[i],
+                             weir_map_find(&map, (uint64_t)owners[i], texts[i], hashes[i]));
+            if ((*(int64_t *)found[i])++ == 0) {
+                assert_int_equal(fresh[made], i);
+                found[made++] = found[i];
+            }
+        }
+        assert_int_equal(map.count, known + made);
+        weir_map_remove_all(&map, found, made - made / 16);
+        weir_map_sweep(&map);
     }
 }
 
@@ -202,8 +261,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
         TEST(keys_sort_as_their_values_do_and_read_back),
+        TEST(text_of_any_size_is_escaped_wherever_it_has_a_zero),
         TEST(the_stored_form_of_a_row_never_changes),
         TEST(a_map_finds_what_was_put_under_each_owner_despite_collisions),
+        TEST(many_keys_at_once_find_what_each_would_alone),
         TEST(a_bag_counts_copies_as_it_grows_and_empties),
         TEST(ranks_know_the_kth_row),
         TEST(queues_know_the_oldest_row_and_give_their_memory_back),
