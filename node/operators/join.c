@@ -156,6 +156,47 @@ static void join_instant(joiner *self, size_t *at, weir_time time)
     }
 }
 
+/* The usual step of a stream that looks a table up: the table stands still, and no key has more
+ * than one row. Returns false, having added nothing, for any other. */
+static bool look_up(joiner *self)
+{
+    const side left = self->sides[LEFT];
+    const weir_batch batch = *left.batch;
+    const weir_map rights = self->state->rows[RIGHT];
+    bool outer = self->node->join.outer;
+    if (!self->node->join.passing || self->sides[RIGHT].batch->count > 0 ||
+        batch.count > self->changes.capacity)
+        return false;
+    weir_changes made = self->changes; /* which no store can alias */
+    for (size_t row = 0; row < batch.count; row++) {
+        const match *key = match_of(&left, row);
+        const weir_hook *only = key ? key->sides[RIGHT].rows.first : NULL;
+        if (only && (only->next || key->sides[RIGHT].weight != 1))
+            return false;
+        made.times[made.count] = batch.times[row];
+        made.weights[made.count] = weir_batch_weight(&batch, row);
+        made.stored[made.count] = only ? weir_map_key(&rights, only) : (weir_text){0};
+        made.halves[made.count].row = (uint32_t)row;
+        made.count += only || outer;
+    }
+    self->changes.count = made.count;
+    return true;
+}
+
+static void join_instants(joiner *self, weir_step *step)
+{
+    for (size_t at[2] = {0, 0}; !step->failed;) {
+        weir_time time = weir_step_next_time(step, at);
+        if (time == WEIR_TIME_MAX)
+            break;
+        join_instant(self, at, time);
+        if (self->changes.count >= 8 * step->site->batch_rows) {
+            step->through = time;
+            break;
+        }
+    }
+}
+
 static void drop_empty(join *self, const side *own)
 {
     for (size_t row = 0; row < own->batch->count; row++) {
@@ -188,16 +229,8 @@ static void step_join(weir_step *step)
     self.sides[LEFT] = prepare(self.state, step, LEFT, !self.node->join.passing);
     weir_changes_reserve(&self.changes,
                          WEIR_MIN(step->inputs[LEFT]->count, 2 * (size_t)WEIR_BATCH_ROWS));
-    for (size_t at[2] = {0, 0}; !step->failed;) {
-        weir_time time = weir_step_next_time(step, at);
-        if (time == WEIR_TIME_MAX)
-            break;
-        join_instant(&self, at, time);
-        if (self.changes.count >= 8 * step->site->batch_rows) {
-            step->through = time;
-            break;
-        }
-    }
+    if (!look_up(&self))
+        join_instants(&self, step);
     give(&self, step);
 
     drop_empty(self.state, &self.sides[RIGHT]);

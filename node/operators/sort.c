@@ -77,6 +77,45 @@ static void sort_items(const sorter *self, item *items, item *spare, size_t coun
     memcpy(items, a, (size_t)(a_end - a) * sizeof *items);
 }
 
+/* Sorts by the bytes of the summary in which `varying` has a bit. `spare` has room for them all. */
+static void sort_by_bytes(item *items, item *spare, size_t count, uint64_t varying)
+{
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        if ((uint8_t)(varying >> shift) == 0)
+            continue;
+        uint32_t starts[256 + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[(uint8_t)(items[i].summary >> shift) + 1]++;
+        for (size_t byte = 1; byte < 256; byte++)
+            starts[byte] += starts[byte - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[starts[(uint8_t)(items[i].summary >> shift)]++] = items[i];
+        memcpy(items, spare, count * sizeof *items);
+    }
+}
+
+static void sort_instant(const sorter *self, item *items, item *spare, size_t count)
+{
+    enum { FEW = 128 };
+    uint64_t varying = 0;
+    bool in_order = true;
+    for (size_t i = 1; count > FEW && i < count; i++) {
+        varying |= items[i].summary ^ items[0].summary;
+        in_order &= items[i - 1].summary <= items[i].summary;
+    }
+    if (in_order) {
+        sort_items(self, items, spare, count);
+        return;
+    }
+    sort_by_bytes(items, spare, count, varying);
+    for (size_t from = 0, to = 1; from < count; from = to++) {
+        while (to < count && items[to].summary == items[from].summary)
+            to++;
+        if (to - from > 1)
+            sort_items(self, items + from, spare, to - from);
+    }
+}
+
 static void sort(weir_step *step)
 {
     const weir_edge *edge = &step->site->node->edges.items[0];
@@ -85,13 +124,13 @@ static void sort(weir_step *step)
     size_t count = batch->count;
     if (count == 0)
         return;
-    item *items = WEIR_TAKE(step->scratch, item, count + count / 2);
+    item *items = WEIR_TAKE(step->scratch, item, 2 * count);
     uint64_t flip = self.descending && self.descending[0] ? UINT64_MAX : 0;
     for (size_t row = 0; row < count; row++)
         items[row] = (item){summarise(self.keys, row) ^ flip, (uint32_t)row};
     for (size_t from = 0, to = 0; from < count; from = to) {
         to = weir_batch_after(batch, from, batch->times[from]);
-        sort_items(&self, items + from, items + count, to - from);
+        sort_instant(&self, items + from, items + count, to - from);
     }
 
     uint32_t *rows = WEIR_TAKE(step->scratch, uint32_t, count);
