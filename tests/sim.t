@@ -11,6 +11,9 @@ verdicts() {
     grep -E '^(not )?ok' | head -n "$1"
 }
 
+# Noting where each block was allocated is slow, and a replay still shows it.
+export ASAN_OPTIONS=$ASAN_OPTIONS:malloc_context_size=0
+
 seeds=${SEEDS:-200}
 simulate --count "$seeds" >all.txt
 is "$(grep -c '^ok' all.txt)" "$seeds" "every seed finishes, with the output of a run with no faults"

@@ -3,7 +3,7 @@
 #include <jansson.h>
 
 #include "cli/command.h"
-#include "coordination/deployment.h"
+#include "coordination/holding.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/clients.h"
 #include "tests/sim/etcd.h"
@@ -50,6 +50,14 @@ static bool groups_have_finished(const sim_job *job)
     return finished;
 }
 
+static void excuse_held_up_logs(const sim_job *job)
+{
+    weir_listing stores = weir_registry_list(sim_etcd_registry(), WEIR_KEY_STORES, NULL);
+    for (size_t i = 0; i < stores.count; i++)
+        WEIR_JSON_EACH (log, json_object_get(stores.items[i].value, "logs"))
+            sim_losses_excuse(job, weir_json_text(log, "trouble"));
+}
+
 static void run_cluster(director *self)
 {
     for (size_t i = 0; i < self->job->host_count; i++)
@@ -61,6 +69,7 @@ static void run_cluster(director *self)
     while (!groups_have_finished(self->job) || !sim_clients_done() || !sim_faults_over()) {
         if (is_overdue(self)) {
             sim_weir("status");
+            excuse_held_up_logs(self->job);
             sim_fail("%s never finish", groups_have_finished(self->job) ? "clients" : "groups");
         }
         sim_sleep(GLANCE);
