@@ -236,9 +236,13 @@ static void choose_recovery(weir_bundle *bundle)
         spec->lossy = input && (!input->is_table || input->timing.mode == WEIR_TIMED_STATIC);
         if (!spec->lossy || input->is_table)
             continue;
-        spec->skips |= input->timing.mode == WEIR_TIMED_BY_ARRIVAL || input->timing.idle_ns;
-        for (size_t u = 0; u < given->uris.count; u++)
-            spec->skips |= !is_plain_file(bundle->arena, given->uris.items[u]);
+        bool by_clock = input->timing.mode == WEIR_TIMED_BY_ARRIVAL || input->timing.idle_ns;
+        for (size_t u = 0; u < given->uris.count; u++) {
+            bool plain = is_plain_file(bundle->arena, given->uris.items[u]);
+            spec->skips |= !plain;
+            /* It cannot skip ahead, and read again it would give its records new times. */
+            spec->lossy &= !(plain && by_clock);
+        }
     }
     for (size_t i = 0; i < spec->outputs.count; i++)
         spec->skips |= !link_name(bundle->arena, spec->outputs.items[i].uri) &&

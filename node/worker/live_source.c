@@ -269,6 +269,12 @@ static bool resume(live_source *self, weir_error *err)
     weir_buffer *first = weir_places_add(&self->places, WEIR_TIME_MIN);
     if (!in.bytes)
         return true;
+    /* With no diary, records between that place and the cut would come again, with new times. */
+    if (!self->diary && self->input->timing.mode == WEIR_TIMED_BY_ARRIVAL) {
+        for (size_t i = 0; i < self->count; i++)
+            self->setups[i].from_now = true;
+        return true;
+    }
     weir_wire_get_signed(&in);
     self->reported = weir_wire_get_signed(&in);
     weir_text place = weir_bytes_get(&in);
