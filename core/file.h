@@ -4,7 +4,8 @@
 
 struct weir_file {
     int fd;
-    char *name; /* for messages, with its quotes */
+    char *name;        /* for messages, with its quotes */
+    char *unread_pipe; /* the path of a named pipe that had no reader at first */
     weir_file_kind kind;
     bool may_block; /* shared with other processes, which would notice O_NONBLOCK */
 };

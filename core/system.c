@@ -129,14 +129,18 @@ static int standard_output(void)
     return fd >= 0 ? fd : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 }
 
+enum { WRITE_FLAGS = O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC };
+
 weir_file *weir_file_create(const char *path, weir_error *err)
 {
     char *name = path ? weir_format("\"%s\"", path) : weir_strdup("standard output");
-    int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666)
-                  : standard_output();
-    if (path && fd >= 0)
-        fcntl(fd, F_SETFL, O_NONBLOCK);
-    return weir_file_adopt(fd, name, "write", err);
+    int fd = path ? open(path, WRITE_FLAGS | O_CREAT | O_TRUNC, 0666) : standard_output();
+    struct stat status;
+    if (fd >= 0 || !path || errno != ENXIO || stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
+        return weir_file_adopt(fd, name, "write", err);
+    weir_file *self = weir_alloc(sizeof *self);
+    *self = (weir_file){.fd = -1, .name = name, .unread_pipe = weir_strdup(path)};
+    return self;
 }
 
 weir_file *weir_file_temporary(weir_error *err)
@@ -162,6 +166,7 @@ bool weir_file_close(weir_file **self_p, weir_error *err)
     bool closed = self->fd < 0 || close(self->fd) == 0 || errno == EINTR ||
                   weir_fail_errno(err, "could not write %s", self->name);
     free(self->name);
+    free(self->unread_pipe);
     free(self);
     return closed;
 }
@@ -216,6 +221,8 @@ weir_io_result weir_file_write(weir_file *self, const void *bytes, size_t size, 
                                weir_error *err)
 {
     *written = 0;
+    if (self->fd < 0 && (self->fd = open(self->unread_pipe, WRITE_FLAGS)) < 0)
+        return errno == ENXIO ? WEIR_IO_BLOCKED : refused(self, "write", err);
     if (self->may_block || self->kind.terminal) {
         if (!ready(self, POLLOUT))
             return WEIR_IO_BLOCKED;

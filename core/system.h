@@ -41,7 +41,8 @@ typedef struct {
 
 /* A NULL path is standard input or output. */
 weir_file *weir_file_open(const char *path, weir_error *err);
-/* Empties a file that exists. Like a shell, it waits for a named pipe to have a reader. */
+/* Empties a file that exists. Until a named pipe has a reader, its descriptor is -1 and each write
+ * is blocked, so try again after a while. */
 weir_file *weir_file_create(const char *path, weir_error *err);
 /* An empty file with no name in $TMPDIR, or else /var/tmp, which is less often in memory than /tmp.
  */

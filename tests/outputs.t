@@ -16,7 +16,7 @@ REGISTER QUERY sums SELECT site, SUM(n) AS total FROM r [UNBOUNDED] GROUP BY sit
 CQL
 records 0 100 >few.csv
 awk 'BEGIN { print "ts,site,n"; for (i = 0; i < 150000; i++) printf "%d,%0100d,1\n", i / 3, i }' >many.csv
-mkfifo pipe
+mkfifo pipe unread
 exec 3<>pipe
 cat >cluster.conf <<CONF
 name = "outputs"
@@ -35,6 +35,7 @@ group fussy {
   input r { from = {"few.csv"} }
   output copy { to = {"$(pg_uri db)?table=fussy"} }
 }
+group early { cql = "copy.cql"  input r { from = {"few.csv"} }  output copy { to = {"unread"} } }
 group hasty {
   cql = "copy.cql"
   delivery = "at-most-once"
@@ -67,6 +68,9 @@ run "$WEIR" wait fussy
 is "$status $(total fussy refused) $(pg_sql db 'SELECT count(*) FROM fussy')" "3 10 90" \
     "rows that a database refuses are counted"
 like "$("$WEIR" rejects fussy)" 'violates check constraint' "and listed"
+
+ok "a pipe with no reader holds up only its own group" wait_until says early 'the reader of .*unread'
+is "$(wc -l <unread)" 101 "and its first reader gets everything"
 
 ok "under at-most-once, a blocked output holds nothing up" wait_until has_read_all
 spawn cat pipe >piped.csv 3>&-

@@ -8,6 +8,8 @@
 
 /* How long a run that is ending early waits for a reader that takes nothing. */
 #define LAST_CHANCE WEIR_SECOND
+/* Nothing signals that a named pipe has gained its first reader. */
+#define LOOK_AGAIN (50 * WEIR_MILLISECOND)
 
 typedef struct {
     weir_pump pump;
@@ -70,6 +72,11 @@ static bool disconnect(sink *self, weir_error *err)
     return !connection || self->endpoint.adapter->close(connection, err);
 }
 
+static int descriptor(const sink *self)
+{
+    return self->endpoint.adapter->descriptor(self->connection);
+}
+
 /* Returns true if it is worth trying again at once. */
 static bool wait_for_reader(sink *self)
 {
@@ -77,7 +84,7 @@ static bool wait_for_reader(sink *self)
     self->blocked_since = WEIR_MIN(self->blocked_since, now);
     if (!self->stopped || now >= self->blocked_since + LAST_CHANCE)
         return false;
-    struct pollfd out = {self->endpoint.adapter->descriptor(self->connection), POLLOUT, 0};
+    struct pollfd out = {descriptor(self), POLLOUT, 0};
     weir_sleep(&out, 1, self->blocked_since + LAST_CHANCE);
     return true;
 }
@@ -85,11 +92,12 @@ static bool wait_for_reader(sink *self)
 static bool flush(sink *self, bool *moved, weir_error *err)
 {
     self->due = WEIR_TIME_MIN;
-    while (self->bytes_written < self->bytes.size) {
+    /* Even with nothing to write, a pipe's reader must come, or it would never see the end. */
+    while (self->bytes_written < self->bytes.size || descriptor(self) < 0) {
         size_t size;
-        switch (self->endpoint.adapter->write(self->connection,
-                                              self->bytes.bytes + self->bytes_written,
-                                              self->bytes.size - self->bytes_written, &size, err)) {
+        switch (self->endpoint.adapter->write(
+            self->connection, weir_buffer_string(&self->bytes) + self->bytes_written,
+            self->bytes.size - self->bytes_written, &size, err)) {
         case WEIR_IO_DONE:
             self->bytes_written += size;
             self->blocked_since = WEIR_TIME_MAX;
@@ -134,7 +142,10 @@ static void prepare_wait(weir_pump *pump, weir_wait *wait)
 {
     sink *self = (sink *)pump;
     if (self->blocked_since != WEIR_TIME_MAX) {
-        weir_wait_for(wait, self->endpoint.adapter->descriptor(self->connection), POLLOUT);
+        if (descriptor(self) < 0)
+            weir_wait_until(wait, weir_steady_time() + LOOK_AGAIN);
+        else
+            weir_wait_for(wait, descriptor(self), POLLOUT);
     } else if (self->due != WEIR_TIME_MAX) {
         self->due = WEIR_TIME_MIN;
         weir_wait_until(wait, WEIR_TIME_MIN);
