@@ -10,6 +10,8 @@
 #include "core/time.h"
 
 enum { MOST_BUDGET_BYTES = 512 << 20, LEAST_SPILL_BYTES = 8 << 20, BATCH_OVERHEAD_BYTES = 4 << 10 };
+/* A source's transaction is one instant of any size, and should not take the whole budget. */
+enum { MOST_INSTANT_BYTES = 16 << 20 };
 #define RETRY_NS (250 * WEIR_MILLISECOND)
 
 /* A file is filled once, and goes when the last of its parcels does. */
@@ -143,7 +145,7 @@ static size_t own_bytes(const weir_parcel *parcel)
     return size;
 }
 
-static void keep_in_memory(weir_parcel *parcel)
+static void keep_in_memory(weir_parcels *self, weir_parcel *parcel)
 {
     size_t most = own_bytes(parcel) * 3 / 2;
     parcel->charge = pinned_bytes(parcel->batch, most);
@@ -155,6 +157,9 @@ static void keep_in_memory(weir_parcel *parcel)
         parcel->charge = weir_arena_size(copy->arena);
     }
     charged_bytes += parcel->charge;
+    self->instant_bytes =
+        (parcel->last == self->instant ? self->instant_bytes : 0) + parcel->charge;
+    self->instant = parcel->last;
 }
 
 /* It is the newest that go to disk, so only the excess is ever written. */
@@ -163,7 +168,9 @@ static bool shelve(weir_parcels *self, weir_parcel *parcel)
     if (!budget_bytes)
         weir_parcels_set_budget(0);
     if (charged_bytes + parcel->cost <= budget_bytes) {
-        keep_in_memory(parcel);
+        bool excess = parcel->last == self->instant && self->instant_bytes >= MOST_INSTANT_BYTES;
+        if (!excess || !write_out(self, parcel, &(weir_error){0}))
+            keep_in_memory(self, parcel);
         return true;
     }
     if (self->stuck && weir_steady_time() < self->retry_at)

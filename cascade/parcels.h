@@ -26,8 +26,10 @@ typedef struct {
     size_t shelved; /* no parcel before this one is still to be shelved */
     weir_spill *filling;
     size_t spilled_bytes;
-    bool stuck;         /* the budget is spent, and the disk takes no more */
-    weir_time retry_at; /* a steady time */
+    weir_time instant;    /* at which the last that was kept in memory ends */
+    size_t instant_bytes; /* what has been kept there of that instant */
+    bool stuck;           /* the budget is spent, and the disk takes no more */
+    weir_time retry_at;   /* a steady time */
 } weir_parcels;
 
 /* Takes the batch, which may be NULL. */

@@ -280,6 +280,21 @@ static void a_large_instant_spills_at_both_ends_until_it_is_acknowledged(void **
     weir_parcels_set_budget(0);
 }
 
+static void one_instant_does_not_take_the_whole_budget(void **state)
+{
+    (void)state;
+    weir_parcels_set_budget(512 << 20);
+    size_t before = open_files();
+    pair link = join(WEIR_LINK_CREDIT_BYTES);
+    int64_t count = 2 * (int64_t)BULK_BATCHES;
+    for (int64_t i = 0; i < count; i++)
+        push_bulk(link, i, 1, i == count - 1);
+    assert_true(open_files() >= before + 2);
+    assert_int_equal(drain_bulk(link, 0), count * BULK_ROWS);
+    part(link);
+    weir_parcels_set_budget(0);
+}
+
 static void with_no_disk_a_sender_waits_for_acknowledgements(void **state)
 {
     (void)state;
@@ -627,6 +642,7 @@ int main(void)
         cmocka_unit_test(restored_ends_carry_on),
         cmocka_unit_test(heartbeats_are_acknowledged_at_once),
         cmocka_unit_test(a_large_instant_spills_at_both_ends_until_it_is_acknowledged),
+        cmocka_unit_test(one_instant_does_not_take_the_whole_budget),
         cmocka_unit_test(with_no_disk_a_sender_waits_for_acknowledgements),
         cmocka_unit_test(a_kept_slice_lets_go_of_its_batch),
         cmocka_unit_test(stale_and_mismatched_receivers_are_refused),
