@@ -373,15 +373,43 @@ static bool inquire(inquiry *self, weir_error *err)
     return sound && find_time(self, err);
 }
 
+/* A capture has the same fields whatever its packets are. */
+static bool describe_capture(inquiry *self, weir_error *err)
+{
+    static const struct {
+        const char *name;
+        weir_type_kind kind;
+    } fields[] = {
+        {"time", WEIR_TYPE_TIMESTAMP},    {"kind", WEIR_TYPE_TEXT},
+        {"connection", WEIR_TYPE_BIGINT}, {"exchange", WEIR_TYPE_BIGINT},
+        {"client", WEIR_TYPE_TEXT},       {"server", WEIR_TYPE_TEXT},
+        {"method", WEIR_TYPE_TEXT},       {"host", WEIR_TYPE_TEXT},
+        {"uri", WEIR_TYPE_TEXT},          {"status", WEIR_TYPE_INT},
+        {"body_bytes", WEIR_TYPE_BIGINT},
+    };
+    self->draft = weir_draft_for(self->arena, self->endpoint.file, (weir_read_options){0});
+    for (size_t i = 0; i < WEIR_LENGTH(fields); i++)
+        weir_draft_add(&self->draft, fields[i].name)->typing.type.kind = fields[i].kind;
+    self->draft.time = "time";
+    note(self, "the HTTP of any capture has these fields, and more that the manual lists");
+    return !self->endpoint.file || (self->file = weir_file_open(self->endpoint.file, err));
+}
+
+static bool describe(inquiry *self, weir_error *err)
+{
+    if (strcmp(self->endpoint.uri.scheme, "pcap") == 0)
+        return describe_capture(self, err);
+    if (!self->endpoint.adapter)
+        return weir_fail(err, "%s: infer reads only files and pipes", self->endpoint.name);
+    return open_file(self, err) && inquire(self, err);
+}
+
 static weir_exit infer(const weir_invocation *call, weir_error *err)
 {
     inquiry self = {.arena = call->arena};
     if (!weir_endpoint_for_input(call->arena, call->operands.items[0], &self.endpoint, err))
         return WEIR_EXIT_MISTAKE;
-    bool sound =
-        (self.endpoint.adapter ||
-         weir_fail(err, "%s: infer reads only files of records, and pipes", self.endpoint.name)) &&
-        open_file(&self, err) && inquire(&self, err);
+    bool sound = describe(&self, err);
     weir_file_destroy(&self.file);
     weir_buffer_free(&self.piped);
     if (!sound)

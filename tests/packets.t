@@ -26,6 +26,9 @@ is "$status $(wc -l <<<"$out") ${out##*Z,}" "0 3001 /002999,204,2 milliseconds 9
 whole=$out
 run "$WEIR" run pairs.cql made.pcap
 is "$out" "$whole" "the extension is enough"
+{ "$WEIR" infer made.pcap && echo 'REGISTER QUERY q SELECT * FROM made;'; } >inferred.cql
+run "$WEIR" run inferred.cql made.pcap
+is "$status $(wc -l <<<"$out")" "0 6001" "weir infer declares a capture"
 
 cat >header.cql <<'CQL'
 REGISTER STREAM http (ts TIMESTAMP, server VARCHAR, x_id VARCHAR) WITH (time = ts);
