@@ -80,6 +80,7 @@ mistake "rejects in an output" 'rejects file' q.cql in.csv --rejects kept.csv
 mistake "an output in a missing folder" 'could not write "no/x' q.cql in.csv -o large=no/x.csv
 mistake "an unknown URI option" 'try "delimiter"' q.cql 'in.csv?delimeter=;'
 mistake "a URI option with no value" '"spreadsheet" has no value' q.cql in.csv -o 'x.csv?spreadsheet'
+mistake "a password that is cut at a ?" 'port of a "smtp:" URI is not' q.cql in.csv -o 'large=smtp://u:se?cr=et@127.0.0.1'
 mistake "no such adapter" 'there is no "amqp:" input' q.cql amqp://brokers/topic
 mistake "follow" 'compressed file cannot be followed' q.cql 'file:in.csv.gz?follow=true'
 mistake "rotate" 'needs a duration or a size' q.cql in.csv -o 'large=x.csv?rotate=10'

@@ -87,6 +87,14 @@ static const char *take_user(weir_arena *arena, weir_uri *uri, const char *from,
     return at + 1;
 }
 
+/* Whether what looks like HOST:PORT?QUERY is USER:PASSWORD@, with a `?` in the password. */
+static bool is_cut_password(const char *address, const char *query)
+{
+    const char *colon = address + strcspn(address, ":/[?");
+    return *colon == ':' && strchr(query, '@') &&
+           !strchr(",/?", colon[1 + strspn(colon + 1, "0123456789")]);
+}
+
 bool weir_uri_parse(weir_arena *arena, const char *text, weir_uri *out, weir_error *err)
 {
     size_t size = scheme_size(text);
@@ -102,6 +110,10 @@ bool weir_uri_parse(weir_arena *arena, const char *text, weir_uri *out, weir_err
         path += 2;
     if (out->slashes && !file && *path != '/')
         path = take_user(arena, out, path, query);
+    if (out->slashes && !file && is_cut_password(path, query)) {
+        weir_fail(err, "the port of a \"%s:\" URI is not a number", out->scheme);
+        return weir_error_hint(err, "write any ? in a password as %%3F");
+    }
     if (size)
         out->path = unescape(arena, path, query);
     else if (query != path + 1 || *path != '-')
