@@ -26,6 +26,30 @@ sql "CREATE TABLE seen (what text);
 run "$WEIR" run orders.cql orders.csv -o "copy=$DB?handler=take"
 is "$status $(sql 'SELECT what FROM seen' | xargs)" "0 $HANDLED" "a view's trigger can be the handler"
 
+sql "CREATE TABLE stale (id INT); INSERT INTO stale VALUES (-1)"
+run "$WEIR" run orders.cql orders.csv -o "copy=$DB?table=stale&add_columns=true"
+like "$err" '"stale" has rows already.*clear=true' "a mirror warns of rows that it will not remove"
+
+# An output that takes no more stops the input partway through its table.
+sql "CREATE TABLE long AS SELECT value AS n, printf('%0500d', value) AS pad FROM generate_series(1, 100000)"
+echo "REGISTER STREAM s (n TIMESTAMP FORMAT 'epoch_s', pad VARCHAR) WITH (time = n);
+    REGISTER QUERY every SELECT n FROM s; REGISTER QUERY wide SELECT pad FROM s;" >long.cql
+long=("$WEIR" run long.cql "$DB?table=long" -o every=every.csv -o wide=wide --state long --checkpoint 10ms)
+mkfifo wide
+spawn "${long[@]}" 2>/dev/null
+exec 3<wide
+head -n 20000 <&3 >/dev/null
+kill -INT "$pid"
+wait "$pid"
+exec 3<&-
+spawn bash -c 'while cat wide; do :; done' >/dev/null
+sql "DELETE FROM long WHERE n = 1"
+run "${long[@]}"
+like "$status $err" '^1 .*the table has changed since' "an input does not resume among rows that have moved"
+sql "INSERT INTO long VALUES (1, '')"
+run "${long[@]}"
+is "$status $(sort -u every.csv | wc -l) $(wc -l <every.csv)" "0 100001 100001" "and does if they have not"
+
 echo 'not a database, however long one looks at it' >other.db
 run "$WEIR" run orders.cql orders.csv -o copy=sqlite:other.db
 like "$status $err" '^1 .*sqlite:other.db: file is not a database' "another kind of file is refused"

@@ -334,14 +334,19 @@ static bool start_table(weir_feeder *self)
     if (settings_of(self)->clear &&
         !(weir_table_writer_add(self->writer, clearing) && weir_table_writer_flush(self->writer)))
         return false;
-    if (!destination->mirror || destination->key_is_unique || self->table->recipe.handler)
+    if (!destination->mirror || self->table->recipe.handler)
         return true;
     weir_sql_rows any;
     const char *sql =
         weir_arena_format(database->scratch, "SELECT 1 FROM %s LIMIT 1", self->table->name);
     if (!weir_sql_run(database, sql, NULL, 0, &any))
         return false;
-    self->strict = any.count == 0;
+    self->strict = any.count == 0 && !destination->key_is_unique;
+    if (any.count && !settings_of(self)->history)
+        database->call->warn(database->call,
+                             "the table %s has rows already, and keeps those that \"%s\" does not "
+                             "give; for an exact copy, start from nothing with clear=true",
+                             self->table->name, destination->query);
     return true;
 }
 

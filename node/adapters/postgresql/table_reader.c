@@ -1,11 +1,10 @@
-/* The position is a count of rows, in an order that holds for as long as the table does not change.
- */
 #include "node/adapters/postgresql/table_reader.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "node/adapters/bookmark.h"
 #include "node/adapters/postgresql/source_table.h"
 
 enum { STEP_BYTES = 1 << 18, PATIENCE_MS = 100 };
@@ -14,7 +13,7 @@ typedef struct {
     weir_pg_visit visit;
     weir_pg_session session;
     size_t width;
-    uint64_t rows;
+    weir_bookmark bookmark;
 } table_reader;
 
 static bool choose_columns(table_reader *self, const weir_source_table *table, weir_feed *feed,
@@ -75,28 +74,26 @@ static bool start(table_reader *self, weir_feed *feed)
            weir_pg_run(&self->session,
                        "COPY (SELECT %s FROM %s WHERE %s ORDER BY %s OFFSET %" PRIu64 ") TO STDOUT",
                        columns, table.sql, weir_source_filter(visit, settings->filter),
-                       choose_order(visit, &table, feed), self->rows);
+                       choose_order(visit, &table, feed),
+                       weir_bookmark_open(&self->bookmark, feed));
 }
 
 bool weir_pg_table_open(weir_adapter_call *call, weir_feed *feed)
 {
     table_reader *self = call->state = weir_alloc(sizeof *self);
     self->visit = (weir_pg_visit){call, .scratch = weir_arena_new()};
-    if (feed->position.size == sizeof self->rows)
-        memcpy(&self->rows, feed->position.bytes, sizeof self->rows);
     feed->join(feed, 0, call->name);
     return start(self, feed) || weir_pg_visit_report(&self->visit);
 }
 
-static void give_row(table_reader *self, weir_feed *feed, weir_text row)
+static bool give_row(table_reader *self, weir_feed *feed, weir_text row)
 {
     weir_datum *values = WEIR_NEW(self->visit.scratch, weir_datum, self->width + 1);
     for (size_t c = 0; c < self->width; c++) {
         const char *text = weir_field_string(self->visit.scratch, weir_row_next(&row));
         values[c] = (weir_datum){.string = {text, text ? strlen(text) : 0}, .null = !text};
     }
-    feed->row(feed, 0, WEIR_ROW_INSERT, values);
-    self->rows++;
+    return weir_bookmark_give(&self->bookmark, self->visit.call, feed, values, self->width);
 }
 
 bool weir_pg_table_read(weir_adapter_call *call, weir_feed *feed)
@@ -108,14 +105,12 @@ bool weir_pg_table_read(weir_adapter_call *call, weir_feed *feed)
     for (size_t bytes = 0; line.bytes && bytes < STEP_BYTES; bytes += line.size) {
         if (!weir_pg_receive(&self->session, PATIENCE_MS, &line, &ended))
             return weir_pg_visit_report(&self->visit);
-        if (line.bytes)
-            give_row(self, feed, (weir_text){line.bytes, line.size - 1});
+        bool sound = !line.bytes || give_row(self, feed, (weir_text){line.bytes, line.size - 1});
         PQfreemem((void *)line.bytes);
+        if (!sound)
+            return false;
     }
-    feed->mark(feed, &self->rows, sizeof self->rows);
-    if (ended)
-        feed->end(feed);
-    return true;
+    return weir_bookmark_mark(&self->bookmark, call, feed, ended);
 }
 
 void weir_pg_table_close(weir_adapter_call *call)

@@ -1,12 +1,11 @@
-/* The sqlite: input: a table or view, read once, as a file would be. The position is a count of
- * rows, in an order that holds for as long as the table does not change. */
+/* The sqlite: input: a table or view, read once, as a file would be. */
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/arena.h"
 #include "core/value.h"
-#include "weir.h"
+#include "node/adapters/bookmark.h"
 
 enum { STEP_BYTES = 1 << 18, BUSY_PATIENCE_MS = 1000 };
 
@@ -18,7 +17,7 @@ typedef struct {
     weir_arena *scratch;
     sqlite3 *database;
     sqlite3_stmt *select;
-    int64_t rows;
+    weir_bookmark bookmark;
 } table_reader;
 
 static bool fail(weir_adapter_call *call)
@@ -39,7 +38,8 @@ static bool prepare(weir_adapter_call *call, const weir_feed *feed, bool by_time
     if (by_time)
         sqlite3_str_appendf(sql, " ORDER BY \"%w\".\"%w\"", settings->table,
                             feed->heading.attributes[feed->time_column].name);
-    sqlite3_str_appendf(sql, " LIMIT -1 OFFSET %lld", (long long)self->rows);
+    sqlite3_str_appendf(sql, " LIMIT -1 OFFSET %llu",
+                        (unsigned long long)weir_bookmark_open(&self->bookmark, feed));
     char *text = sqlite3_str_finish(sql);
     int result = sqlite3_prepare_v2(self->database, text, -1, &self->select, NULL);
     sqlite3_free(text);
@@ -50,8 +50,6 @@ static bool open_table(weir_adapter_call *call, weir_feed *feed)
 {
     table_reader *self = call->state = weir_alloc(sizeof *self);
     self->scratch = weir_arena_new();
-    if (feed->position.size == sizeof self->rows)
-        memcpy(&self->rows, feed->position.bytes, sizeof self->rows);
     if (sqlite3_open_v2(call->address, &self->database, SQLITE_OPEN_READONLY, NULL) != SQLITE_OK)
         return fail(call);
     sqlite3_busy_timeout(self->database, BUSY_PATIENCE_MS);
@@ -101,21 +99,19 @@ static bool read_table(weir_adapter_call *call, weir_feed *feed)
     int width = sqlite3_column_count(self->select), result = SQLITE_ROW;
     weir_arena_reset(self->scratch);
     weir_datum *values = WEIR_NEW(self->scratch, weir_datum, (size_t)width);
-    for (size_t bytes = 0; bytes < STEP_BYTES; self->rows++) {
+    for (size_t bytes = 0; bytes < STEP_BYTES;) {
         if ((result = sqlite3_step(self->select)) != SQLITE_ROW)
             break;
         for (int c = 0; c < width; c++) {
             values[c] = spell(self, c);
             bytes += 1 + values[c].string.size;
         }
-        feed->row(feed, 0, WEIR_ROW_INSERT, values);
+        if (!weir_bookmark_give(&self->bookmark, call, feed, values, (size_t)width))
+            return false;
     }
     if (result != SQLITE_ROW && result != SQLITE_DONE)
         return fail(call);
-    feed->mark(feed, &self->rows, sizeof self->rows);
-    if (result == SQLITE_DONE)
-        feed->end(feed);
-    return true;
+    return weir_bookmark_mark(&self->bookmark, call, feed, result == SQLITE_DONE);
 }
 
 static void close_table(weir_adapter_call *call)
