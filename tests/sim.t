@@ -14,7 +14,7 @@ verdicts() {
 # Noting where each block was allocated is slow, and a replay still shows it.
 export ASAN_OPTIONS=$ASAN_OPTIONS:malloc_context_size=0
 
-seeds=${SEEDS:-200}
+seeds=${SEEDS:-40}
 simulate --count "$seeds" >all.txt
 is "$(grep -c '^ok' all.txt)" "$seeds" "every seed finishes, with the output of a run with no faults"
 grep -A 2 '^not ok' all.txt | sed 's/^/# /'

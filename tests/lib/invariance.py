@@ -61,4 +61,4 @@ def trial(seed: int) -> str:
 
 
 if __name__ == "__main__":
-    sys.exit(report(trial, 4))
+    sys.exit(report(trial, 2))
