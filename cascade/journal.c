@@ -5,7 +5,7 @@
 
 #include "cascade/journal_parts.h"
 
-enum { MOST_IDLE_BUFFER_BYTES = 1 << 20 };
+enum { MOST_IDLE_BUFFER_BYTES = 1 << 20, AHEAD_STEP_BYTES = 4 << 20 };
 
 weir_journal *weir_journal_new(const char *folder)
 {
@@ -113,28 +113,42 @@ weir_journal_extent weir_journal_measure(const weir_journal *self)
                                  .durable = self->durable,
                                  .synced = self->synced,
                                  .written = self->written,
-                                 .appended = self->written + (int64_t)self->unwritten.size,
+                                 .appended =
+                                     self->written + self->ahead + (int64_t)self->unwritten.size,
                                  .after = first->has_after ? first->after : WEIR_TIME_MIN,
                                  .segment_count = self->count};
 }
 
+static bool write_ahead(weir_journal *self, weir_error *err)
+{
+    int64_t offset = self->written + self->ahead - weir_journal_last(self)->start;
+    if (!weir_file_write_at(self->file, offset, self->unwritten.bytes, self->unwritten.size, err))
+        return false;
+    self->ahead += (int64_t)self->unwritten.size;
+    self->unwritten.size = 0;
+    return true;
+}
+
+/* An instant of any size is appended at once, so its bytes go to the file early if they can. */
 void weir_journal_append(weir_journal *self, const weir_record *record)
 {
+    size_t steps = self->unwritten.size / AHEAD_STEP_BYTES;
     weir_record_encode(record, self->durable, &self->unwritten);
+    if (self->file && self->unwritten.size / AHEAD_STEP_BYTES > steps)
+        write_ahead(self, &(weir_error){0});
 }
 
 bool weir_journal_write(weir_journal *self, weir_error *err)
 {
     weir_segment *last = weir_journal_last(self);
     weir_buffer *bytes = &self->unwritten;
-    if (bytes->size == 0)
+    if (bytes->size == 0 && self->ahead == 0)
         return true;
-    if (!weir_file_write_at(self->file, self->written - last->start, bytes->bytes, bytes->size,
-                            err))
+    if (!write_ahead(self, err))
         return false;
-    self->written += (int64_t)bytes->size;
+    self->written += self->ahead;
+    self->ahead = 0;
     last->modified = weir_wall_time();
-    bytes->size = 0;
     if (bytes->capacity > MOST_IDLE_BUFFER_BYTES)
         weir_buffer_free(bytes);
     return true;
@@ -165,7 +179,7 @@ bool weir_journal_start(weir_journal *self, int64_t start, weir_text bytes, weir
 bool weir_journal_roll(weir_journal *self, const weir_record *records, size_t count,
                        weir_error *err)
 {
-    WEIR_ASSERT(self->durable == self->written && self->unwritten.size == 0);
+    WEIR_ASSERT(self->durable == self->written && self->unwritten.size == 0 && self->ahead == 0);
     int64_t start = self->written;
     weir_buffer bytes = {0};
     weir_buffer_append(&bytes, WEIR_SEGMENT_MAGIC, WEIR_SEGMENT_MAGIC_BYTES);

@@ -41,7 +41,7 @@ const weir_error *weir_journal_damage(const weir_journal *self);
 /* Says that it should not end where it does, and returns false. */
 bool weir_journal_explain_end(const weir_journal *self, weir_error *err);
 
-/* Adds a record, in memory. */
+/* Adds a record, which counts for nothing until it is written. */
 void weir_journal_append(weir_journal *self, const weir_record *record);
 /* Hands what is in memory to the file system. After a failure it may be tried again. */
 bool weir_journal_write(weir_journal *self, weir_error *err);

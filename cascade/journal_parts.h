@@ -18,6 +18,8 @@ struct weir_journal {
     weir_file *file; /* of the last segment */
     bool is_unnamed;
     int64_t durable, synced, written;
+    /* What has been appended since: some in the file already, and then the rest. */
+    int64_t ahead;
     weir_buffer unwritten;
 
     weir_error *damage;

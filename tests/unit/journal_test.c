@@ -1,6 +1,7 @@
 /* A log's files, and their recovery. */
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cascade/journal.h"
@@ -169,12 +170,34 @@ static void a_stored_segment_is_still_read(void **state)
     assert_contains(err.message, "this version's format");
 }
 
+static void a_large_instant_reaches_the_file_early_but_counts_only_whole(void **state)
+{
+    fixture *self = *state;
+    for (int whole = 0; whole < 2; whole++) {
+        int64_t before = add(self, 1 + whole, 1 + whole, true);
+        weir_time time = 3;
+        weir_record piece = {
+            WEIR_RECORD_DATA,
+            .frame = {WEIR_FRAME_DATA, .data = {tuples_make(time, &time, 1), {2, WEIR_TIME_MAX}}}};
+        while (weir_journal_measure(self->journal).appended < 5 << 20)
+            weir_journal_append(self->journal, &piece);
+        weir_frame_release(&piece.frame);
+        struct stat file;
+        assert_true(stat(self->first_segment, &file) == 0 && file.st_size >= 4 << 20);
+        assert_int_equal(weir_journal_measure(self->journal).written, before);
+        int64_t end = whole ? add(self, 3, 3, true) : before;
+        assert_true(reopen(self));
+        assert_int_equal(weir_journal_measure(self->journal).written, end);
+    }
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_torn_tail_is_cut_back_to_a_whole_instant),
+        TEST(a_large_instant_reaches_the_file_early_but_counts_only_whole),
         TEST(a_hole_among_unsynced_writes_is_a_torn_tail_too),
         TEST(damage_to_what_was_durable_names_the_file),
         TEST(a_reader_finds_damage_in_an_older_segment),
