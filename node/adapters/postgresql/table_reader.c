@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "node/adapters/bookmark.h"
 #include "node/adapters/postgresql/source_table.h"
+#include "node/adapters/table_place.h"
 
 enum { STEP_BYTES = 1 << 18, PATIENCE_MS = 100 };
 
@@ -13,7 +13,7 @@ typedef struct {
     weir_pg_visit visit;
     weir_pg_session session;
     size_t width;
-    weir_bookmark bookmark;
+    weir_table_place place;
 } table_reader;
 
 static bool choose_columns(table_reader *self, const weir_source_table *table, weir_feed *feed,
@@ -75,7 +75,7 @@ static bool start(table_reader *self, weir_feed *feed)
                        "COPY (SELECT %s FROM %s WHERE %s ORDER BY %s OFFSET %" PRIu64 ") TO STDOUT",
                        columns, table.sql, weir_source_filter(visit, settings->filter),
                        choose_order(visit, &table, feed),
-                       weir_bookmark_open(&self->bookmark, feed));
+                       weir_table_place_open(&self->place, feed));
 }
 
 bool weir_pg_table_open(weir_adapter_call *call, weir_feed *feed)
@@ -93,7 +93,7 @@ static bool give_row(table_reader *self, weir_feed *feed, weir_text row)
         const char *text = weir_field_string(self->visit.scratch, weir_row_next(&row));
         values[c] = (weir_datum){.string = {text, text ? strlen(text) : 0}, .null = !text};
     }
-    return weir_bookmark_give(&self->bookmark, self->visit.call, feed, values, self->width);
+    return weir_table_place_give(&self->place, self->visit.call, feed, values, self->width);
 }
 
 bool weir_pg_table_read(weir_adapter_call *call, weir_feed *feed)
@@ -110,7 +110,7 @@ bool weir_pg_table_read(weir_adapter_call *call, weir_feed *feed)
         if (!sound)
             return false;
     }
-    return weir_bookmark_mark(&self->bookmark, call, feed, ended);
+    return weir_table_place_mark(&self->place, call, feed, ended);
 }
 
 void weir_pg_table_close(weir_adapter_call *call)

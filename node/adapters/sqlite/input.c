@@ -5,7 +5,7 @@
 
 #include "core/arena.h"
 #include "core/value.h"
-#include "node/adapters/bookmark.h"
+#include "node/adapters/table_place.h"
 
 enum { STEP_BYTES = 1 << 18, BUSY_PATIENCE_MS = 1000 };
 
@@ -17,7 +17,7 @@ typedef struct {
     weir_arena *scratch;
     sqlite3 *database;
     sqlite3_stmt *select;
-    weir_bookmark bookmark;
+    weir_table_place place;
 } table_reader;
 
 static bool fail(weir_adapter_call *call)
@@ -39,7 +39,7 @@ static bool prepare(weir_adapter_call *call, const weir_feed *feed, bool by_time
         sqlite3_str_appendf(sql, " ORDER BY \"%w\".\"%w\"", settings->table,
                             feed->heading.attributes[feed->time_column].name);
     sqlite3_str_appendf(sql, " LIMIT -1 OFFSET %llu",
-                        (unsigned long long)weir_bookmark_open(&self->bookmark, feed));
+                        (unsigned long long)weir_table_place_open(&self->place, feed));
     char *text = sqlite3_str_finish(sql);
     int result = sqlite3_prepare_v2(self->database, text, -1, &self->select, NULL);
     sqlite3_free(text);
@@ -106,12 +106,12 @@ static bool read_table(weir_adapter_call *call, weir_feed *feed)
             values[c] = spell(self, c);
             bytes += 1 + values[c].string.size;
         }
-        if (!weir_bookmark_give(&self->bookmark, call, feed, values, (size_t)width))
+        if (!weir_table_place_give(&self->place, call, feed, values, (size_t)width))
             return false;
     }
     if (result != SQLITE_ROW && result != SQLITE_DONE)
         return fail(call);
-    return weir_bookmark_mark(&self->bookmark, call, feed, result == SQLITE_DONE);
+    return weir_table_place_mark(&self->place, call, feed, result == SQLITE_DONE);
 }
 
 static void close_table(weir_adapter_call *call)
