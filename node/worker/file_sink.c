@@ -2,22 +2,11 @@
  * checkpoint where their bytes end. */
 #include <stdlib.h>
 
-#include "cascade/wire.h"
 #include "node/adapters/file_series.h"
 #include "node/formats/codec.h"
 #include "node/formats/writer.h"
+#include "node/worker/file_standing.h"
 #include "node/worker/sinks.h"
-
-enum { SAVED_VERSION = 1 };
-
-/* What a checkpoint has of it. */
-typedef struct {
-    weir_series_mark mark;
-    int64_t rows, dropped;
-    weir_time since, last_row;
-    bool appends; /* and has not yet found where */
-    bool ended;
-} standing;
 
 typedef struct {
     weir_pump pump;
@@ -27,27 +16,11 @@ typedef struct {
     weir_writer *writer;
     weir_buffer header;
     weir_file_series *series;
-    standing now;
+    weir_file_standing now;
     weir_batch *held; /* until it is known where an appended file ends */
     weir_time due;    /* the steady time at which to write, or WEIR_TIME_MAX */
     bool stopped;
 } file_sink;
-
-#define SAVED_FIELDS(X)               \
-    X(mark.total);                    \
-    X(mark.start);                    \
-    X(mark.file.checked.offset);      \
-    X(mark.file.checked.crc);         \
-    X(mark.file.next_checked.offset); \
-    X(mark.file.next_checked.crc);    \
-    X(mark.file.at.offset);           \
-    X(mark.file.at.crc);              \
-    X(rows);                          \
-    X(dropped);                       \
-    X(since);                         \
-    X(last_row);                      \
-    X(appends);                       \
-    X(ended)
 
 static void save(void *context, weir_buffer *out)
 {
@@ -55,27 +28,15 @@ static void save(void *context, weir_buffer *out)
     self->now.mark = weir_file_series_mark(self->series);
     self->now.appends = !weir_file_series_is_ready(self->series);
     self->now.dropped = self->offtake.gauge->position;
-    weir_wire_put_unsigned(out, SAVED_VERSION);
-#define PUT(field) weir_wire_put_signed(out, self->now.field)
-    SAVED_FIELDS(PUT);
-#undef PUT
-}
-
-static bool load(weir_text saved, standing *out)
-{
-    weir_wire in = {.bytes = saved.bytes, .size = saved.size};
-    weir_wire_get_unsigned(&in, SAVED_VERSION);
-#define GET(field) out->field = (__typeof__(out->field))weir_wire_get_signed(&in)
-    SAVED_FIELDS(GET);
-#undef GET
-    return !in.fault;
+    weir_file_standing_save(&self->now, out);
 }
 
 static bool is_safe(void *context, weir_text saved)
 {
     file_sink *self = context;
-    standing then;
-    return load(saved, &then) && weir_file_series_secure(self->series, then.mark.total);
+    weir_file_standing then;
+    return weir_file_standing_load(saved, &then) &&
+           weir_file_series_secure(self->series, then.mark.total);
 }
 
 static bool is_level(void *context)
@@ -110,7 +71,7 @@ static size_t fill_file(file_sink *self, weir_batch *batch, size_t from)
     int64_t room = self->rotation.size_bytes - weir_file_series_mark(self->series).file.at.offset;
     size_t instant_end = weir_batch_after(batch, from, batch->times[from]);
     size_t size = bytes->size;
-    standing before = self->now;
+    weir_file_standing before = self->now;
     for (size_t to = room > 0 ? batch->count : instant_end;;
          to = WEIR_MAX(instant_end, from + (to - from) / 2)) {
         format_rows(self, batch, from, to);
@@ -257,7 +218,7 @@ static bool join(file_sink *self, weir_series_mode *mode, weir_error *err)
     const char *name = weir_offtake_name(
         &self->offtake, weir_arena_format(site->arena, "%s%s", uri->path, uri->query));
     weir_text saved = weir_checkpointer_join(site->checkpointer, name, &type, self);
-    if (saved.bytes && !load(saved, &self->now))
+    if (saved.bytes && !weir_file_standing_load(saved, &self->now))
         return weir_fail(err, "the checkpoint of the output \"%s\" makes no sense", uri->path);
     /* The file of an instance that a group had, lost and has again holds results too. */
     bool returns = !saved.bytes && self->offtake.through > WEIR_TIME_MIN &&

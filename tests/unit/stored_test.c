@@ -6,6 +6,7 @@
 #include "cascade/shelf.h"
 #include "coordination/folder.h"
 #include "core/disk.h"
+#include "node/worker/file_standing.h"
 #include "tests/lib/rig.h"
 
 static weir_error err;
@@ -122,12 +123,30 @@ static void a_message_between_holders_is_read(void **state)
     weir_arena_destroy(&arena);
 }
 
+static void a_file_output_in_a_checkpoint_is_read(void **state)
+{
+    (void)state;
+    static const char stored[] = "\x01\xcd\x03\xe8\x02\x03\x04\x05\x06\x07\xce\xff\xff\xff\xfe"
+                                 "\x09\x0a\x0b\xff\x00\x01";
+    weir_file_standing read;
+    assert_true(weir_file_standing_load((weir_text){stored, sizeof stored - 1}, &read));
+    weir_file_mark file = read.mark.file;
+    assert_true(read.mark.total == 1000 && read.mark.start == 2);
+    assert_true(file.checked.offset == 3 && file.checked.crc == 4);
+    assert_true(file.next_checked.offset == 5 && file.next_checked.crc == 6);
+    assert_true(file.at.offset == 7 && file.at.crc == 0xfffffffe);
+    assert_true(read.rows == 9 && read.dropped == 10 && read.since == 11 && read.last_row == -1);
+    assert_true(!read.appends && read.ended);
+    assert_false(weir_file_standing_load((weir_text){stored, sizeof stored - 2}, &read));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_store_of_the_first_release_is_read),
         cmocka_unit_test(so_is_one_with_diaries_and_named_clients),
         cmocka_unit_test(a_message_between_holders_is_read),
+        cmocka_unit_test(a_file_output_in_a_checkpoint_is_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
