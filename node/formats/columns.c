@@ -440,6 +440,7 @@ weir_records weir_columns_build(weir_columns *self, const weir_found *found, wei
     weir_text *texts = WEIR_TAKE(batch->arena, weir_text, rows);
     const weir_record_place *places = found->split->records;
     const char *bytes = found->bytes;
+#pragma GCC unroll 4
     for (size_t row = 0; row < rows; row++) {
         lines[row] = places[row].line;
         texts[row] = (weir_text){bytes + places[row].start, places[row].size};

@@ -332,11 +332,44 @@ WEIR_AVX2 WEIR_INLINE bool read_four_spans(scaling by, weir_spans spans, size_t 
     return read_four(by, four, values + row);
 }
 
+WEIR_AVX2 WEIR_INLINE __m256i load_words(const void *a, const void *b, const void *c, const void *d)
+{
+    return _mm256_setr_epi64x((int64_t)weir_word_at(a), (int64_t)weir_word_at(b),
+                              (int64_t)weir_word_at(c), (int64_t)weir_word_at(d));
+}
+
+/* The same for 1 to 8 digits, which take a lane each and half the work. */
+WEIR_AVX2 WEIR_INLINE bool read_four_short(scaling by, weir_spans spans, size_t row,
+                                           int64_t *values)
+{
+    const uint32_t *rows = spans.rows + row, *marks = spans.marks;
+    const uint32_t *a = marks + rows[0], *b = marks + rows[1], *c = marks + rows[2],
+                   *d = marks + rows[3];
+    const char *before = spans.bytes - 8;
+    __m256i around = load_words(a, b, c, d);
+    __m256i words = load_words(before + a[1], before + b[1], before + c[1], before + d[1]);
+    /* In the low half of each lane, how many bytes of the word come before the span. */
+    __m256i spare = _mm256_add_epi32(_mm256_sub_epi32(around, _mm256_srli_epi64(around, 32)),
+                                     _mm256_set1_epi32(9));
+    __m256i mask = _mm256_sllv_epi64(_mm256_set1_epi8(-1),
+                                     _mm256_slli_epi64(spare & _mm256_set1_epi64x(7), 3));
+    __m256i digits = (words ^ _mm256_set1_epi8('0')) & mask, fours = join_fours(digits);
+    __m256i whole =
+        _mm256_mul_epu32(fours, _mm256_set1_epi64x(10000)) + _mm256_srli_epi64(fours, 32);
+    __m256i wrong = _mm256_subs_epu8(digits, _mm256_set1_epi8(9)) |
+                    _mm256_cmpgt_epi64(whole, by.limit) |
+                    (spare & _mm256_set1_epi64x(UINT32_MAX - 7));
+    _mm256_storeu_si256((void *)(values + row), _mm256_mul_epu32(whole, by.scale));
+    return _mm256_testz_si256(wrong, wrong);
+}
+
 WEIR_AVX2 static size_t run_digit_spans(const weir_quick *self, weir_spans spans, void *values,
                                         size_t count)
 {
     const scaling by = scaling_of(self);
     size_t row = 0;
+    while (row + 4 <= count && read_four_short(by, spans, row, values))
+        row += 4;
     for (; row + 4 <= count; row += 4)
         if (!read_four_spans(by, spans, row, values))
             return row;
