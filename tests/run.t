@@ -164,4 +164,14 @@ for command in run check explain; do
     ok "docs/commands.md has the options of $command" test "$page" != "${page/"$table"/}"
 done
 
+# An instant of thousands of rows, whose first column varies in several bytes and has ties.
+cat >many.cql <<'EOF'
+REGISTER STREAM s (a BIGINT, b INT, ts TIMESTAMP FORMAT 'epoch_s') WITH (time = ts);
+REGISTER QUERY pairs SELECT a, b FROM s [RANGE 1 MINUTE SLIDE 1 MINUTE] GROUP BY a, b;
+EOF
+seq 3000 | awk '{ print ($1 * 7919 % 701 - 350) * 65539 "," $1 * 31 % 3001 }' >pairs.txt
+sed -e 's/$/,1/' -e '1i a,b,ts' pairs.txt >many.csv
+is "$("$WEIR" run many.cql many.csv 2>/dev/null | cut -d, -f3,4 | tail -n +2)" \
+    "$(sort -t, -k1,1n -k2,2n pairs.txt)" "the rows of a large instant are sorted"
+
 done_testing
