@@ -3,14 +3,18 @@
 #pragma once
 #include <curl/curl.h>
 
-#define WEIR_CURL_FUNCTIONS(X)                                                              \
-    X(easy_cleanup)                                                                         \
-    X(easy_getinfo)                                                                         \
-    X(easy_init)                                                                            \
-    X(easy_setopt)                                                                          \
-    X(easy_strerror) X(global_init) X(multi_add_handle) X(multi_cleanup) X(multi_info_read) \
-        X(multi_init) X(multi_perform) X(multi_poll) X(multi_remove_handle) X(slist_append) \
-            X(slist_free_all)
+#define WEIR_CURL_FUNCTIONS(X) \
+    X(easy_cleanup)            \
+    X(easy_getinfo)            \
+    X(easy_init)               \
+    X(easy_setopt)             \
+    X(easy_strerror)           \
+    X(global_init)             \
+    X(multi_add_handle)        \
+    X(multi_cleanup)           \
+    X(multi_info_read)         \
+    X(multi_init)              \
+    X(multi_perform) X(multi_poll) X(multi_remove_handle) X(slist_append) X(slist_free_all)
 
 typedef struct {
 #define X(name) __typeof__(curl_##name) *(name);
