@@ -90,7 +90,8 @@ mistake "no workers" 'the least is 1' q.cql in.csv --workers 0
 # shellcheck disable=SC2094 # That is the mistake.
 "$WEIR" run q.cql in.csv >>in.csv 2>/dev/null
 is "$? $(wc -l <in.csv)" "2 4" "standard output that is an input"
-run "$WEIR" run q.cql in.csv -o 'postgresql://user:secret@localhost/db?table=t'
+run "$WEIR" run q.cql in.csv -o 'postgresql://user:secret@localhost/db?tabel=t'
+like "$status $err" '^2 .*no option "tabel"' "a URI is refused before anything connects"
 unlike "$err" secret "a refused URI's password is not shown"
 
 {
