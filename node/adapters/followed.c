@@ -75,8 +75,9 @@ static void attach(weir_followed_file *file, int fd, const struct stat *status,
 void weir_followed_remove(weir_followed *self, weir_followed_file *file)
 {
     weir_followed_file **place = &self->files;
-    while (*place != file)
+    while (*place && *place != file)
         place = &(*place)->next;
+    WEIR_ASSERT(*place);
     *place = file->next;
     if (file->fd >= 0)
         close(file->fd);

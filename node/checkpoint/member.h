@@ -3,6 +3,7 @@
  */
 #pragma once
 #include "core/buffer.h"
+#include "core/types.h"
 
 typedef struct weir_checkpointer weir_checkpointer;
 

@@ -132,8 +132,7 @@ static bool check_logs(weir_group *self, const weir_input *input, const weir_str
             (log.name && !weir_log_check_timing(input, log.published, err)))
             return false;
         if (i > 0 && *logged != (log.name != NULL)) {
-            weir_fail(err, "\"%s\" cannot be fed by both links and other URIs",
-                      input->name);
+            weir_fail(err, "\"%s\" cannot be fed by both links and other URIs", input->name);
             return weir_error_hint(err,
                                    "read the files in a group of their own, and link that too");
         }
