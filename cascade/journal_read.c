@@ -72,6 +72,8 @@ static bool enter(const weir_journal *self, weir_bookmark *place, weir_error *er
     return place->file != NULL;
 }
 
+enum { SMALL_RECORD_BYTES = 4096 };
+
 /* Leaves the record in the buffer, after any magic. */
 static bool read_record(const weir_journal *self, weir_bookmark *place, size_t magic,
                         weir_error *err)
@@ -80,15 +82,19 @@ static bool read_record(const weir_journal *self, weir_bookmark *place, size_t m
     int64_t offset = place->position - place->segment;
     size_t left = (size_t)(weir_journal_segment_end(self, place->position) - place->position);
     bytes->size = 0;
+    /* A small record then takes one read. A file that is cut short fails only the second try. */
+    fill(place->file, offset, WEIR_MIN(left, (size_t)SMALL_RECORD_BYTES), bytes, err);
     if (!fill(place->file, offset, magic + WEIR_RECORD_HEAD_BYTES, bytes, err))
         return weir_journal_blame(self, place->position, err);
     if (magic &&
         !weir_journal_check_magic(self, place->segment, (weir_text){bytes->bytes, magic}, err))
         return false;
     size_t size = magic + weir_record_size(bytes->bytes + magic);
-    return (size <= left && fill(place->file, offset, size, bytes, err) &&
-            weir_record_intact(bytes->bytes + magic, size - magic)) ||
-           weir_journal_blame(self, place->position, err);
+    if (size > left || !fill(place->file, offset, size, bytes, err) ||
+        !weir_record_intact(bytes->bytes + magic, size - magic))
+        return weir_journal_blame(self, place->position, err);
+    bytes->size = size;
+    return true;
 }
 
 bool weir_journal_read(const weir_journal *self, weir_bookmark *place, weir_arena *arena,

@@ -13,7 +13,7 @@ enum {
 };
 #define SCRUB_STEP_NS (2 * WEIR_SECOND)
 #define SCRUB_REST_NS WEIR_MINUTE
-#define LOSSY_SYNC_NS (20 * WEIR_MILLISECOND)
+#define LOSSY_SYNC_NS (200 * WEIR_MILLISECOND)
 
 struct weir_store {
     weir_premises premises;

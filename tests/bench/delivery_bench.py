@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 
 from cluster_bench import cpu_seconds, megabytes, show, timed
@@ -223,13 +224,13 @@ def sync_milliseconds() -> float:
 
 
 def latency() -> None:
-    for delivery in ("at-most-once", "exactly-once"):
+    for workers, delivery in product((1, 2), ("at-most-once", "exactly-once")):
         with cluster(1, NUMBERS + "REGISTER QUERY q SELECT k, due, a, b FROM s;") as bed:
-            bed.deploy(f"""group g {{ cql = "g.cql"  parallelism = 2  delivery = "{delivery}"
-                                      input s {{ dispatch = "hash(k)" }} }}""")
+            bed.deploy(f"""group g {{ cql = "g.cql"  parallelism = {workers}
+                                      delivery = "{delivery}"  input s {{ dispatch = "hash(k)" }} }}""")
             stages = len({one["stage"] for one in status()["groups"][0]["instances"]})
-            median, high, worst = paced(bed, "3" if BRIEF else "20", "g.q", "100000")
-            say(f"latency at 100,000 a second, {stages} stages, {delivery}",
+            median, high, worst = paced(bed, "3" if BRIEF else "10", "g.q", "100000")
+            say(f"latency, {stages} stages on {workers}, {delivery}",
                 f"p99 {high:.2f} ms, median {median:.2f}, worst {worst:.2f}")
             if delivery == "exactly-once":
                 say("one sync; two logs are crossed", f"p99 {sync_milliseconds():.2f} ms")
