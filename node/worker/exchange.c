@@ -14,6 +14,8 @@
 
 /* Takes from one drain or pushes to one feed in a round, so that no link starves the others. */
 enum { BATCHES_A_ROUND = 16 };
+/* While the worker is busy, heartbeats and small batches wait this long for others to join them. */
+#define GATHERING_NS (2 * WEIR_MILLISECOND)
 /* What one outlet keeps unacknowledged before it asks for a checkpoint, and before it stops. */
 #define URGENT_BYTES ((size_t)32 << 20)
 #define MOST_KEPT_BYTES ((size_t)16 << 30)
@@ -54,6 +56,7 @@ struct weir_harness {
     WEIR_LIST(manifold) manifolds;
     weir_harness_counts counts;
     weir_time moved_at; /* a steady time */
+    weir_time flush_at; /* likewise, or WEIR_TIME_MAX if nothing has been pushed since the last */
 };
 
 struct weir_exchange {
@@ -220,11 +223,13 @@ static bool move_out(weir_harness *self, manifold *out, weir_time now, bool *mov
         weir_batch_release(&batch);
         if (!ok)
             return false;
+        self->flush_at = WEIR_MIN(self->flush_at, now + GATHERING_NS);
         *moved = true;
     }
     for (size_t s = 0; s < out->spout_count; s++) {
         urge_if_laden(&out->spouts[s]);
-        weir_outlet_pace(out->spouts[s].line.outlet, now);
+        if (now >= self->flush_at)
+            weir_outlet_flush(out->spouts[s].line.outlet);
         if (!weir_line_send(&out->spouts[s].line, err))
             return false;
     }
@@ -246,9 +251,18 @@ static bool harness_move(weir_pump *pump, bool *moved, weir_error *err)
         if (!move_out(self, out, now, &stirred, err))
             return weir_error_prefix(err, "link \"%s\"", out->link->name);
     }
+    self->flush_at = now >= self->flush_at ? WEIR_TIME_MAX : self->flush_at;
     self->moved_at = stirred ? now : self->moved_at;
     *moved |= stirred;
     return true;
+}
+
+/* Nothing is left to gather while the worker sleeps. */
+static void harness_wait(weir_pump *pump, weir_wait *wait)
+{
+    weir_harness *self = (weir_harness *)pump;
+    if (self->flush_at != WEIR_TIME_MAX)
+        weir_wait_until(wait, self->flush_at = WEIR_TIME_MIN);
 }
 
 static bool harness_done(const weir_pump *pump)
@@ -467,6 +481,7 @@ weir_harness *weir_harness_new(weir_exchange *exchange, weir_loop *loop, const w
                                weir_error *err)
 {
     static const weir_pump_type type = {.move = harness_move,
+                                        .wait = harness_wait,
                                         .done = harness_done,
                                         .waiting_for = harness_waiting_for,
                                         .destroy = harness_destroy};
@@ -478,7 +493,8 @@ weir_harness *weir_harness_new(weir_exchange *exchange, weir_loop *loop, const w
                            .post = *post,
                            .topology = topology,
                            .instance = instance,
-                           .moved_at = weir_steady_time()};
+                           .moved_at = weir_steady_time(),
+                           .flush_at = WEIR_TIME_MIN};
     self->post.group = weir_arena_format(self->arena, "%s", post->group);
     size_t count;
     const weir_port *ports = weir_instance_feeds(instance, &count);

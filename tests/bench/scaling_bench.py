@@ -50,7 +50,7 @@ def workers() -> None:
     write_query("auction", "[RANGE 10 SECONDS SLIDE 10 SECONDS]")
     auctions("bids", 10, 3, 0, to="ten.csv")
     start_up = min(once("q.cql", "ten.csv", "--workers=1").wall_s for _ in range(3))
-    for hot, rows in ((0, 100_000_000), (50, 25_000_000)):
+    for hot, rows in ((0, 60_000_000), (50, 15_000_000)):
         auctions("bids", rows // SHRINK, 1000, hot, to="bids.csv")
         for part in range(FILES):
             os.link("bids.csv", f"part{part}.csv")
