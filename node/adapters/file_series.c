@@ -33,6 +33,7 @@ struct weir_file_series {
     bool finished; /* it has all its bytes */
     bool dirty;    /* it has changed since its last round of syncing began */
     weir_time opened_at;
+    weir_disk_entry found;  /* the one file, before the first checkpoint was taken */
     const char *last_found; /* the name of the latest file that an earlier writer began */
     int64_t written, wanted, syncing, synced;
 
@@ -90,6 +91,16 @@ static void add_header(weir_file_series *self)
         weir_buffer_append(&self->bytes, self->setup.header.bytes, self->setup.header.size);
 }
 
+/* A writer that was paused may have been replaced since it began. So with checkpoints it empties a
+ * file only once its first one counts, and only if nobody has written there meanwhile. Whatever is
+ * left is cut back where it differs. */
+static bool may_empty(const weir_file_series *self)
+{
+    weir_disk_entry now = weir_disk_look(weir_kept_file_path(self->file));
+    return !self->setup.lasting || (self->found.exists && now.size == self->found.size &&
+                                    now.modified == self->found.modified);
+}
+
 static bool claim(weir_file_series *self, weir_error *err)
 {
     bool locked;
@@ -104,7 +115,7 @@ static bool claim(weir_file_series *self, weir_error *err)
     }
     self->claimed = self->dirty = true;
     if (mode == WEIR_SERIES_REPLACE)
-        return weir_kept_file_cut(self->file, err);
+        return !may_empty(self) || weir_kept_file_cut(self->file, err);
     if (mode == WEIR_SERIES_RESUME)
         return true;
     /* Only the first file can have anything, and nothing has been added to that yet. */
@@ -249,8 +260,11 @@ static bool start(weir_file_series *self, weir_error *err)
         return true;
     /* The one file is opened at once, so that what is wrong with it is known at once. */
     errno = 0;
-    if (open_file(self, self->mark.start, self->mark.file, err))
-        return claim(self, err);
+    if (open_file(self, self->mark.start, self->mark.file, err)) {
+        if (!rotates(self))
+            self->found = weir_disk_look(setup->path);
+        return (setup->lasting && setup->mode == WEIR_SERIES_REPLACE) || claim(self, err);
+    }
     if ((errno != ENOSPC && errno != EDQUOT) || self->mark.file.at.offset)
         return false;
     WEIR_PUSH(self->arena, self->seams, (seam){self->written, self->mark.start});

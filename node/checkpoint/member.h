@@ -22,8 +22,8 @@ typedef struct {
 
 /* Returns what a member of that name saved in the checkpoint that the instance starts from, with no
  * `bytes` if it is new. They last as long as the checkpointer. The name must mean the same in a
- * later plan. No pump moves before what a new member saves has counted, so it may make a first
- * decision, such as to empty a file, as it joins. */
+ * later plan. No pump moves before what a new member saves has counted, so by its first move it
+ * knows that no later instance had begun when it joined. */
 weir_text weir_checkpointer_join(weir_checkpointer *self, const char *name,
                                  const weir_member_type *type, void *context);
 /* Asks for a checkpoint soon, whatever the interval. */
