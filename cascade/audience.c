@@ -230,7 +230,7 @@ static bool finish_turn(const weir_holding *self, weir_listener *listener, weir_
         listener->halted = position == extent.durable && listener->has_read;
         return true;
     }
-    if (position == extent.appended && self->policy.is_lossy && has_room(listener))
+    if (position == extent.appended && weir_holding_is_hasty(self) && has_room(listener))
         weir_outlet_push(listener->outlet, NULL, self->logged.progress, err);
     else if (position == extent.durable && has_room(listener))
         weir_outlet_push(listener->outlet, NULL, self->durable.progress, err);
@@ -244,7 +244,7 @@ static bool serve(weir_holding *self, weir_listener *listener, bool *moved, weir
     if (listener->place.position < extent.first_segment && !fall_behind(self, err))
         return false;
     listener->place.position = WEIR_MAX(listener->place.position, extent.first_segment);
-    int64_t end = self->policy.is_lossy ? extent.written : extent.durable;
+    int64_t end = weir_holding_is_hasty(self) ? extent.written : extent.durable;
     for (int i = 0; i < RECORDS_A_TURN && listener->place.position < end && has_room(listener);
          i++) {
         bool read = false;

@@ -6,8 +6,6 @@
 #include "core/text.h"
 #include "core/time.h"
 
-#define WRITE_GAP_NS (600 * WEIR_MICROSECOND)
-#define BURST_NS (2 * WRITE_GAP_NS)
 #define RETRY_NS WEIR_SECOND
 /* How long a subscriber that has lost its connection can count on finding its rows. */
 #define GRACE_NS WEIR_MINUTE
@@ -263,28 +261,13 @@ void weir_holding_accept(weir_holding *self, weir_channel *channel, const weir_g
     }
 }
 
-/* Where nothing waits for a sync, nothing else would make batches grow, and each small one costs
- * every process on its way a wake-up. So after a short burst, a busy publisher's are spaced out. */
-static bool is_gathering(weir_holding *self)
-{
-    if (!self->policy.is_lossy || !weir_holding_is_published(self))
-        return false;
-    if (self->now < self->write_at) {
-        weir_holding_wake_at(self, self->write_at);
-        return true;
-    }
-    self->write_at = WEIR_MAX(self->write_at, self->now - BURST_NS) + WRITE_GAP_NS;
-    return false;
-}
-
 /* Between a roll that is due and the roll, nothing new is written, so that the last segment can
  * become durable. A full disk acknowledges nothing, which holds up whoever fills the log. */
 static bool write_out(weir_holding *self)
 {
     weir_journal_extent before = weir_journal_measure(self->journal);
     bool rolling = before.durable == before.appended && weir_retention_wants_roll(self);
-    if ((before.written == before.appended && !rolling) || self->now < self->retry_at ||
-        is_gathering(self))
+    if ((before.written == before.appended && !rolling) || self->now < self->retry_at)
         return false;
     weir_error why;
     self->troubled = !(rolling ? roll(self, &why) : weir_journal_write(self->journal, &why));

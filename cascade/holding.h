@@ -109,8 +109,7 @@ struct weir_holding {
     /* Steady times. */
     weir_time now, wake_at;
     weir_time wanted_until; /* rows are kept until then, for a subscriber that may return */
-    weir_time rolled_at, roll_at, trim_at, retry_at, tick_at, scrub_at, sync_at, write_at,
-        full_until;
+    weir_time rolled_at, roll_at, trim_at, retry_at, tick_at, scrub_at, sync_at, full_until;
 };
 
 /* It starts unread. */
@@ -168,6 +167,13 @@ static inline int64_t weir_holding_size(const weir_holding *self)
 static inline bool weir_holding_is_over_cap(const weir_holding *self)
 {
     return self->cap >= 0 && weir_holding_size(self) >= self->cap;
+}
+
+/* Whether readers are given rows before they are durable. A publisher's never are: it would send
+ * those that a store had lost again, and they would be read twice. */
+static inline bool weir_holding_is_hasty(const weir_holding *self)
+{
+    return self->policy.is_lossy && !weir_holding_is_published(self);
 }
 
 static inline void weir_holding_wake_at(weir_holding *self, weir_time time)

@@ -205,14 +205,15 @@ static void end_round(weir_store *self)
     }
 }
 
-/* No reader of a lossy log waits for the disk, so a trickle of writes can share far fewer syncs. */
+/* No reader of a hasty log waits for the disk, so a trickle of writes can share far fewer syncs. */
 static bool is_sync_due(weir_store *self, weir_holding *holding, weir_time now)
 {
     if (holding->stage == WEIR_HOLDING_UNREAD || !weir_journal_wants_sync(holding->journal))
         return false;
     weir_journal_extent extent = weir_journal_measure(holding->journal);
-    if (holding->policy.is_lossy && holding->stage == WEIR_HOLDING_OPEN && !holding->is_rolling &&
-        now < holding->sync_at && extent.written - extent.durable < LOSSY_SYNC_BYTES) {
+    if (weir_holding_is_hasty(holding) && holding->stage == WEIR_HOLDING_OPEN &&
+        !holding->is_rolling && now < holding->sync_at &&
+        extent.written - extent.durable < LOSSY_SYNC_BYTES) {
         self->wake_at = WEIR_MIN(self->wake_at, holding->sync_at);
         return false;
     }
