@@ -124,7 +124,7 @@ def recovery() -> None:
 
 
 def overhead() -> None:
-    rows = 3_000_000 if BRIEF else 40_000_000
+    rows = 3_000_000 if BRIEF else 20_000_000
     with cluster(1, """
         REGISTER STREAM s (item BIGINT, buyer BIGINT, price BIGINT, shop VARCHAR,
                            ts TIMESTAMP FORMAT 'epoch_ms') WITH (time = ts);
@@ -134,7 +134,7 @@ def overhead() -> None:
             printf "%d,%d,%d,shop-%d,%d\\n", i / 100 + rand() * 1000, rand() * 10000,
                    rand() * 1000000, rand() * 100, i / 10 }}' >s.csv""")
         costs: dict[str, list[float]] = {"at-most-once": [], "exactly-once": []}
-        for turn in range(1 if BRIEF else 5):
+        for turn in range(1 if BRIEF else 3):
             for delivery, seconds in costs.items():
                 pids = own_processes(bed)
                 before = sum(map(cpu_seconds, pids))
@@ -227,7 +227,7 @@ def latency() -> None:
     for workers, delivery in product((1, 2), ("at-most-once", "exactly-once")):
         with cluster(1, NUMBERS + "REGISTER QUERY q SELECT k, due, a, b FROM s;") as bed:
             bed.deploy(f"""group g {{ cql = "g.cql"  parallelism = {workers}
-                                      delivery = "{delivery}"  input s {{ dispatch = "hash(k)" }} }}""")
+                delivery = "{delivery}"  input s {{ dispatch = "hash(k)" }} }}""")
             stages = len({one["stage"] for one in status()["groups"][0]["instances"]})
             median, high, worst = paced(bed, "3" if BRIEF else "10", "g.q", "100000")
             say(f"latency, {stages} stages on {workers}, {delivery}",

@@ -17,7 +17,7 @@ FILES = {"person": "person", "auction": "auction", "bid": "bid", "arriving": "bi
 
 
 def main() -> None:
-    events = int(sys.argv[1]) if len(sys.argv) > 1 else 3_000_000
+    events = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
     auctions("nexmark", events)
     Path("side.csv").write_text("key,value\n" + "".join(f"{key},v{key}\n" for key in range(10_000)))
     inputs = [f"--input={stream}={name}.csv" for stream, name in FILES.items()]
