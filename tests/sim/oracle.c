@@ -47,6 +47,8 @@ static const char *cell(const char *line, size_t column)
 static weir_time time_of(const lines *all, size_t row)
 {
     const char *text = cell(all->items[row], strncmp(all->items[0], "_start,", 7) == 0);
+    if (strncmp(text, "1677-", 5) == 0) /* a static table's, which is before any TIMESTAMP */
+        return WEIR_TIME_STATIC;
     weir_value value;
     weir_error err;
     if (!weir_value_parse((weir_type){.kind = WEIR_TYPE_TIMESTAMP}, NULL,
