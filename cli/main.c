@@ -9,7 +9,7 @@
 
 #include "cli/adapter_help.h"
 #include "cli/command.h"
-#include "cli/replication.h"
+#include "cli/replication/replication.h"
 #include "cli/stop.h"
 
 #define VERSION "0.1.0"

@@ -1,6 +1,6 @@
 #include "node/worker/job_record.h"
 
-#include "coordination/deployment.h"
+#include "coordination/registry/deployment.h"
 
 json_t *weir_job_record(const weir_group *group)
 {

@@ -1,6 +1,6 @@
 /* node/worker/job_record.h: a job as a cluster's registry holds it. Any thread. */
 #pragma once
-#include "coordination/json.h"
+#include "coordination/registry/json.h"
 #include "node/worker/group.h"
 
 /* The part of a group's record that asks a cluster to run a staged group. */

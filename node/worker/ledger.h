@@ -1,7 +1,7 @@
 /* node/worker/ledger.h: what the registry is told about one instance: the streams that it has, and
  * how far they have come. It does no I/O and belongs to the engine thread. */
 #pragma once
-#include "coordination/json.h"
+#include "coordination/registry/json.h"
 #include "node/worker/resident.h"
 
 /* Start it with all but the gauges. */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "coordination/deployment.h"
+#include "coordination/registry/deployment.h"
 #include "node/engine/snapshot.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
  * timekeeper play them into the feed. After a restart the diary is played first. */
 #include <stdlib.h>
 
-#include "coordination/deployment.h"
+#include "coordination/registry/deployment.h"
 #include "node/checkpoint/bytes.h"
 #include "node/checkpoint/places.h"
 #include "node/worker/intake.h"

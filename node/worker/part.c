@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "coordination/handover.h"
+#include "coordination/leader/handover.h"
 #include "core/log.h"
 #include "core/system.h"
 #include "node/worker/charter.h"

@@ -2,9 +2,9 @@
  * and go one by one, for as long as the group's record stays the same. It belongs to the engine
  * thread. */
 #pragma once
-#include "coordination/deployment.h"
-#include "coordination/session.h"
-#include "coordination/settings.h"
+#include "coordination/config/settings.h"
+#include "coordination/etcd/session.h"
+#include "coordination/registry/deployment.h"
 #include "node/worker/exchange.h"
 #include "node/worker/group.h"
 #include "node/worker/report.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "coordination/folder.h"
-#include "coordination/logbook.h"
+#include "coordination/host/logbook.h"
 #include "core/disk.h"
 #include "core/text.h"
 #include "node/adapters/uri.h"

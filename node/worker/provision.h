@@ -1,8 +1,8 @@
 /* node/worker/provision.h: what a worker of a lasting cluster does on its own disk before it starts
  * a group's instances. These block, briefly. */
 #pragma once
-#include "coordination/deployment.h"
-#include "coordination/settings.h"
+#include "coordination/config/settings.h"
+#include "coordination/registry/deployment.h"
 #include "node/worker/group.h"
 #include "node/worker/rejects_file.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "coordination/crew.h"
+#include "coordination/host/crew.h"
 #include "core/system.h"
 #include "core/time.h"
 #include "node/worker/part.h"

@@ -1,7 +1,7 @@
 /* node/worker/service.h: a worker as a member of a cluster. It registers, and runs whatever the
  * placements give it. It belongs to the engine thread, and etcd is another thread's business. */
 #pragma once
-#include "coordination/roster.h"
+#include "coordination/host/roster.h"
 #include "node/worker/loop.h"
 
 typedef struct weir_service weir_service;

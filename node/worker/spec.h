@@ -2,7 +2,7 @@
  * run any of that plan's instances. Relative paths start from the working directory, and `-` is the
  * standard input or output of whichever process runs that input or output. */
 #pragma once
-#include "coordination/config.h"
+#include "coordination/config/config.h"
 #include "core/buffer.h"
 #include "core/options.h"
 #include "core/types.h"

@@ -1,8 +1,8 @@
 /* tests/lib/stand_in.h: a registry that commits transactions itself, as etcd would, and the records
  * that hosts and deploys put there. With it the leader's decisions run with no process. */
 #pragma once
-#include "coordination/deployment.h"
-#include "coordination/leader.h"
+#include "coordination/leader/leader.h"
+#include "coordination/registry/deployment.h"
 
 typedef struct {
     weir_registry *registry;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "coordination/etcd.h"
+#include "coordination/etcd/etcd.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/process.h"
 #include "tests/sim/trace.h"

@@ -1,7 +1,7 @@
-/* tests/sim/etcd.h: coordination/etcd.h over a model of etcd: revisions, leases, guarded
+/* tests/sim/etcd.h: coordination/etcd/etcd.h over a model of etcd: revisions, leases, guarded
  * transactions, watches that lag, and calls whose answers are lost. */
 #pragma once
-#include "coordination/registry.h"
+#include "coordination/registry/registry.h"
 
 void sim_etcd_start(void);
 /* What etcd holds at this very moment. */

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "coordination/deployment.h"
-#include "coordination/roster.h"
+#include "coordination/host/roster.h"
+#include "coordination/registry/deployment.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/clients.h"
 #include "tests/sim/etcd.h"

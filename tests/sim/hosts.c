@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "cli/stop.h"
-#include "coordination/address.h"
-#include "coordination/roster.h"
+#include "coordination/config/address.h"
+#include "coordination/host/roster.h"
 #include "coordination/thread.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/fake.h"

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "coordination/holding.h"
-#include "coordination/settings.h"
+#include "coordination/config/settings.h"
+#include "coordination/leader/holding.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/etcd.h"
 #include "tests/sim/hosts.h"

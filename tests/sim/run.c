@@ -3,7 +3,7 @@
 #include <jansson.h>
 
 #include "cli/command.h"
-#include "coordination/holding.h"
+#include "coordination/leader/holding.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/clients.h"
 #include "tests/sim/etcd.h"

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "coordination/member.h"
-#include "coordination/scratch.h"
-#include "coordination/session.h"
+#include "coordination/etcd/session.h"
+#include "coordination/host/scratch.h"
+#include "coordination/quorum/member.h"
 #include "core/system.h"
 #include "core/time.h"
 

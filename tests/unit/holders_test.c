@@ -1,7 +1,7 @@
 /* The leader's decisions about where logs are kept. */
 #include <stdlib.h>
 
-#include "coordination/holding.h"
+#include "coordination/leader/holding.h"
 #include "tests/lib/stand_in.h"
 #include "tests/lib/unit.h"
 

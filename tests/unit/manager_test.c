@@ -3,11 +3,11 @@
 
 #include <stdlib.h>
 
-#include "coordination/config.h"
+#include "coordination/config/config.h"
 #include "coordination/folder.h"
-#include "coordination/membership.h"
-#include "coordination/placement.h"
-#include "coordination/roster.h"
+#include "coordination/host/roster.h"
+#include "coordination/leader/placement.h"
+#include "coordination/quorum/membership.h"
 #include "core/time.h"
 
 enum { HOSTS = 5, WORKERS = 3 * HOSTS, SEATS = 60 };

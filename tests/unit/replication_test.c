@@ -2,7 +2,7 @@
  * the load: whenever an instant ends, the target is the source as it was at some commit. */
 #include <stdlib.h>
 
-#include "coordination/config.h"
+#include "coordination/config/config.h"
 #include "coordination/folder.h"
 #include "core/text.h"
 #include "node/replication/decoder.h"

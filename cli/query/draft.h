@@ -1,0 +1,29 @@
+/* cli/query/draft.h: a REGISTER statement in the making, for `weir infer`. It lies in an arena. */
+#pragma once
+#include "core/buffer.h"
+#include "node/formats/reader.h"
+#include "node/formats/typist.h"
+
+typedef struct {
+    const char *name;
+    const char *fields[2]; /* the second only if two are joined */
+    weir_typing typing;
+} weir_draft_column;
+
+typedef struct {
+    weir_arena *arena;
+    const char *name;
+    bool is_table;
+    WEIR_LIST(weir_draft_column) columns;
+    const char *key, *time, *lateness; /* each may be NULL */
+    weir_read_options options;
+    weir_strings notes;
+} weir_draft;
+
+/* Names it after a file. */
+weir_draft weir_draft_for(weir_arena *arena, const char *path, weir_read_options options);
+/* Adds a VARCHAR, with a name that is made from the field's and needs no quotes. */
+weir_draft_column *weir_draft_add(weir_draft *self, const char *field);
+void weir_draft_print(const weir_draft *self, weir_buffer *out);
+/* The setup that reads all of its columns. */
+bool weir_draft_declare(const weir_draft *self, weir_reader_setup *out, weir_error *err);
