@@ -11,7 +11,7 @@
 #include "coordination/folder.h"
 #include "coordination/registry/deployment.h"
 #include "node/adapters/expand.h"
-#include "node/adapters/partition.h"
+#include "node/taps/partition.h"
 
 enum { MOST_TABLE_BYTES = 1 << 20, MOST_TABLES_BYTES = 4 << 20 };
 

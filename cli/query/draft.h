@@ -1,8 +1,8 @@
 /* cli/query/draft.h: a REGISTER statement in the making, for `weir infer`. It lies in an arena. */
 #pragma once
 #include "core/buffer.h"
+#include "node/formats/infer/typist.h"
 #include "node/formats/reader.h"
-#include "node/formats/typist.h"
 
 typedef struct {
     const char *name;

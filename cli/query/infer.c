@@ -8,9 +8,9 @@
 #include "cli/query/draft.h"
 #include "core/time.h"
 #include "node/adapters/adapter.h"
-#include "node/formats/inflow.h"
+#include "node/formats/bytes/inflow.h"
+#include "node/formats/infer/survey.h"
 #include "node/formats/regex.h"
-#include "node/formats/survey.h"
 
 enum { MOST_OF_PIPE = 32 << 20, SAMPLE_SIZE = 1 << 20, READ_SIZE = 64 << 10 };
 

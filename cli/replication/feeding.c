@@ -10,9 +10,9 @@
 #include "core/disk.h"
 #include "core/key.h"
 #include "core/text.h"
-#include "node/adapters/tap.h"
 #include "node/replication/change.h"
 #include "node/replication/source.h"
+#include "node/taps/tap.h"
 
 const char *weir_uri_option_of(const weir_uri *uri, const char *name)
 {

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "node/adapters/expand.h"
-#include "node/adapters/partition.h"
+#include "node/taps/partition.h"
 
 /* A file that the run uses. */
 typedef struct {

@@ -2,9 +2,9 @@
  * fields are big-endian and come in the order in which they are declared. */
 #include "core/number.h"
 #include "core/value.h"
-#include "node/formats/big_endian.h"
-#include "node/formats/columns.h"
-#include "node/formats/encoding.h"
+#include "node/formats/bytes/big_endian.h"
+#include "node/formats/bytes/encoding.h"
+#include "node/formats/cells/columns.h"
 #include "node/formats/framed.h"
 
 enum { HEADER_SIZE = 4, KIND_SIZE = 2, LENGTH_SIZE = 2, MOST_SKIPPED = 65535 };

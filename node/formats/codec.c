@@ -1,6 +1,6 @@
 #include "node/formats/codec.h"
 
-#include "node/formats/sniff.h"
+#include "node/formats/bytes/sniff.h"
 
 static const weir_codec codecs[] = {
     {"csv", {"csv"}, WEIR_SHAPE_LINES, ',', &weir_csv_decoder, &weir_csv_encoder},

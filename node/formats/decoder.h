@@ -1,9 +1,9 @@
 /* node/formats/decoder.h: what a format gives the reader. A decoder finds records and their fields;
  * buffers, encodings, types and rejects are the same for every format, and are not its job. */
 #pragma once
+#include "node/formats/cells/spans.h"
 #include "node/formats/mark.h"
 #include "node/formats/reader.h"
-#include "node/formats/spans.h"
 
 /* This many bytes past the end of a decoder's input may be read, whatever they hold. */
 enum { WEIR_DECODER_SLACK = 64, WEIR_SHOWN_OF_TOO_LONG = 1024 };

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "node/formats/columns.h"
+#include "node/formats/cells/columns.h"
 
 enum { MOST_CELLS = 64 * 1024, LEAST_ROWS = 16 };
 

@@ -1,6 +1,6 @@
 /* The framings of text: a record to a line, and JSON values however they are laid out. */
+#include "node/formats/bytes/words.h"
 #include "node/formats/framed.h"
-#include "node/formats/words.h"
 
 enum { AFTER_CR, INDENT, OUTER, DEPTH, INNER };
 

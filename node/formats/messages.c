@@ -4,10 +4,10 @@
 
 #include <stdlib.h>
 
+#include "node/formats/bytes/encoding.h"
+#include "node/formats/bytes/sniff.h"
+#include "node/formats/cells/columns.h"
 #include "node/formats/codec.h"
-#include "node/formats/columns.h"
-#include "node/formats/encoding.h"
-#include "node/formats/sniff.h"
 
 typedef struct {
     const weir_codec *codec;

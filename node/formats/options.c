@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "core/value.h"
+#include "node/formats/bytes/encoding.h"
 #include "node/formats/codec.h"
-#include "node/formats/encoding.h"
 #include "node/formats/regex.h"
 
 #define READ_OPTION(field, text)                                                                \

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "node/formats/columns.h"
-#include "node/formats/inflow.h"
-#include "node/formats/trail.h"
+#include "node/formats/bytes/inflow.h"
+#include "node/formats/bytes/trail.h"
+#include "node/formats/cells/columns.h"
 
 enum {
     MARK_VERSION = 1,

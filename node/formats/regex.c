@@ -4,7 +4,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "node/formats/columns.h"
+#include "node/formats/cells/columns.h"
 #include "node/formats/framed.h"
 
 /* These bound the work and the memory that one line can take. */

@@ -2,7 +2,7 @@
  * that depends on the wall clock or on the order of arrival is decided here, before any of it is
  * used. It belongs to one thread. */
 #pragma once
-#include "node/adapters/tap.h"
+#include "node/taps/tap.h"
 
 /* The numbers are stored. */
 typedef enum {

@@ -2,7 +2,7 @@
  * checkpoint where their bytes end. */
 #include <stdlib.h>
 
-#include "node/adapters/file_series.h"
+#include "node/adapters/file/file_series.h"
 #include "node/formats/codec.h"
 #include "node/formats/writer.h"
 #include "node/worker/file_standing.h"

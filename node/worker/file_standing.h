@@ -1,6 +1,6 @@
 /* node/worker/file_standing.h: what a checkpoint has of an output to a regular file. */
 #pragma once
-#include "node/adapters/file_series.h"
+#include "node/adapters/file/file_series.h"
 
 typedef struct {
     weir_series_mark mark;

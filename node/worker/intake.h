@@ -1,9 +1,9 @@
 /* node/worker/intake.h: the two ends that every source has: partitions whose reading is reported,
  * and feeds to push into. */
 #pragma once
-#include "node/adapters/crowd.h"
-#include "node/adapters/partition.h"
+#include "node/clocks/crowd.h"
 #include "node/engine/instance.h"
+#include "node/taps/partition.h"
 #include "node/worker/loop.h"
 #include "node/worker/site.h"
 

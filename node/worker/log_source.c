@@ -3,9 +3,9 @@
  * only member. Any other keeps the log's times, which for publishers are their arrival. */
 #include "cascade/deed.h"
 #include "cascade/store.h"
-#include "node/adapters/crowd.h"
 #include "node/checkpoint/bytes.h"
 #include "node/checkpoint/places.h"
+#include "node/clocks/crowd.h"
 #include "node/worker/intake.h"
 #include "node/worker/log_port.h"
 #include "node/worker/log_records.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "core/disk.h"
-#include "node/adapters/tap.h"
 #include "node/checkpoint/bytes.h"
+#include "node/taps/tap.h"
 #include "node/worker/intake.h"
 #include "node/worker/ports.h"
 

@@ -1,7 +1,7 @@
 /* node/worker/sink.c: chooses the sink for an output. One that cannot write takes no more rows,
  * which holds up the instance and in the end the inputs. */
 #include "core/disk.h"
-#include "node/adapters/rotation.h"
+#include "node/adapters/file/rotation.h"
 #include "node/worker/sinks.h"
 
 static bool is_regular(const char *path)

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "core/time_text.h"
-#include "node/adapters/clock.h"
-#include "node/adapters/disk_sort.h"
-#include "node/adapters/idleness.h"
 #include "node/checkpoint/bytes.h"
 #include "node/checkpoint/places.h"
+#include "node/clocks/clock.h"
+#include "node/clocks/disk_sort.h"
+#include "node/clocks/idleness.h"
 #include "node/worker/intake.h"
 #include "node/worker/ports.h"
 

@@ -2,7 +2,7 @@
  * order that a feed needs. What it gives depends on the episodes alone, so playing them again gives
  * the same. It does no I/O, reads no clock, and belongs to one thread. */
 #pragma once
-#include "node/adapters/crowd.h"
+#include "node/clocks/crowd.h"
 #include "node/engine/instance.h"
 #include "node/worker/episode.h"
 

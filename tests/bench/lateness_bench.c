@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "core/time.h"
-#include "node/adapters/clock.h"
+#include "node/clocks/clock.h"
 #include "tests/lib/tuples.h"
 
 enum { ROWS = 4 << 20, TRIES = 3 };

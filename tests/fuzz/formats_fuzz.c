@@ -3,10 +3,10 @@
  * message, and are shown to the parts of `weir infer`. */
 #include <string.h>
 
+#include "node/formats/bytes/unpacker.h"
+#include "node/formats/infer/survey.h"
+#include "node/formats/infer/typist.h"
 #include "node/formats/messages.h"
-#include "node/formats/survey.h"
-#include "node/formats/typist.h"
-#include "node/formats/unpacker.h"
 #include "tests/lib/records.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

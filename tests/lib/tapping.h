@@ -1,6 +1,6 @@
 /* tests/lib/tapping.h: reads a tap as a source would, and can restart it as a crash would. */
 #pragma once
-#include "node/adapters/tap.h"
+#include "node/taps/tap.h"
 
 typedef struct {
     weir_arena *arena;

@@ -1,10 +1,10 @@
 /* The partition clock, by example and against a plain model. */
-#include "node/adapters/clock.h"
+#include "node/clocks/clock.h"
 
 #include <stdlib.h>
 
 #include "core/time.h"
-#include "node/adapters/idleness.h"
+#include "node/clocks/idleness.h"
 #include "tests/lib/tuples.h"
 #include "tests/lib/unit.h"
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "core/buffer.h"
-#include "node/adapters/crowd.h"
+#include "node/clocks/crowd.h"
 #include "tests/lib/tuples.h"
 #include "tests/lib/unit.h"
 

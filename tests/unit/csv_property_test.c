@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "core/number.h"
-#include "node/formats/convert.h"
-#include "node/formats/csv_scan.h"
+#include "node/formats/cells/convert.h"
+#include "node/formats/csv/scan.h"
 #include "node/formats/writer.h"
 #include "tests/lib/records.h"
 #include "tests/lib/tuples.h"

@@ -1,5 +1,5 @@
 /* The disk sort, and through it the reorder buffer and the merge. */
-#include "node/adapters/disk_sort.h"
+#include "node/clocks/disk_sort.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Reading JSON and MessagePack, by example, and the parser against jansson. */
 #include <jansson.h>
 
-#include "node/formats/json.h"
-#include "node/formats/words.h"
+#include "node/formats/bytes/words.h"
+#include "node/formats/json/parser.h"
 #include "tests/lib/reading.h"
 #include "tests/lib/tuples.h"
 #include "tests/lib/unit.h"

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "node/adapters/partition.h"
-#include "node/formats/unpacker.h"
+#include "node/formats/bytes/unpacker.h"
+#include "node/taps/partition.h"
 #include "tests/lib/records.h"
 #include "tests/lib/samples.h"
 #include "tests/lib/tuples.h"

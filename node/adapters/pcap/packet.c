@@ -5,7 +5,7 @@
 #include <pcap/dlt.h>
 #include <stdio.h>
 
-#include "node/formats/big_endian.h"
+#include "node/formats/bytes/big_endian.h"
 
 enum { NO_TYPE = -1, VLAN_SIZE = 4, IPV4_SIZE = 20, IPV6_SIZE = 40, TCP_SIZE = 20 };
 

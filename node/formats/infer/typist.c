@@ -1,0 +1,200 @@
+#include "node/formats/infer/typist.h"
+
+#include <inttypes.h>
+
+#include "core/cursor.h"
+#include "node/formats/cells/convert.h"
+
+/* In order of preference. */
+enum { TRUTH, WHOLE, WIDE, REAL, DAY, CLOCK, MOMENT, DAY_FIRST, MONTH_FIRST, CANDIDATE_COUNT };
+
+struct weir_typist {
+    weir_arena *arena;
+    weir_converter candidates[CANDIDATE_COUNT];
+    uint32_t alive; /* a bit for each */
+    uint64_t values, nulls;
+    int64_t least, most;   /* of the whole numbers */
+    const char *two_faced; /* a number such as 1.200, if none has shown what its mark is */
+    bool mark_is_sure;
+    const char *obstacle; /* the cell at which the last candidate failed */
+};
+
+weir_typist *weir_typist_new(weir_arena *arena, char mark, char delimiter)
+{
+    static const weir_type types[] = {{.kind = WEIR_TYPE_BOOLEAN},
+                                      {.kind = WEIR_TYPE_BIGINT},
+                                      {.kind = WEIR_TYPE_DECIMAL, .precision = WEIR_DECIMAL_DIGITS},
+                                      {.kind = WEIR_TYPE_DOUBLE},
+                                      {.kind = WEIR_TYPE_DATE},
+                                      {.kind = WEIR_TYPE_TIME},
+                                      {.kind = WEIR_TYPE_TIMESTAMP}};
+    weir_typist *self = WEIR_NEW(arena, weir_typist, 1);
+    *self = (weir_typist){.arena = arena,
+                          .least = INT64_MAX,
+                          .most = INT64_MIN,
+                          .mark_is_sure = mark || delimiter == ','};
+    for (size_t i = 0; i < WEIR_LENGTH(types); i++) {
+        self->candidates[i] =
+            weir_converter_for((weir_field){"", types[i]}, (weir_spelling){0}, mark);
+        self->candidates[i].style.delimiter = delimiter;
+        self->alive |= 1U << i;
+    }
+    return self;
+}
+
+static bool is_alive(const weir_typist *self, int candidate)
+{
+    return self->alive >> candidate & 1;
+}
+
+/* What follows the date, as a pattern. */
+static const char *clock_pattern(weir_text rest)
+{
+    if (!rest.size)
+        return "";
+    bool seconds = memchr(rest.bytes, ':', rest.size) != memrchr(rest.bytes, ':', rest.size);
+    if ((rest.bytes[rest.size - 1] | 0x20) == 'm')
+        return seconds ? " %I:%M:%S %p" : " %I:%M %p";
+    return !seconds ? " %H:%M" : memchr(rest.bytes, '.', rest.size) ? " %H:%M:%S.%f" : " %H:%M:%S";
+}
+
+/* For a first value such as 01/02/2024, both readings of it. */
+static void add_orders(weir_typist *self, weir_text cell)
+{
+    weir_cursor cursor = weir_cursor_on(cell);
+    int number;
+    char gap = weir_cursor_number(&cursor, 1, 2, &number) ? weir_cursor_peek(&cursor) : '\0';
+    if (!gap || !strchr("/.-", gap) || !weir_cursor_take(&cursor, gap) ||
+        !weir_cursor_number(&cursor, 1, 2, &number) || !weir_cursor_take(&cursor, gap))
+        return;
+    char year = weir_cursor_run(&cursor, weir_is_digit).size == 2 ? 'y' : 'Y';
+    const char *clock = clock_pattern((weir_text){cursor.at, (size_t)(cursor.end - cursor.at)});
+    weir_field field = {"", *clock ? WEIR_TYPE(TIMESTAMP) : WEIR_TYPE(DATE)};
+    for (int i = DAY_FIRST; i <= MONTH_FIRST; i++) {
+        const char *order = i == DAY_FIRST ? "dm" : "md";
+        weir_spelling spelling = {.time_format =
+                                      weir_arena_format(self->arena, "%%%c%c%%%c%c%%%c%s", order[0],
+                                                        gap, order[1], gap, year, clock)};
+        self->candidates[i] = weir_converter_for(field, spelling, '\0');
+        self->alive |= 1U << i;
+    }
+}
+
+/* A type is ruled out by a cell that it would take, but not give back as it was meant. */
+static uint32_t unsuited(weir_text cell)
+{
+    weir_cursor cursor = weir_cursor_on(cell);
+    int sign = weir_cursor_sign(&cursor);
+    weir_text digits = weir_cursor_run(&cursor, weir_is_digit);
+    bool truth = weir_text_is(cell, "true") || weir_text_is(cell, "false");
+    bool code = (digits.size > 1 && digits.bytes[0] == '0') || (sign > 0 && digits.size > 6);
+    bool timed =
+        memchr(cell.bytes, ':', cell.size) || (digits.size == 8 && !weir_cursor_done(&cursor));
+    return (uint32_t)!truth << TRUTH | (uint32_t)timed << DAY |
+           (code ? 1U << WHOLE | 1U << WIDE | 1U << REAL : 0) |
+           (uint32_t)!weir_cursor_done(&cursor) << WIDE;
+}
+
+static void weigh_mark(weir_typist *self, weir_text cell)
+{
+    weir_cursor cursor = weir_cursor_on(cell);
+    weir_cursor_sign(&cursor);
+    weir_text whole = weir_cursor_run(&cursor, weir_is_digit);
+    if (weir_cursor_done(&cursor))
+        return;
+    self->mark_is_sure =
+        !whole.size || whole.size > 3 || whole.bytes[0] == '0' || cursor.end - cursor.at != 4;
+    if (!self->two_faced)
+        self->two_faced = weir_arena_format(self->arena, "%s", weir_quote(cell).text);
+}
+
+void weir_typist_see(weir_typist *self, weir_text cell, uint64_t line)
+{
+    weir_value value;
+    weir_error why;
+    cell = weir_text_trim(cell);
+    if (!self->alive)
+        return;
+    if (weir_convert_cell(&self->candidates[TRUTH], cell, &value, &why) && value.null) {
+        self->nulls++;
+        return;
+    }
+    if (!self->values++)
+        add_orders(self, cell);
+    uint32_t ruled_out = unsuited(cell);
+    self->alive &= ~ruled_out;
+    for (int i = CANDIDATE_COUNT; i-- > 0;) {
+        /* 12.0 is better a DOUBLE, but 1,200 may be nothing but whole. */
+        bool yields = i == WHOLE && is_alive(self, REAL) && ruled_out >> WIDE & 1;
+        if (is_alive(self, i) &&
+            (yields || !weir_convert_cell(&self->candidates[i], cell, &value, &why)))
+            self->alive &= ~(1U << i);
+    }
+    if (is_alive(self, REAL) && !self->mark_is_sure)
+        weigh_mark(self, cell);
+    if (is_alive(self, WHOLE)) {
+        self->least = WEIR_MIN(self->least, value.integer);
+        self->most = WEIR_MAX(self->most, value.integer);
+    }
+    if (!self->alive && self->values > 1)
+        self->obstacle = weir_arena_format(self->arena, "text, because of %s on line %" PRIu64,
+                                           weir_quote(cell).text, line);
+}
+
+/* The unit in which the numbers lie between 1990 and 2100, if the name is that of a time. */
+static const char *likely_unit(const weir_typist *self, const char *name)
+{
+    static const char *const units[] = {"epoch_s", "epoch_ms", "epoch_us", "epoch_ns"};
+    size_t size = strlen(name);
+    const char *end = name + size - WEIR_MIN(size, 3U);
+    if (!strstr(name, "time") && !strstr(name, "date") && !strstr(name, "epoch") && size > 2 &&
+        strcmp(end, "_at") != 0 && strcmp(end, "_ts") != 0 && strncmp(name, "ts_", 3) != 0)
+        return NULL;
+    int64_t first = 631152000, last = 4102444800;
+    for (size_t i = 0; i < WEIR_LENGTH(units); i++) {
+        if (self->least >= first && self->most <= last)
+            return units[i];
+        first *= i + 1 < WEIR_LENGTH(units) ? 1000 : 1;
+        last *= i + 1 < WEIR_LENGTH(units) ? 1000 : 1;
+    }
+    return NULL;
+}
+
+static weir_typing decide_order(const weir_typist *self, weir_typing out)
+{
+    const char *other = self->candidates[MONTH_FIRST].spelling.time_format;
+    weir_type_spelling type = weir_type_name(out.type);
+    if (is_alive(self, DAY_FIRST) && is_alive(self, MONTH_FIRST))
+        out.note = weir_arena_format(
+            self->arena, "the day or the month may come first: make it %s FORMAT '%s' or '%s'",
+            type.text, out.format, other);
+    else if (strstr(out.format, "%y"))
+        out.note =
+            weir_arena_format(self->arena, "if the years are 1969 to 2068, make it %s FORMAT '%s'",
+                              type.text, out.format);
+    else
+        return (weir_typing){out.type, out.format,
+                             "only this order of day and month fits every value", out.has_nulls};
+    return (weir_typing){WEIR_TYPE(TEXT), NULL, out.note, out.has_nulls};
+}
+
+weir_typing weir_typist_decide(const weir_typist *self, const char *name)
+{
+    weir_typing out = {WEIR_TYPE(TEXT), NULL, self->obstacle, self->nulls > 0};
+    if (!self->values)
+        out.note = "it has no values to go by";
+    if (!self->values || !self->alive)
+        return out;
+    int best = __builtin_ctz(self->alive);
+    out.type = self->candidates[best].field.type;
+    out.format = self->candidates[best].spelling.time_format;
+    const char *unit = best == WHOLE ? likely_unit(self, name) : NULL;
+    if (unit)
+        out.note = weir_arena_format(self->arena,
+                                     "if it is a time, it may be TIMESTAMP FORMAT '%s'", unit);
+    if (best == REAL && !self->mark_is_sure && self->two_faced)
+        out.note = weir_arena_format(
+            self->arena, "%s is read as a fraction: if its mark groups thousands, set decimal",
+            self->two_faced);
+    return best >= DAY_FIRST ? decide_order(self, out) : out;
+}

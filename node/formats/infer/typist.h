@@ -1,0 +1,24 @@
+/* node/formats/infer/typist.h: works out a column's type from its cells, for `weir infer`. It tries
+ * them with the reader's own converters, so the type that it gives takes every one. It lies in an
+ * arena.
+ */
+#pragma once
+#include "core/arena.h"
+#include "core/types.h"
+
+typedef struct weir_typist weir_typist;
+
+/* The decimal mark and the delimiter may be NUL. */
+weir_typist *weir_typist_new(weir_arena *arena, char mark, char delimiter);
+/* A NULL has no bytes. */
+void weir_typist_see(weir_typist *self, weir_text cell, uint64_t line);
+
+typedef struct {
+    weir_type type;
+    const char *format; /* or NULL */
+    const char *note;   /* what the user should know or decide, or NULL */
+    bool has_nulls;
+} weir_typing;
+
+/* The column's name may suggest that its numbers are times. */
+weir_typing weir_typist_decide(const weir_typist *self, const char *name);
