@@ -14,14 +14,17 @@ typedef struct {
     weir_arena *arena; /* lasts until the command returns */
     void *settings;    /* the struct that the options describe */
     weir_strings operands;
+    int verb; /* the first operand's place in the command's `verbs`, or -1 */
 } weir_invocation;
 
 typedef struct {
     const char *name;
     const char *operands; /* for the usage line, such as "FILE.cql [INPUT]" */
     size_t least_operands, most_operands;
-    const char *summary; /* one line; with none, the command is internal and `help` omits it */
-    const char *details; /* more for `help NAME`, or NULL */
+    const char *const *verbs; /* if the first operand is one of these words, which end with NULL */
+    const char *summary;      /* one line; with none, the command is internal and `help` omits it */
+    const char *details;      /* more for `help NAME`, or NULL */
+    const char *examples;     /* lines for a shell, each with its newline. Comments explain them */
     weir_options options;
     size_t settings_size;
     /* If it leaves a message in `err`, which starts empty, main prints it. */

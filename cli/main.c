@@ -91,6 +91,8 @@ static void print_help(const weir_command *command)
     if (command->options.count)
         putchar('\n');
     weir_options_help(&command->options, stdout);
+    if (command->examples)
+        printf("\nExamples:\n%s", command->examples);
 }
 
 typedef struct {
@@ -152,6 +154,22 @@ static bool count_operands(const weir_command *command, const weir_strings *oper
     return true;
 }
 
+static bool find_verb(const weir_command *command, weir_invocation *call, weir_error *err)
+{
+    if (!command->verbs || call->operands.count == 0)
+        return true;
+    weir_guess guess = {.typed = call->operands.items[0]};
+    for (call->verb = 0; command->verbs[call->verb]; call->verb++) {
+        if (strcmp(command->verbs[call->verb], guess.typed) == 0)
+            return true;
+        weir_guess_offer(&guess, command->verbs[call->verb]);
+    }
+    weir_fail(err, "\"%s\" is not something that \"weir %s\" does", guess.typed, command->name);
+    if (!weir_error_suggest(err, &guess))
+        weir_error_hint(err, "it takes %s", command->operands);
+    return false;
+}
+
 static weir_exit invoke(const weir_command *command, char **arguments, size_t count,
                         weir_error *err)
 {
@@ -161,13 +179,13 @@ static weir_exit invoke(const weir_command *command, char **arguments, size_t co
             return WEIR_EXIT_DONE;
         }
     }
-    weir_invocation call = {.arena = weir_arena_new()};
+    weir_invocation call = {.arena = weir_arena_new(), .verb = -1};
     call.settings = weir_arena_alloc(call.arena, command->settings_size);
     weir_options_init(&command->options, call.settings);
     weir_exit status = WEIR_EXIT_MISTAKE;
     if (weir_options_read_arguments(&command->options, call.settings, call.arena, arguments, count,
                                     &call.operands, err) &&
-        count_operands(command, &call.operands, err))
+        find_verb(command, &call, err) && count_operands(command, &call.operands, err))
         status = command->run(&call, err);
     else if (!err->hint[0])
         weir_error_hint(err, "see \"weir help %s\"", command->name);

@@ -232,6 +232,9 @@ const weir_command weir_command_sub = {
     .details =
         "A query keeps a log for readers that come later only if it has `retain` or a named\n"
         "subscriber, or another group reads it. Any other is printed from now on.",
+    .examples = "weir sub totals.hourly --from now --count 10\n"
+                "# Each run goes on after the last row that the one before printed\n"
+                "weir sub totals.hourly --name archive >> hourly.csv\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(sub_settings),
     .run = run,

@@ -321,6 +321,7 @@ const weir_command weir_command_stop = {
     .name = "stop",
     ON_ONE_GROUP,
     .summary = "stops a group, and keeps its state and its logs",
+    .examples = "weir stop totals\n",
     .options = WEIR_OPTIONS(weir_cluster_options),
     .settings_size = sizeof(weir_cluster_settings),
     .run = run_stop,
@@ -331,6 +332,7 @@ const weir_command weir_command_start = {
     ON_ONE_GROUP,
     .summary = "starts a group that was stopped or has failed",
     .details = "It goes on from its checkpoints.",
+    .examples = "weir start totals\n",
     .options = WEIR_OPTIONS(weir_cluster_options),
     .settings_size = sizeof(weir_cluster_settings),
     .run = run_start,
@@ -340,6 +342,7 @@ const weir_command weir_command_remove = {
     .name = "remove",
     ON_ONE_GROUP,
     .summary = "removes a group and its logs from the cluster",
+    .examples = "weir remove totals\n",
     .options = WEIR_OPTIONS(weir_cluster_options),
     .settings_size = sizeof(weir_cluster_settings),
     .run = run_remove,
@@ -361,6 +364,7 @@ const weir_command weir_command_wait = {
     .summary = "returns when a finite group's output is complete",
     .details =
         "Exit status: 0 done; 1 it failed, or time ran out; 3 done, but records were rejected.",
+    .examples = "weir wait totals --timeout 600\n",
     .options = WEIR_OPTIONS(wait_options),
     .settings_size = sizeof(wait_settings),
     .run = run_wait,
@@ -381,6 +385,9 @@ const weir_command weir_command_drain = {
     .most_operands = 1,
     .summary = "moves a host's instances to the others, and gives it no more",
     .details = "That lasts until --cancel, or until `weir up` next starts the host.",
+    .examples = "# Before maintenance, and after it\n"
+                "weir drain b\n"
+                "weir drain b --cancel\n",
     .options = WEIR_OPTIONS(drain_options),
     .settings_size = sizeof(drain_settings),
     .run = run_drain,

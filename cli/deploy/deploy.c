@@ -267,6 +267,9 @@ const weir_command weir_command_deploy = {
     .summary = "makes the running cluster match the cluster file",
     .details = "It sends the CQL, parameters and small tables through the cluster, and starts new\n"
                "hosts that are on this machine.",
+    .examples = "weir deploy\n"
+                "# Start one group from nothing\n"
+                "weir deploy --reset totals\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(deploy_settings),
     .run = deploy,

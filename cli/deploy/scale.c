@@ -120,6 +120,7 @@ const weir_command weir_command_scale = {
     .summary = "changes a running group's parallelism, and keeps its state",
     .details = "Publishers and subscribers carry on meanwhile. The next deploy goes back to the\n"
                "parallelism in the cluster file, so change it there too.",
+    .examples = "weir scale totals 6\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(scale_settings),
     .run = run_scale,

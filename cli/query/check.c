@@ -62,6 +62,8 @@ const weir_command weir_command_check = {
     .most_operands = 1,
     .summary = "checks a file for mistakes, and warns where state can grow without limit",
     .details = "FILE is a cluster file if its name ends in .conf, and otherwise CQL.",
+    .examples = "weir check hourly.cql -p limit=90\n"
+                "weir check cluster.conf\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(check_settings),
     .run = check,

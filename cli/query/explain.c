@@ -64,6 +64,9 @@ const weir_command weir_command_explain = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "prints the stages, links and state that a cluster would run",
+    .examples = "weir explain hourly.cql --workers 4\n"
+                "# Draw it with Graphviz\n"
+                "weir explain hourly.cql --dot | dot -Tsvg > plan.svg\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(explain_settings),
     .run = explain,

@@ -438,5 +438,7 @@ const weir_command weir_command_infer = {
     .details =
         "FILE may be - for standard input, and may end in options such as ?delimiter=space.\n"
         "What the data cannot settle, such as the unit of a time, is left to you in a comment.",
+    .examples = "weir infer readings.csv > readings.cql\n"
+                "weir infer 'access.log?format=combined'\n",
     .run = infer,
 };

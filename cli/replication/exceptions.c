@@ -221,11 +221,10 @@ static bool read_operands(const weir_strings *operands, errand *self, weir_error
 {
     if (operands->count == 0)
         return true;
-    const char *verb = operands->items[0];
     char *end = NULL;
     if (operands->count == 2)
         self->id = strtoll(operands->items[1], &end, 10);
-    if ((strcmp(verb, "retry") == 0 || strcmp(verb, "ignore") == 0) && end && !*end && self->id > 0)
+    if (end && !*end && self->id > 0)
         return true;
     weir_fail(err, "an exception is resolved with \"retry ID\" or \"ignore ID\"");
     return weir_error_hint(err, "\"weir exceptions\" lists the IDs");
@@ -239,6 +238,9 @@ static void leave(target *one)
     weir_call_destroy(&one->call);
 }
 
+enum { RETRY, IGNORE };
+static const char *const verbs[] = {[RETRY] = "retry", [IGNORE] = "ignore", NULL};
+
 static weir_exit run(const weir_invocation *call, weir_error *err)
 {
     const exceptions_settings *settings = call->settings;
@@ -251,7 +253,7 @@ static weir_exit run(const weir_invocation *call, weir_error *err)
     weir_text_table_heading(&self.table, "ID,TARGET,TABLE,OPERATION,KEY,ERROR");
     weir_exit status = survey(&self) ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;
     if (self.id && status == WEIR_EXIT_DONE)
-        status = resolve(&self, strcmp(call->operands.items[0], "retry") == 0, err);
+        status = resolve(&self, call->verb == RETRY, err);
     else if (!self.id && !settings->json && self.count)
         weir_text_table_print(&self.table, stdout);
     else if (!self.id && !settings->json && status == WEIR_EXIT_DONE)
@@ -283,11 +285,15 @@ const weir_command weir_command_exceptions = {
     .name = "exceptions",
     .operands = "[retry|ignore ID]",
     .most_operands = 2,
+    .verbs = verbs,
     .summary = "lists the changes that a database could not apply, or resolves one",
     .details = "Later changes to the same key wait behind one. Both retry and ignore then apply "
                "those.\n"
                "Exit status: 0 done; 1 it was refused again; 3 one that waited was refused in its "
                "turn.",
+    .examples = "weir exceptions\n"
+                "# Once the cause has been put right\n"
+                "weir exceptions retry 7\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(exceptions_settings),
     .run = run,

@@ -196,17 +196,6 @@ void weir_sources_print(weir_arena *arena, const json_t *sources)
     }
 }
 
-/* Its place among the words, which end with NULL; or -1. */
-static int choose(const char *typed, const char *const *words, const char *hint, weir_error *err)
-{
-    for (int i = 0; words[i]; i++)
-        if (strcmp(typed, words[i]) == 0)
-            return i;
-    weir_fail(err, "\"%s\" is not something that this command does", typed);
-    weir_error_hint(err, "%s", hint);
-    return -1;
-}
-
 /* Loads the registry, and finds the capture of a source that is deployed. */
 static weir_exit find_capture(weir_cluster *cluster, const char *source, const char **capture,
                               weir_error *err)
@@ -252,22 +241,15 @@ static bool look_at_order(weir_cluster *cluster, const weir_subscription_config 
 
 static weir_exit steer(weir_cluster *cluster, const weir_invocation *call, weir_error *err)
 {
-    static const char *const verbs[] = {[WEIR_ORDER_QUEUE] = "queue",
-                                        [WEIR_ORDER_LOAD] = "load",
-                                        [WEIR_ORDER_DISTRIBUTE] = "distribute",
-                                        [WEIR_ORDER_RESET] = "reset",
-                                        NULL};
-    int order = choose(call->operands.items[0], verbs, "try queue, load, distribute or reset", err);
     const weir_subscription_config *subscription =
-        order < 0 ? NULL
-                  : weir_config_subscription(cluster->layout.config, call->operands.items[1], err);
+        weir_config_subscription(cluster->layout.config, call->operands.items[1], err);
     const char *capture = NULL, *phase = NULL;
     weir_exit status = subscription ? find_capture(cluster, subscription->source, &capture, err)
                                     : WEIR_EXIT_MISTAKE;
     if (status != WEIR_EXIT_DONE)
         return status;
     bool ok = enter_folder(cluster, err) &&
-              weir_source_order(capture, subscription->name, (weir_order_kind)order, err);
+              weir_source_order(capture, subscription->name, (weir_order_kind)call->verb, err);
     while (ok && !phase)
         ok = weir_cluster_await(cluster, weir_steady_time() + ASK_INTERVAL, err) &&
              look_at_order(cluster, subscription, capture, &phase, err);
@@ -276,25 +258,26 @@ static weir_exit steer(weir_cluster *cluster, const weir_invocation *call, weir_
     return ok ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;
 }
 
+enum { CAPTURE, DISTRIBUTION };
+static const char *const parts[] = {[CAPTURE] = "capture", [DISTRIBUTION] = "distribution", NULL};
+
 /* Capture is the source's own group, and distribution is every group that reads that one's log. */
 static weir_exit switch_groups(weir_cluster *cluster, const weir_invocation *call,
                                const weir_command *command, weir_error *err)
 {
-    static const char *const parts[] = {"capture", "distribution", NULL};
-    int part = choose(call->operands.items[0], parts, "try capture or distribution", err);
     const weir_source_config *source =
-        part < 0 ? NULL : weir_config_source(cluster->layout.config, call->operands.items[1], err);
+        weir_config_source(cluster->layout.config, call->operands.items[1], err);
     weir_exit status = source ? find_capture(cluster, source->name, &(const char *){NULL}, err)
                               : WEIR_EXIT_MISTAKE;
     if (status != WEIR_EXIT_DONE)
         return status;
     weir_strings groups = {0};
-    if (part == 0)
+    if (call->verb == CAPTURE)
         WEIR_PUSH(cluster->arena, groups, source->name);
     else
         groups = readers_of(cluster, source->name);
     for (size_t i = 0; status == WEIR_EXIT_DONE && i < groups.count; i++) {
-        weir_invocation one = {call->arena, call->settings, {groups.items + i, 1, 1}};
+        weir_invocation one = {call->arena, call->settings, {groups.items + i, 1, 1}, -1};
         status = command->run(&one, err);
     }
     return status;
@@ -314,6 +297,12 @@ WEIR_CLUSTER_COMMAND(run_subscription, steer)
 WEIR_CLUSTER_COMMAND(run_suspend, suspend)
 WEIR_CLUSTER_COMMAND(run_resume, resume)
 
+static const char *const orders[] = {[WEIR_ORDER_QUEUE] = "queue",
+                                     [WEIR_ORDER_LOAD] = "load",
+                                     [WEIR_ORDER_DISTRIBUTE] = "distribute",
+                                     [WEIR_ORDER_RESET] = "reset",
+                                     NULL};
+
 #define ON_TWO_WORDS                                                                        \
     .least_operands = 2, .most_operands = 2, .options = WEIR_OPTIONS(weir_cluster_options), \
     .settings_size = sizeof(weir_cluster_settings)
@@ -321,29 +310,37 @@ WEIR_CLUSTER_COMMAND(run_resume, resume)
 const weir_command weir_command_subscription = {
     .name = "subscription",
     .operands = "queue|load|distribute|reset NAME",
+    .verbs = orders,
     ON_TWO_WORDS,
     .summary = "takes a subscription through its life cycle",
     .details =
         "queue keeps its tables' changes from now on, load copies their rows, and distribute\n"
         "applies what was kept and all that follows. reset starts again from nothing. Each\n"
         "returns once its step is durable in Weir.",
+    .examples = "weir subscription queue sales\n"
+                "weir subscription load sales\n"
+                "weir subscription distribute sales\n",
     .run = run_subscription,
 };
 
 const weir_command weir_command_suspend = {
     .name = "suspend",
     .operands = "capture|distribution SOURCE",
+    .verbs = parts,
     ON_TWO_WORDS,
     .summary = "stops reading a source's changes, or applying them",
     .details = "With capture suspended, the changes wait at the source. With distribution\n"
                "suspended, they wait in Weir.",
+    .examples = "weir suspend distribution shop\n",
     .run = run_suspend,
 };
 
 const weir_command weir_command_resume = {
     .name = "resume",
     .operands = "capture|distribution SOURCE",
+    .verbs = parts,
     ON_TWO_WORDS,
     .summary = "goes on from where suspend stopped",
+    .examples = "weir resume distribution shop\n",
     .run = run_resume,
 };
