@@ -395,6 +395,9 @@ const weir_command weir_command_up = {
     .details =
         "It returns when they serve. While too few coordinators are up for that, it says so\n"
         "and returns; the `up` that completes them deploys the groups.",
+    .examples = "weir up\n"
+                "# Bring one host back\n"
+                "weir up -c /etc/weir/cluster.conf --host b\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(host_settings),
     .run = up,
@@ -403,6 +406,8 @@ const weir_command weir_command_up = {
 const weir_command weir_command_down = {
     .name = "down",
     .summary = "stops this machine's hosts",
+    .examples = "weir down\n"
+                "weir down --host b\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(host_settings),
     .run = down,
@@ -412,6 +417,7 @@ const weir_command weir_command_manager = {
     .name = "manager",
     .summary = "runs one host in the foreground, for systemd or a container",
     .details = "It logs to standard error too, and ends on SIGTERM. It deploys nothing.",
+    .examples = "weir manager -c /etc/weir/cluster.conf --host a\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(host_settings),
     .run = manager,
@@ -420,6 +426,8 @@ const weir_command weir_command_manager = {
 const weir_command weir_command_keygen = {
     .name = "keygen",
     .summary = "makes the keys that a cluster needs beyond loopback",
+    .examples = "# Then copy the keys folder to each machine, beside the cluster file\n"
+                "weir keygen -c /etc/weir/cluster.conf\n",
     .options = WEIR_OPTIONS(weir_cluster_options),
     .settings_size = sizeof(weir_cluster_settings),
     .run = keygen,

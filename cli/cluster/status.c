@@ -335,6 +335,8 @@ static const weir_option options[] = {
 const weir_command weir_command_status = {
     .name = "status",
     .summary = "shows what runs where, and what it is waiting for",
+    .examples = "weir status\n"
+                "weir status --json | jq '.groups[].state'\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(status_settings),
     .run = run_status,
@@ -343,6 +345,7 @@ const weir_command weir_command_status = {
 const weir_command weir_command_streams = {
     .name = "streams",
     .summary = "lists the streams of running instances, and the logs of other groups",
+    .examples = "weir streams\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(status_settings),
     .run = run_streams,

@@ -259,6 +259,12 @@ const weir_command weir_command_run = {
         "output, and may end in options such as ?format=tsv.\n\n"
         "Exit status: 0 done; 1 failed while running; 2 a mistake, found before any output\n"
         "was touched; 3 done, but records were rejected.",
+    .examples = "# Print the last query's results\n"
+                "weir run hourly.cql readings.csv\n"
+                "# Read several files as partitions, on four workers\n"
+                "weir run hourly.cql -i 'readings=2026-*.csv' -o hourly=out.csv --workers 4\n"
+                "# Follow a growing file, and go on from there after a crash\n"
+                "weir run hourly.cql 'file:live.csv?follow=true' -o out.csv --state state\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(run_settings),
     .run = run,
