@@ -1,6 +1,6 @@
 /* cli/client/connect.h: what `weir pub` and `weir sub` share. */
 #pragma once
-#include "cascade/client.h"
+#include "cascade/client/client.h"
 #include "cli/cluster/cluster.h"
 
 /* Checks the stream's name and that of --name, which is `own_name` or NULL. */

@@ -3,14 +3,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cascade/publication.h"
+#include "cascade/client/publication.h"
 #include "cli/client/connect.h"
 #include "cli/run/monitor.h"
 #include "cli/run/preflight.h"
 #include "cli/stop.h"
 #include "node/cql/parser.h"
-#include "node/worker/intake.h"
 #include "node/worker/linking.h"
+#include "node/worker/sources/intake.h"
 
 #define NO_FILE "/dev/null"
 #define QUERY "what is published"

@@ -3,7 +3,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "cascade/subscription.h"
+#include "cascade/client/subscription.h"
 #include "cli/client/connect.h"
 #include "cli/stop.h"
 #include "core/system.h"

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cascade/credentials.h"
+#include "cascade/transport/credentials.h"
 #include "cli/deploy/deploy.h"
 #include "cli/stop.h"
 #include "coordination/config/address.h"

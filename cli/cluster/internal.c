@@ -10,7 +10,7 @@
 #include "coordination/host/host.h"
 #include "coordination/quorum/member.h"
 #include "core/log.h"
-#include "node/worker/service.h"
+#include "node/worker/service/service.h"
 
 typedef struct {
     const weir_settings *settings;

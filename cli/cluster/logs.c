@@ -4,14 +4,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cascade/request.h"
+#include "cascade/client/request.h"
 #include "cli/cluster/cluster.h"
 #include "coordination/config/address.h"
 #include "coordination/host/broker.h"
 #include "coordination/host/logbook.h"
 #include "core/system.h"
 #include "node/worker/line_set.h"
-#include "node/worker/provision.h"
+#include "node/worker/service/provision.h"
 
 #define BROKER_PATIENCE (3 * WEIR_SECOND)
 

@@ -10,9 +10,9 @@
 #include "core/text.h"
 #include "core/time.h"
 #include "node/adapters/adapter.h"
-#include "node/worker/job_record.h"
-#include "node/worker/ledger.h"
 #include "node/worker/linking.h"
+#include "node/worker/service/job_record.h"
+#include "node/worker/service/ledger.h"
 
 #define KEEP_ALL "all"
 

@@ -6,7 +6,7 @@
 #include "cli/deploy/deploy.h"
 #include "cli/deploy/succession.h"
 #include "coordination/leader/handover.h"
-#include "node/worker/job_record.h"
+#include "node/worker/service/job_record.h"
 
 typedef struct {
     weir_cluster_choice cluster;

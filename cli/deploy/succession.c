@@ -8,8 +8,8 @@
 #include "node/adapters/uri.h"
 #include "node/checkpoint/bytes.h"
 #include "node/engine/snapshot.h"
-#include "node/worker/job_record.h"
 #include "node/worker/linking.h"
+#include "node/worker/service/job_record.h"
 
 /* One side of the comparison. */
 typedef struct {

@@ -11,7 +11,7 @@
 #include "coordination/quorum/membership.h"
 #include "core/system.h"
 #include "node/replication/source.h"
-#include "node/worker/job_record.h"
+#include "node/worker/service/job_record.h"
 
 #define ASK_INTERVAL (100 * WEIR_MILLISECOND)
 

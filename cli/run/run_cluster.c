@@ -15,8 +15,8 @@
 #include "coordination/registry/deployment.h"
 #include "core/system.h"
 #include "core/time.h"
-#include "node/worker/job_record.h"
 #include "node/worker/report_pipe.h"
+#include "node/worker/service/job_record.h"
 
 #define HOST "local"
 #define START_PATIENCE WEIR_MINUTE

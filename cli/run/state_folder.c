@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cascade/store.h"
+#include "cascade/store/store.h"
 #include "coordination/folder.h"
 #include "coordination/registry/json.h"
 #include "core/disk.h"

@@ -1,7 +1,7 @@
 /* cli/run/state_folder.h: the DIR of `weir run --state`. It has a note of which job it belongs to,
  * and a store for that job's diaries, which runs inside this process. It belongs to one thread. */
 #pragma once
-#include "cascade/transport.h"
+#include "cascade/transport/transport.h"
 #include "node/worker/group.h"
 #include "node/worker/loop.h"
 

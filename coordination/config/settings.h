@@ -1,7 +1,7 @@
 /* coordination/config/settings.h: what the processes of one host know before they reach etcd. A
  * plain value, which each process hands to those that it starts. It holds no secret. */
 #pragma once
-#include "cascade/transport.h"
+#include "cascade/transport/transport.h"
 #include "coordination/etcd/gateway.h"
 #include "coordination/host/supervision.h"
 

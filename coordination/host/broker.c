@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cascade/relay.h"
+#include "cascade/client/relay.h"
 #include "coordination/host/logbook.h"
 #include "coordination/registry/deployment.h"
 

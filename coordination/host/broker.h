@@ -1,7 +1,7 @@
 /* coordination/host/broker.h: what a host answers on its one known port: where a stream is, from
  * the registry, and pieces of its logs. It belongs to the manager's thread. */
 #pragma once
-#include "cascade/transport.h"
+#include "cascade/transport/transport.h"
 #include "coordination/config/settings.h"
 #include "coordination/registry/registry.h"
 

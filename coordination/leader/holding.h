@@ -3,7 +3,7 @@
  * safe.
  */
 #pragma once
-#include "cascade/store.h"
+#include "cascade/store/store.h"
 #include "coordination/registry/deployment.h"
 #include "coordination/registry/transaction.h"
 

@@ -1,7 +1,7 @@
 /* node/checkpoint/archive.h: checkpoints as the entries of a diary, and the last one that counts as
  * it is read back. docs/guarantees.md gives the format. It belongs to the diary's thread. */
 #pragma once
-#include "cascade/diary.h"
+#include "cascade/client/diary.h"
 #include "core/arena.h"
 
 /* What one member saved. */

@@ -4,13 +4,13 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#include "cascade/line.h"
+#include "cascade/link/line.h"
 #include "core/system.h"
 #include "dispatcher/dispatcher.h"
 #include "node/checkpoint/bytes.h"
 #include "node/engine/snapshot.h"
-#include "node/worker/log_records.h"
 #include "node/worker/site.h"
+#include "node/worker/sources/log_records.h"
 
 /* Takes from one drain or pushes to one feed in a round, so that no link starves the others. */
 enum { BATCHES_A_ROUND = 16 };

@@ -4,7 +4,7 @@
  * Receivers dial senders, so all that an exchange must be told is where each sending instance is.
  * That may come before or after the instances at either end exist, and again when one moves. */
 #pragma once
-#include "cascade/transport.h"
+#include "cascade/transport/transport.h"
 #include "node/checkpoint/member.h"
 #include "node/engine/instance.h"
 #include "node/worker/loop.h"

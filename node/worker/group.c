@@ -8,7 +8,7 @@
 #include "node/adapters/uri.h"
 #include "node/cql/parser.h"
 #include "node/worker/linking.h"
-#include "node/worker/route.h"
+#include "node/worker/sinks/route.h"
 
 #define INSTANCE_MARK "{instance}"
 

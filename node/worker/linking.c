@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cascade/store.h"
+#include "cascade/store/store.h"
 
 static const char *const time_names[] = {"_time", "_start", "_end"};
 

@@ -1,7 +1,7 @@
 /* node/worker/log_port.h: a worker's end of one log. The share tells it where the log is, which may
  * be long after it is made; until then its line has neither outlet nor inlet. */
 #pragma once
-#include "cascade/line.h"
+#include "cascade/link/line.h"
 #include "node/worker/site.h"
 
 struct weir_log_port {
@@ -18,7 +18,8 @@ bool weir_log_port_locate(weir_log_port *self, weir_transport *transport, const 
 /* If it is out of touch with its store, says so and returns true. */
 bool weir_log_port_waiting_for(const weir_log_port *self, weir_buffer *out);
 
-/* For a reader, before the log is located: adds one of cascade/store.h's words to its greeting. */
+/* For a reader, before the log is located: adds one of cascade/store/store.h's words to its
+ * greeting. */
 void weir_log_port_ask(weir_log_port *self, weir_arena *arena, const char *word);
 /* For a reader, at any time. As much is passed on as has been read by then. */
 void weir_log_port_acknowledge(weir_log_port *self, weir_time through);

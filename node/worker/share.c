@@ -6,8 +6,8 @@
 #include "core/disk.h"
 #include "node/checkpoint/bytes.h"
 #include "node/taps/tap.h"
-#include "node/worker/intake.h"
 #include "node/worker/ports.h"
+#include "node/worker/sources/intake.h"
 
 #define REPORT_PERIOD (200 * WEIR_MILLISECOND)
 #define WINDING_DOWN (2 * WEIR_SECOND)

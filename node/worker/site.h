@@ -1,6 +1,6 @@
 /* node/worker/site.h: what the sources and sinks of one instance have in common. */
 #pragma once
-#include "cascade/diary.h"
+#include "cascade/client/diary.h"
 #include "core/pool.h"
 #include "core/time.h"
 #include "node/checkpoint/member.h"

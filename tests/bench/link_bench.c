@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "cascade/line.h"
+#include "cascade/link/line.h"
 #include "core/system.h"
 #include "core/time.h"
 #include "dispatcher/dispatcher.h"

@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "cascade/client/diary.h"
+#include "cascade/client/relay.h"
 #include "cascade/deed.h"
-#include "cascade/diary.h"
-#include "cascade/line.h"
-#include "cascade/relay.h"
-#include "cascade/store.h"
+#include "cascade/link/line.h"
+#include "cascade/store/store.h"
 #include "coordination/folder.h"
 #include "core/disk.h"
 #include "core/time.h"

@@ -2,8 +2,8 @@
  * of the input after a 0. What decodes must encode again, and goes to both ends of a link. */
 #include <string.h>
 
-#include "cascade/inlet.h"
-#include "cascade/outlet.h"
+#include "cascade/link/inlet.h"
+#include "cascade/link/outlet.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

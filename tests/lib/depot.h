@@ -1,8 +1,8 @@
 /* tests/lib/depot.h: three stores on real sockets and files, in the test's own thread, which plays
  * the leader, and the writer and the readers of the log `g.out`. Tuple `id` is at time id / 3. */
 #pragma once
-#include "cascade/line.h"
-#include "cascade/store.h"
+#include "cascade/link/line.h"
+#include "cascade/store/store.h"
 #include "tests/lib/rig.h"
 
 enum { DEPOT_HOSTS = 3 };

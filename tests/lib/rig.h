@@ -1,6 +1,6 @@
 /* tests/lib/rig.h: transports and folders for cmocka tests that use real sockets and files. */
 #pragma once
-#include "cascade/transport.h"
+#include "cascade/transport/transport.h"
 #include "core/system.h"
 #include "core/time.h"
 #include "tests/lib/unit.h"

@@ -1,7 +1,7 @@
 #include "tests/sim/knobs.h"
 
-#include "cascade/inlet.h"
-#include "cascade/store.h"
+#include "cascade/link/inlet.h"
+#include "cascade/store/store.h"
 #include "node/formats/reader.h"
 #include "node/worker/group.h"
 #include "tests/sim/chance.h"

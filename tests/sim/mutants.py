@@ -24,9 +24,9 @@ class Mutant(NamedTuple):
 
 
 MUTANTS = [
-    Mutant("rule 2: a receiver that reconnects keeps half an instant", "cascade/inlet.c",
+    Mutant("rule 2: a receiver that reconnects keeps half an instant", "cascade/link/inlet.c",
            "weir_parcels_truncate(&self->parcels, self->ready_count);", "", "reset"),
-    Mutant("rule 3: credit runs out within an instant", "cascade/inlet.c",
+    Mutant("rule 3: credit runs out within an instant", "cascade/link/inlet.c",
            "self->window_bytes - self->ready_bytes -",
            "self->window_bytes - (int64_t)self->parcels.cost -", ""),
     Mutant("rule 5: a checkpoint counts before its consumers acknowledge", "node/worker/exchange.c",
@@ -36,9 +36,9 @@ MUTANTS = [
     Mutant("rule 5: senders are acknowledged before the mark is durable",
            "node/checkpoint/checkpointer.c", "self->waiting[past - 1].mark > durable",
            "self->waiting[past - 1].number > durable", "worker,power"),
-    Mutant("rule 7: arrivals go on before they are logged", "node/worker/live_source.c",
+    Mutant("rule 7: arrivals go on before they are logged", "node/worker/sources/live_source.c",
            "self->unreleased->number <= weir_diary_durable(self->diary)", "true", "worker"),
-    Mutant("rule 7: an arrival clock restarts below its ceiling", "cascade/accounts.c",
+    Mutant("rule 7: an arrival clock restarts below its ceiling", "cascade/store/accounts.c",
            "self->logged.ceiling = self->floor = record->time;",
            "self->logged.ceiling = record->time;", "store,clock"),
     Mutant("rule 7: a checkpoint forgets round-robin's turn", "node/worker/exchange.c",
@@ -49,7 +49,7 @@ MUTANTS = [
            "if (mode == WEIR_SERIES_REPLACE)", "if (mode != WEIR_SERIES_APPEND)", "worker"),
     Mutant("epochs: an older one is not refused", "cascade/frame.c",
            "if (peer->epoch < least_epoch)", "if (false)", "partition,worker"),
-    Mutant("copies: a write is acknowledged before the others have it", "cascade/holding.c",
+    Mutant("copies: a write is acknowledged before the others have it", "cascade/store/holding.c",
            "WEIR_MIN(synced, copied) <", "synced <", "wipe,power"),
 ]
 

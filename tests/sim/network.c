@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#include "cascade/sockets.h"
+#include "cascade/transport/sockets.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/frames.h"
 #include "tests/sim/process.h"

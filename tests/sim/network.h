@@ -1,5 +1,5 @@
-/* tests/sim/network.h: cascade/sockets.h over connections that behave like TCP's: each delivers in
- * order until it breaks, and then loses whatever was on its way. */
+/* tests/sim/network.h: cascade/transport/sockets.h over connections that behave like TCP's: each
+ * delivers in order until it breaks, and then loses whatever was on its way. */
 #pragma once
 #include "core/base.h"
 

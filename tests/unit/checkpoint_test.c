@@ -5,7 +5,7 @@
 #include "node/checkpoint/archive.h"
 #include "node/checkpoint/bytes.h"
 #include "node/checkpoint/places.h"
-#include "node/worker/timekeeper.h"
+#include "node/worker/sources/timekeeper.h"
 #include "tests/lib/tuples.h"
 #include "tests/lib/unit.h"
 

@@ -1,9 +1,9 @@
 /* Diaries, on a store that runs in the same loop with no sockets. */
-#include "cascade/diary.h"
+#include "cascade/client/diary.h"
 
 #include <stdlib.h>
 
-#include "cascade/store.h"
+#include "cascade/store/store.h"
 #include "coordination/folder.h"
 #include "core/disk.h"
 #include "core/time.h"

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cascade/journal.h"
+#include "cascade/journal/journal.h"
 #include "tests/lib/rig.h"
 #include "tests/lib/tuples.h"
 

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cascade/inlet.h"
-#include "cascade/outlet.h"
-#include "cascade/parcels.h"
+#include "cascade/link/inlet.h"
+#include "cascade/link/outlet.h"
+#include "cascade/link/parcels.h"
 #include "core/disk.h"
 #include "tests/lib/tuples.h"
 #include "tests/lib/unit.h"

@@ -1,6 +1,6 @@
 /* What a log keeps, and what a full store does. */
+#include "cascade/client/diary.h"
 #include "cascade/deed.h"
-#include "cascade/diary.h"
 #include "tests/lib/depot.h"
 #include "tests/lib/tuples.h"
 

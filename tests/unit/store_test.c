@@ -7,10 +7,10 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "cascade/client/relay.h"
 #include "cascade/deed.h"
-#include "cascade/line.h"
-#include "cascade/relay.h"
-#include "cascade/store.h"
+#include "cascade/link/line.h"
+#include "cascade/store/store.h"
 #include "core/number.h"
 #include "tests/lib/rig.h"
 #include "tests/lib/tuples.h"

@@ -2,11 +2,11 @@
  * published to `g.r`, of which the query `g.copy` has closed 29. */
 #include <stdlib.h>
 
-#include "cascade/line.h"
-#include "cascade/shelf.h"
+#include "cascade/link/line.h"
+#include "cascade/store/shelf.h"
 #include "coordination/folder.h"
 #include "core/disk.h"
-#include "node/worker/file_standing.h"
+#include "node/worker/sinks/file_standing.h"
 #include "tests/lib/rig.h"
 
 static weir_error err;

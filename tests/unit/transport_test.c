@@ -3,8 +3,8 @@
 #include <unistd.h>
 #include <zmq.h>
 
-#include "cascade/credentials.h"
-#include "cascade/line.h"
+#include "cascade/link/line.h"
+#include "cascade/transport/credentials.h"
 #include "core/system.h"
 #include "core/time.h"
 #include "tests/lib/rig.h"
