@@ -1,6 +1,9 @@
-/* cli/command.h: what a `weir` command is. Each is one constant, listed in the table in main.c. */
+/* cli/command.h: what a `weir` command is. Each is one constant, listed in command.c. */
 #pragma once
 #include "core/options.h"
+
+/* The packages take their version from this line. */
+#define WEIR_VERSION "0.1.0"
 
 typedef enum {
     WEIR_EXIT_DONE = 0,
@@ -31,6 +34,17 @@ typedef struct {
     weir_exit (*run)(const weir_invocation *call, weir_error *err);
 } weir_command;
 
+typedef struct {
+    const weir_command *command;
+    const char *heading; /* of the family that starts with it, or NULL */
+} weir_command_row;
+/* In the order that help lists them. It ends with a row that has no command. */
+extern const weir_command_row weir_commands[];
+
+const weir_command *weir_command_find(const char *name, weir_error *err);
+/* Reads and checks what follows the command's name. `out` borrows the arguments. */
+bool weir_command_read(const weir_command *command, weir_arena *arena, char *const *arguments,
+                       size_t count, weir_invocation *out, weir_error *err);
 /* Prints an error as main would. */
 void weir_command_complain(const weir_error *err);
 
@@ -43,4 +57,6 @@ extern const weir_command weir_command_deploy, weir_command_stop, weir_command_s
 extern const weir_command weir_command_status, weir_command_streams, weir_command_logs,
     weir_command_rejects, weir_command_internal;
 extern const weir_command weir_command_pub, weir_command_sub;
-extern const weir_command weir_command_exceptions;
+extern const weir_command weir_command_subscription, weir_command_suspend, weir_command_resume,
+    weir_command_exceptions;
+extern const weir_command weir_command_help;

@@ -119,7 +119,12 @@ static bool parse_choice(const weir_option *row, const char *text, int *out, wei
     }
     char choices[256] = "";
     list_choices(row, choices, sizeof choices);
-    return weir_fail(err, "\"%s\" is not one of %s", text, choices);
+    weir_fail(err, "\"%s\" is not one of %s", text, choices);
+    weir_guess guess = {.typed = text};
+    for (size_t i = 0; row->choices[i]; i++)
+        weir_guess_offer(&guess, row->choices[i]);
+    weir_error_suggest(err, &guess);
+    return false;
 }
 
 static bool store(const weir_option *row, void *target, weir_arena *arena, const char *text,
@@ -175,6 +180,12 @@ static bool fail_unknown(const weir_options *table, const char *dashes, const ch
 {
     weir_guess guess = {.typed = name};
     weir_options_offer(table, &guess);
+    if (*dashes)
+        weir_guess_offer(&guess, "help");
+    /* Many programs take the start of a name for the whole. */
+    for (size_t i = 0; !guess.best && strlen(name) > 1 && i < table->count; i++)
+        if (strncasecmp(table->rows[i].name, name, strlen(name)) == 0)
+            guess.best = table->rows[i].name;
     weir_fail(err, "there is no option \"%s%s\"", dashes, name);
     if (guess.best)
         weir_error_hint(err, "try \"%s%s\"", *dashes ? "--" : "", guess.best);
@@ -239,7 +250,7 @@ bool weir_options_read_arguments(const weir_options *table, void *target, weir_a
     return true;
 }
 
-static const char *value_name(const weir_option *row)
+const char *weir_option_value_name(const weir_option *row)
 {
     static const char *const names[] = {
         [WEIR_OPTION_INTEGER] = "N", [WEIR_OPTION_DURATION] = "DURATION",
@@ -254,11 +265,11 @@ static int print_dashed(const weir_option *row, FILE *out)
 {
     int width = row->letter ? fprintf(out, "-%c, ", row->letter) : 0;
     width += fprintf(out, "--%s", row->name);
-    return width + (value_name(row) ? fprintf(out, " %s", value_name(row)) : 0);
+    return width +
+           (weir_option_value_name(row) ? fprintf(out, " %s", weir_option_value_name(row)) : 0);
 }
 
-/* The help, with the choices if there are any. The caller frees it. */
-static char *describe(const weir_option *row)
+char *weir_option_describe(const weir_option *row)
 {
     char choices[256] = "";
     if (row->choices)
@@ -286,7 +297,7 @@ void weir_options_help(const weir_options *table, FILE *out)
         const weir_option *row = &table->rows[i];
         int column = fprintf(out, "%*s", row->letter ? 2 : 6, "");
         column += print_dashed(row, out);
-        char *help = describe(row);
+        char *help = weir_option_describe(row);
         char *text = row->initial ? weir_format("%s (default: %s)", help, row->initial) : NULL;
         print_wrapped(text ? text : help, column, out);
         free(text);
@@ -307,7 +318,7 @@ void weir_options_markdown(const weir_options *table, bool dashed, FILE *out)
         fputs("` |", out);
         if (row->initial)
             fprintf(out, " `%s`", row->initial);
-        char *help = describe(row);
+        char *help = weir_option_describe(row);
         fprintf(out, " | %s |\n", help);
         free(help);
     }

@@ -53,6 +53,10 @@ bool weir_options_read_arguments(const weir_options *table, void *target, weir_a
                                  char *const *arguments, size_t count, weir_strings *operands,
                                  weir_error *err);
 
+/* What help calls its value, such as FILE; or NULL for a flag. */
+const char *weir_option_value_name(const weir_option *row);
+/* Its help, with the choices if there are any. The caller frees it. */
+char *weir_option_describe(const weir_option *row);
 /* Lists the options as --help does. */
 void weir_options_help(const weir_options *table, FILE *out);
 /* Writes a Markdown table, with the names spelled for a command line if `dashed`. */

@@ -17,5 +17,3 @@ bool weir_source_readers_are_settled(const weir_cluster *cluster, const char *so
 /* For `status`: asks each source how far its slot lags, and how far its subscriptions have come. */
 json_t *weir_sources_describe(const weir_cluster *cluster);
 void weir_sources_print(weir_arena *arena, const json_t *sources);
-
-extern const weir_command weir_command_subscription, weir_command_suspend, weir_command_resume;

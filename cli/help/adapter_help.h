@@ -1,4 +1,4 @@
-/* cli/adapter_help.h: `weir help SCHEME:`, from the adapters' own tables. */
+/* cli/help/adapter_help.h: `weir help SCHEME:`, from the adapters' own tables. */
 #pragma once
 #include "core/arena.h"
 #include "core/error.h"

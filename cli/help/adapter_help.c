@@ -1,4 +1,4 @@
-#include "cli/adapter_help.h"
+#include "cli/help/adapter_help.h"
 
 #include <string.h>
 
