@@ -6,6 +6,7 @@
 
 #include "cascade/deed.h"
 #include "cascade/names.h"
+#include "cascade/store/store.h"
 #include "core/system.h"
 
 struct weir_publication {
@@ -53,12 +54,16 @@ static void forget(weir_publication *self, size_t count)
 static void connected(weir_tether *tether)
 {
     weir_publication *self = (weir_publication *)tether;
+    char sent[32];
+    snprintf(sent, sizeof sent, WEIR_STORE_SENT "%" PRId64, self->furthest_sent);
     weir_greeting own = {WEIR_ROLE_PUBLISH,
                          .stream = tether->found.stream,
                          .epoch = self->id,
                          .incarnation = tether->found.incarnation,
-                         .text = self->claiming ? WEIR_NAME_CLAIM : NULL,
+                         .text = self->name ? NULL : sent,
                          .name = self->name};
+    if (self->claiming)
+        own.text = WEIR_NAME_CLAIM;
     /* With nothing in doubt, it can carry on even if the store has forgotten it. */
     own.after = self->furthest_sent == self->durable ? self->durable : 0;
     self->sent = self->sent_bytes = 0;

@@ -1,6 +1,9 @@
 /* The publishers of a log. Each numbers its deeds, and the log remembers how far each has come, so
  * that one that sends again after a fault adds nothing twice. One with a name is remembered for
- * ever, with a tally of its tuples, so that a later process can resume it. */
+ * ever, with a tally of its tuples, so that a later process can resume it.
+ *
+ * A lossy log is read before it is synced, so a store may lose tuples that have been read. Their
+ * publisher sends them again, and the store that takes over drops those. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,6 +38,9 @@ struct weir_account {
     uint64_t reserved; /* up to this many bytes, a full log does not hold it up */
     weir_channel *channel;
     weir_time absent_since, answer_at; /* steady times */
+    /* If it has said how far it had sent, when it first greeted the log since that was opened. */
+    bool is_candid;
+    int64_t in_doubt_through;
     /* If it has a name. */
     uint64_t owner;
     weir_tally tally;
@@ -116,19 +122,57 @@ void weir_accounts_replay(weir_holding *self, const weir_record *record)
     account->durable = account->logged;
 }
 
-/* After the end a publisher can still take its leave, but readers no longer hear of it. */
-static void log_deed(weir_holding *self, uint64_t publisher, const weir_frame *deed)
+/* What is read before it is logged never passes a ceiling that is, and after a restart nothing is
+ * stamped below that. */
+static void raise_ceiling(weir_holding *self, weir_time now)
 {
-    weir_record record = {WEIR_RECORD_ACCOUNT, publisher, .frame = *deed};
+    if (self->logged.ceiling >= now + CEILING_NS / 3 || self->troubled)
+        return;
+    self->logged.ceiling = now + CEILING_NS;
+    weir_journal_append(self->journal,
+                        &(weir_record){WEIR_RECORD_CEILING, .time = self->logged.ceiling});
+}
+
+/* Whether a reader could have the deed and the store then lose it, with no more harm than that. A
+ * reader must never hear of a publisher that the next store would not see off. */
+static bool may_be_hasty(const weir_account *account, const weir_record *record)
+{
+    weir_deed kind = record->frame.deed.kind;
+    return account->is_candid && account->joined &&
+           (kind == WEIR_DEED_RECORDS || kind == WEIR_DEED_HEARTBEAT) &&
+           record->time <= account->holding->durable.ceiling;
+}
+
+/* After the end a publisher can still take its leave, but readers no longer hear of it. */
+static void log_deed(weir_account *account, const weir_frame *deed)
+{
+    weir_holding *self = account->holding;
+    weir_record record = {WEIR_RECORD_ACCOUNT, account->id, .frame = *deed};
     if (!has_ended(self)) {
         weir_time now = weir_wall_time();
+        if (self->policy.is_lossy && account->is_candid)
+            raise_ceiling(self, now);
         size_t count = deed->deed.batch ? deed->deed.batch->count : 1;
         record.kind = WEIR_RECORD_DEED;
         record.time = WEIR_MAX(WEIR_MAX(now, self->floor), self->logged.progress.through) +
                       (weir_time)count * WEIR_ARRIVAL_GAP_NS;
     }
     weir_journal_append(self->journal, &record);
+    if (!may_be_hasty(account, &record))
+        self->careful_until = weir_journal_measure(self->journal).appended;
     apply(self, &record);
+}
+
+/* Logs only that the publisher has moved on. */
+static void drop_deed(weir_account *account, const weir_frame *deed)
+{
+    weir_holding *self = account->holding;
+    account->logged.number = deed->deed.number;
+    weir_frame frame = stance(account, account->joined ? WEIR_DEED_JOIN : WEIR_DEED_LEAVE);
+    weir_journal_append(self->journal,
+                        &(weir_record){WEIR_RECORD_ACCOUNT, account->id, .frame = frame});
+    self->dropped += (int64_t)deed->deed.batch->count;
+    self->premises->has_news = true;
 }
 
 static bool lose_track(const weir_holding *self, weir_error *err)
@@ -185,7 +229,11 @@ static bool received(void *context, weir_channel *channel, const weir_frame *fra
     if (!check_deed(account, frame, err))
         return false;
     account->logged.bytes += weir_frame_cost(frame->deed.batch);
-    log_deed(account->holding, account->id, frame);
+    if (account->holding->policy.is_lossy && frame->deed.batch &&
+        frame->deed.number <= account->in_doubt_through)
+        drop_deed(account, frame);
+    else
+        log_deed(account, frame);
     return true;
 }
 
@@ -211,6 +259,11 @@ static weir_account *admit_nameless(weir_holding *self, const weir_greeting *gre
     if (account->logged.number == 0 && greeting->after > 0)
         account->logged.number = account->syncing.number = account->durable.number =
             greeting->after;
+    size_t size = strlen(WEIR_STORE_SENT);
+    if (!account->is_candid && strncmp(greeting->text, WEIR_STORE_SENT, size) == 0) {
+        account->is_candid = true;
+        account->in_doubt_through = strtoll(greeting->text + size, NULL, 10);
+    }
     return account;
 }
 
@@ -224,7 +277,7 @@ static void take_over(weir_account *account, const weir_greeting *greeting)
     weir_frame joining = stance(account, WEIR_DEED_JOIN);
     joining.deed.number++;
     joining.deed.owner = greeting->epoch;
-    log_deed(account->holding, account->id, &joining);
+    log_deed(account, &joining);
 }
 
 static weir_account *admit_named(weir_holding *self, const weir_greeting *greeting, weir_error *err)
@@ -302,23 +355,18 @@ static void tend(weir_holding *self, weir_account *account)
             close_account(account);
     } else if (self->now >= account->absent_since + LEAVE_NS) {
         weir_frame leaving = stance(account, WEIR_DEED_LEAVE);
-        log_deed(self, account->id, &leaving);
+        log_deed(account, &leaving);
     } else {
         weir_holding_wake_at(self, account->absent_since + LEAVE_NS);
     }
 }
 
-/* Heartbeats are not logged. Instead the clock never passes a ceiling that is, and after a restart
- * nothing is stamped below that. */
+/* The arrival clock's heartbeats are not logged. */
 static void tick(weir_holding *self)
 {
     weir_time now = weir_wall_time();
     self->tick_at = self->now + TICK_NS;
-    if (self->logged.ceiling < now + CEILING_NS / 3 && !self->troubled) {
-        self->logged.ceiling = now + CEILING_NS;
-        weir_journal_append(self->journal,
-                            &(weir_record){WEIR_RECORD_CEILING, .time = self->logged.ceiling});
-    }
+    raise_ceiling(self, now);
     weir_time *through = &self->logged.progress.through;
     *through = WEIR_MAX(*through, WEIR_MIN(now, self->durable.ceiling));
 }

@@ -77,6 +77,7 @@ void weir_holding_retire(weir_holding *self)
     self->durable = self->logged;
     self->is_syncing = self->is_rolling = self->troubled = self->is_full = false;
     self->cap = -1;
+    self->careful_until = 0;
     self->floor = self->forgotten = self->released = self->retry_at = WEIR_TIME_MIN;
     self->roll_at = WEIR_TIME_MAX;
     self->now = weir_steady_time();

@@ -95,6 +95,7 @@ struct weir_holding {
     int64_t cap;     /* the size that it may reach while a holder is full, or -1 */
     bool is_full;    /* it has reached that, and whoever fills it waits */
     int64_t dropped;
+    int64_t careful_until; /* up to this position, even a lossy log is read only once durable */
 
     weir_time floor;     /* the ceiling before a restart, below which nothing is stamped */
     weir_time forgotten; /* the end of the last gap */
@@ -169,11 +170,11 @@ static inline bool weir_holding_is_over_cap(const weir_holding *self)
     return self->cap >= 0 && weir_holding_size(self) >= self->cap;
 }
 
-/* Whether readers are given rows before they are durable. A publisher's never are: it would send
- * those that a store had lost again, and they would be read twice. */
+/* Whether readers are given rows before they are durable. */
 static inline bool weir_holding_is_hasty(const weir_holding *self)
 {
-    return self->policy.is_lossy && !weir_holding_is_published(self);
+    return self->policy.is_lossy &&
+           weir_journal_measure(self->journal).durable >= self->careful_until;
 }
 
 static inline void weir_holding_wake_at(weir_holding *self, weir_time time)

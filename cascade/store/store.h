@@ -108,3 +108,4 @@ bool weir_retention_parse(const char *text, weir_retention *out, weir_error *err
 #define WEIR_STORE_TICKING "published with time" /* and its arrival clock runs without data */
 #define WEIR_STORE_DIARY "diary"                 /* a writer's log is kept until it releases it */
 #define WEIR_STORE_KEEP_ALL "all"                /* one of a writer's retentions */
+#define WEIR_STORE_SENT "sent "                  /* then the last deed that a publisher has sent */

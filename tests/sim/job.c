@@ -230,7 +230,7 @@ sim_job *sim_job_draw(void)
     draw_hosts(self);
     draw_inputs(self);
     add_group(self, "one");
-    self->at_most_once = self->host_count && sim_one_in(12);
+    self->at_most_once = self->host_count && sim_one_in(self->inputs[SIM_S].published ? 6 : 20);
     self->groups.items[0].queries.items[0].subscribed |= self->at_most_once;
     if (self->host_count && !self->at_most_once && !self->groups.items[0].dispatch && sim_one_in(3))
         add_group(self, "two");

@@ -107,11 +107,14 @@ typedef struct {
     weir_channel *channel;
     bool greeted;
     int64_t sent, acknowledged;
+    const char *text;
 } publisher;
 
 static void connected(void *context, weir_channel *channel)
 {
-    weir_greeting own = {WEIR_ROLE_PUBLISH, .stream = "g.in", .epoch = ((publisher *)context)->id};
+    const publisher *self = context;
+    weir_greeting own = {WEIR_ROLE_PUBLISH, .stream = "g.in", .epoch = self->id,
+                         .text = self->text};
     weir_channel_send(channel, &(weir_frame){WEIR_FRAME_GREETING, .greeting = own});
 }
 
@@ -131,39 +134,59 @@ static void lost(void *context, weir_channel *channel, const weir_error *why, bo
     assert_false(final || ((publisher *)context)->greeted);
 }
 
+enum { TUPLES_A_DEED = 50 };
+
+static int first_host(const depot *self)
+{
+    return self->holders[0] - '0';
+}
+
+static void send_deed(depot *self, publisher *one)
+{
+    static const weir_channel_handler handler = {connected, received, lost};
+    static const weir_time times[TUPLES_A_DEED];
+    if (!one->channel)
+        one->channel = weir_transport_dial(self->transport, self->hosts[first_host(self)].address,
+                                           &handler, one, &err);
+    RIG_UNTIL (one->greeted)
+        depot_turn(self);
+    weir_batch *tuples = tuples_make(one->sent * TUPLES_A_DEED, times, TUPLES_A_DEED);
+    weir_frame deed = {WEIR_FRAME_DEED, .deed = {WEIR_DEED_RECORDS, ++one->sent, .batch = tuples}};
+    weir_channel_send(one->channel, &deed);
+    weir_frame_release(&deed);
+}
+
 /* Returns whether a few tuples were acknowledged within some turns. */
 static bool publish(depot *self, publisher *one, int64_t turns)
 {
-    static const weir_channel_handler handler = {connected, received, lost};
-    static const weir_time times[50];
-    if (!one->channel)
-        one->channel =
-            weir_transport_dial(self->transport, self->hosts[0].address, &handler, one, &err);
-    RIG_UNTIL (one->greeted)
-        depot_turn(self);
-    weir_frame deed = {WEIR_FRAME_DEED,
-                       .deed = {WEIR_DEED_RECORDS, ++one->sent,
-                                .batch = tuples_make(0, times, WEIR_LENGTH(times))}};
-    weir_channel_send(one->channel, &deed);
-    weir_frame_release(&deed);
-    RIG_UNTIL (one->acknowledged == one->sent || (depot_report(self, 0).trouble && turns-- == 0))
+    send_deed(self, one);
+    RIG_UNTIL (one->acknowledged == one->sent ||
+               (depot_report(self, first_host(self)).trouble && turns-- == 0))
         depot_turn(self);
     return one->acknowledged == one->sent;
 }
 
-static void a_publisher_that_is_behind_has_a_reserve(void **state)
+/* The group that `g.in` is published to, which makes the log. */
+static weir_line open_published(depot *self, uint64_t credit_bytes)
 {
-    depot *self = begin(state, 1, LIMIT, false);
     weir_line_close(&self->writer);
     weir_arena *arena = weir_arena_new();
     weir_greeting own = {.stream = "g.in",
                          .incarnation = 1,
                          .after = WEIR_TIME_MIN,
-                         .credit_bytes = 1,
+                         .credit_bytes = credit_bytes,
                          .has_schema = true,
                          .schema = weir_deed_schema(arena, &tuples_schema),
                          .text = WEIR_STORE_PUBLISHED};
     weir_line group = {.inlet = weir_inlet_new(&own)};
+    weir_arena_destroy(&arena);
+    return group;
+}
+
+static void a_publisher_that_is_behind_has_a_reserve(void **state)
+{
+    depot *self = begin(state, 1, LIMIT, false);
+    weir_line group = open_published(self, 1);
     assert_true(weir_line_dial(&group, self->transport, self->hosts[0].address, &err));
     publisher ahead = {.id = 1}, behind = {.id = 2};
     assert_true(publish(self, &behind, INT64_MAX));
@@ -174,7 +197,46 @@ static void a_publisher_that_is_behind_has_a_reserve(void **state)
     weir_channel_close(&ahead.channel);
     weir_channel_close(&behind.channel);
     weir_line_close(&group);
-    weir_arena_destroy(&arena);
+}
+
+/* Reads on until that many tuples have come, each of them once and in order. */
+static void read_published(depot *self, weir_line *group, int64_t *next, int64_t count)
+{
+    assert_true(
+        weir_line_dial(group, self->transport, self->hosts[first_host(self)].address, &err));
+    RIG_UNTIL (*next == count) {
+        depot_turn(self);
+        weir_batch *rows;
+        for (; weir_inlet_take(group->inlet, &rows, &(weir_progress){0}); weir_batch_release(&rows))
+            for (size_t row = 0; rows && row < rows->count; row++)
+                assert_int_equal(rows->columns[0].ints[row], (*next)++);
+    }
+}
+
+static void what_was_read_and_then_lost_is_not_published_again(void **state)
+{
+    depot *self = begin(state, 1, 0, true);
+    weir_line group = open_published(self, 1 << 20);
+    int64_t next = 0;
+    read_published(self, &group, &next, 0);
+    publisher one = {.id = 1, .text = WEIR_STORE_SENT "0"};
+    assert_true(publish(self, &one, INT64_MAX));
+    depot_stop(self, 1);
+    send_deed(self, &one);
+    read_published(self, &group, &next, 2 * TUPLES_A_DEED);
+    assert_int_equal(one.acknowledged, 1);
+
+    weir_channel_close(&one.channel);
+    depot_stop(self, 0);
+    depot_start(self, 1);
+    depot_order(self, "1");
+    one = (publisher){.id = 1, .sent = 1, .text = WEIR_STORE_SENT "2"};
+    assert_true(publish(self, &one, INT64_MAX));
+    assert_true(publish(self, &one, INT64_MAX));
+    read_published(self, &group, &next, 3 * TUPLES_A_DEED);
+    assert_int_equal(depot_report(self, 1).dropped, TUPLES_A_DEED);
+    weir_channel_close(&one.channel);
+    weir_line_close(&group);
 }
 
 static void a_lossy_log_drops_whole_instants_and_counts_them(void **state)
@@ -214,6 +276,7 @@ int main(void)
         DEPOT_TEST(a_log_is_kept_until_every_reader_has_acknowledged_it),
         DEPOT_TEST(a_full_store_holds_up_its_writer_and_says_why),
         DEPOT_TEST(a_publisher_that_is_behind_has_a_reserve),
+        DEPOT_TEST(what_was_read_and_then_lost_is_not_published_again),
         DEPOT_TEST(a_lossy_log_drops_whole_instants_and_counts_them),
         DEPOT_TEST(a_heartbeat_is_acknowledged_once_it_would_be_recovered),
     };
