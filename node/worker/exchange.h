@@ -5,30 +5,12 @@
  * That may come before or after the instances at either end exist, and again when one moves. */
 #pragma once
 #include "cascade/transport/transport.h"
-#include "node/checkpoint/member.h"
-#include "node/engine/instance.h"
 #include "node/worker/loop.h"
+#include "node/worker/post.h"
 
 typedef struct weir_exchange weir_exchange;
 /* The links of one instance. */
 typedef struct weir_harness weir_harness;
-
-/* An instance, as the cluster knows it. */
-typedef struct {
-    const char *group;
-    uint64_t incarnation; /* of the group, and not 0: links join only instances that agree on it */
-    uint64_t epoch;       /* of the instance's assignment */
-    size_t stage, index;
-    /* For a user's own dispatch: where its library lies, and who takes the tuples that it rejects.
-     */
-    const char *library_folder;
-    const weir_instance_host *host;
-    /* With one, the links start where the instance stands. Unless they are `forgetful`, a sender is
-     * then acknowledged only when a checkpoint counts. */
-    weir_checkpointer *checkpointer;
-    bool forgetful;
-    const weir_input *inputs; /* the plan's */
-} weir_post;
 
 /* Becomes the acceptor of the transport, which must outlive it, and polls it. The exchange is one
  * of the loop's pumps, and goes with it. */
@@ -37,9 +19,8 @@ weir_transport *weir_exchange_transport(const weir_exchange *self);
 
 /* A pump too, of this loop or one inside the exchange's. It is done when every receiver has
  * acknowledged the end of all that the instance sends, and fails if a peer refuses it for good. The
- * exchange, the topology and the instance must outlive it. */
+ * exchange, and what the post points to, must outlive it. */
 weir_harness *weir_harness_new(weir_exchange *exchange, weir_loop *loop, const weir_post *post,
-                               const weir_topology *topology, weir_instance *instance,
                                weir_error *err);
 /* Says where an instance of its group listens, or with NULL that it is nowhere. Saying the same
  * again, or naming an instance that sends it nothing, does nothing. */

@@ -78,16 +78,17 @@ static bool open_ports(weir_resident *self, weir_error *err)
     weir_post post = {.group = share->group_name,
                       .incarnation = self->setup.link_incarnation,
                       .epoch = share->epoch,
+                      .topology = weir_plan_topology(plan),
                       .stage = share->stage,
                       .index = share->index,
+                      .instance = self->instance,
                       .library_folder = share->group->spec->library_folder,
                       .host = weir_share_host(self->share),
                       .checkpointer = self->checkpointer,
                       .forgetful = !self->checkpointer || share->group->spec->lossy,
                       .inputs = weir_plan_inputs(plan, &(size_t){0})};
     if (self->setup.exchange &&
-        !(self->harness = weir_harness_new(self->setup.exchange, self->loop, &post,
-                                           weir_plan_topology(plan), self->instance, err)))
+        !(self->harness = weir_harness_new(self->setup.exchange, self->loop, &post, err)))
         return false;
     return weir_resident_follow(self, err);
 }
