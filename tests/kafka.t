@@ -5,7 +5,7 @@
 . "$ROOT/tests/lib/peers.sh"
 
 kafka=$WEIR_BUILD/tests/tools/kafka
-spawn "$kafka" serve changes:1 in:3 shared:4 live:1 keyed:2 once:1 plain:1 weir-progress:1 >mock.log
+spawn "$kafka" serve changes:1 in:3 shared:4 live:1 keyed:2 once:1 plain:1 weir-progress:1 small:2 large:4 >mock.log
 mock=$pid
 wait_until has_lines mock.log 1
 brokers=$(<mock.log)
@@ -53,6 +53,29 @@ spawn "$WEIR" run table.cql "kafka://$brokers/changes" >total.csv 2>/dev/null
 wait_until has_lines total.csv 3
 is "$(cut -d, -f2- total.csv | xargs)" "total,most 100,50 100,80" "a transaction from Debezium is one instant"
 crash "$pid"
+
+# A topic grows from two partitions to four. A bad record in each new one shows when it is noticed.
+spawn python3 "$ROOT/tests/lib/kafka_growth.py" "$brokers" small large grown >growth.log
+wait_until has_lines growth.log 1
+for partition in 0 1; do put small $partition $partition 2 99 && put large $partition $partition 2 99; done
+for partition in 2 3; do echo '{"n": "new"}' | "$kafka" put "$brokers" large $partition; done
+growing=("$WEIR" run q.cql "kafka://$(<growth.log)/small?discover=100ms" -o grown.csv --rejects noticed --state growth --workers 2)
+# grow FROM
+grow() {
+    for partition in 0 1 2 3; do put large $partition $(($1 + partition)) 4 $(($1 + 99)); done
+    wait_until has_lines grown.csv $(($1 + 97))
+}
+spawn "${growing[@]}" 2>grown.log
+wait_until has_lines grown.csv 99
+touch grown
+ok "new partitions are noticed" wait_until has_lines noticed 2
+unlike "$(<grown.log)" 'trying again' "without a new connection"
+grow 100
+crash "$pid"
+spawn "${growing[@]}" 2>grown.log
+grow 200
+crash "$pid"
+is "$(tail -n +2 grown.csv | cut -d, -f3 | cmp - <(seq 0 295) 2>&1)" "" "and are merged with the old, through a kill too"
 
 records 0 700 >in.csv
 run "$WEIR" run q.cql in.csv -o "kafka://$brokers/keyed?key=site"
