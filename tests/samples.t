@@ -17,21 +17,41 @@ totals() {
     echo "$status $(tail -1 <<<"$out" | cut -d, -f2-)"
 }
 
-is "$(totals machine_temperature.csv '(timestamp TIMESTAMP, value DOUBLE)' \
-    'SELECT COUNT(*), SUM(value), MIN(value), MAX(value) FROM t')" \
+# periods FILE DECLARATION LENGTH: the same, for the periods and rows of a stream.
+periods() {
+    echo "REGISTER STREAM s $2; REGISTER QUERY q SELECT COUNT(*) FROM s [RANGE $3 SLIDE $3];" >q.cql
+    run "$WEIR" run q.cql "$data/$1"
+    echo "$status $(awk -F, 'NR > 1 { rows += $3 } END { print NR - 1 "," rows }' <<<"$out")"
+}
+
+machine='(timestamp TIMESTAMP, value DOUBLE)'
+is "$(totals machine_temperature.csv "$machine" 'SELECT COUNT(*), SUM(value), MIN(value), MAX(value) FROM t')" \
     "0 22695,1950101.876891387,2.0847212059999998,108.51054280000001" "machine_temperature.csv"
-is "$(totals ticks.csv "(ts TIMESTAMP FROM ('Date[G]', 'Time[G]'), type VARCHAR, price DECIMAL(12, 4), volume BIGINT)" \
-    "SELECT COUNT(*), SUM(volume), ROUND(SUM(price * volume)) FROM t WHERE type = 'Trade'")" \
-    "0 6587,24885450,841497576" "ticks.csv"
-is "$(totals co2-concentration.csv '(date DATE, co2 DECIMAL(6, 2), adjusted_co2 DOUBLE)' \
-    'SELECT COUNT(*), SUM(co2), MAX(co2) FROM t')" "0 741,263285.40,416.18" "co2-concentration.csv"
+is "$(periods machine_temperature.csv "$machine WITH (time = timestamp, lateness = '55 minutes')" 1h)" \
+    "0 1891,22695" "its hours"
+is "$(totals machine_temperature.csv "$machine WITH (time = timestamp)" 'SELECT COUNT(*), SUM(value) FROM t')" \
+    "3 22684,1949070.533700877" "and its totals without the late rows"
+
+ticks="(ts TIMESTAMP FROM ('Date[G]', 'Time[G]'), ric VARCHAR, type VARCHAR, price DECIMAL(12, 4), volume BIGINT)"
+is "$(totals ticks.csv "$ticks" "SELECT COUNT(DISTINCT ric), COUNT(*) FILTER (WHERE type = 'Quote') FROM t")" \
+    "0 1924,23412" "ticks.csv"
+is "$(totals ticks.csv "$ticks" "SELECT COUNT(*), SUM(volume), SUM(price * volume) FROM t WHERE type = 'Trade'")" \
+    "0 6587,24885450,841497576.0000" "its trades"
+is "$(totals ticks.csv "$ticks" "SELECT COUNT(price), SUM(volume), ROUND(SUM(price * volume) / SUM(volume), 6)
+    FROM t WHERE type = 'Trade' AND ric = 'IBM'")" "0 32,95500,83.510021" "and those of one symbol"
+
+is "$(totals co2-concentration.csv '(date DATE, co2 DECIMAL(6, 2), adjusted_co2 DOUBLE) WITH (time = date)' \
+    'SELECT COUNT(*), SUM(co2), MAX(co2), COUNT(DISTINCT YEAR(date)) FROM t')" "0 741,263285.40,416.18,63" "co2-concentration.csv"
 is "$(totals seattle-weather-hourly-normals.csv '(date TIMESTAMP, temperature DECIMAL(4, 1))' \
     'SELECT COUNT(*), SUM(temperature), MAX(temperature) FROM t')" "0 8759,97466.8,24.4" "seattle-weather-hourly-normals.csv"
 is "$(totals nginx_status.jsonl "(active INT FROM 'connections.active', total BIGINT FROM 'requests.total')" \
     'SELECT SUM(active), MIN(total), MAX(total) FROM t')" "0 1539,18853899,18882283" "nginx_status.jsonl"
-is "$(totals apache_access.log '(time TIMESTAMP, status INT, bytes BIGINT)' \
-    'SELECT COUNT(*), SUM(bytes), SUM(CASE WHEN status = 200 THEN 1 END) FROM t')" \
-    "3 9999,2747282505,9125" "apache_access.log"
+
+apache='(time TIMESTAMP, client VARCHAR, status INT, bytes BIGINT)'
+is "$(periods apache_access.log "$apache WITH (time = time, lateness = '59 seconds')" '1 minute')" "3 84,9999" "apache_access.log"
+is "$(totals apache_access.log "$apache" "SELECT SUM(bytes), COUNT(DISTINCT client)
+    $(printf ', COUNT(*) FILTER (WHERE status = %s) AS n%s' 200{,} 304{,} 404{,} 301{,} 206{,} 500{,} 403{,} 416{,}) FROM t")" \
+    "3 2747282505,1753,9125,445,213,164,45,3,2,2" "its bytes, clients and statuses"
 like "$(<.err)" 'apache_access\.log:8899: rejected' "its cut line is rejected by its number"
 
 for expected in {postgres-schema-{in,ex}clude,schema-{in,ex}clude}:0:10,42.565 postgres-replica-identity:3:11,47.735; do
