@@ -14,7 +14,7 @@ infers() {
 }
 
 printf 'Boiler room\n\nSite;Temp (°C);Day;Time;Zip;From;from\nn;1.020,5;1 May 2024;2:30 PM;01234;true;1\ns;-3;1 May 2024;2:29 PM;99999;;x\n' >may.csv
-infers may.csv "may \( site VARCHAR, temp_c DOUBLE FROM 'Temp \(°C\)', day DATE FROM 'Day', time TIME, zip VARCHAR, field_from BOOLEAN FROM 'From', .*\"x\" on line 5 ts TIMESTAMP FROM \('Day', 'Time'\) \) WITH \(time = ts, lateness = '1 minute', delimiter = ';'\)" \
+infers may.csv "may \( site VARCHAR, temp_c DOUBLE FROM 'Temp \(°C\)', day DATE FROM 'Day', time TIME, zip VARCHAR, .* field_from BOOLEAN FROM 'From', .*\"x\" on line 5 ts TIMESTAMP FROM \('Day', 'Time'\) \) WITH \(time = ts, lateness = '1 minute', delimiter = ';'\)" \
     "a spreadsheet's file, out of order"
 printf 'a,1,123456789012345678901234\nb,2.0,1\n' | gzip >bare.gz
 infers bare.gz "field_2 DOUBLE, field_3 DECIMAL\(38, 0\) .*header = 'false'" "no header, and compressed"
@@ -25,6 +25,23 @@ printf ',name,name,caf\xe9\n0,a,b,1\n' >odd.csv
 infers odd.csv "windows-1252 is only a guess.*field 1 is left out.*café BIGINT" "names that cannot be used, and another encoding"
 printf 'k;n\na;1.200\nb;7\n' >marks.csv
 infers marks.csv 'n DOUBLE -- "1.200" is read as a fraction' "a mark that could be either is pointed out"
+printf 'n;m;price\n1.200;1.500;3,50\n7;2,5;4\n' >shared.csv
+infers shared.csv "n DOUBLE, m DOUBLE, price DOUBLE .*decimal = ','" "unless another value settles it"
+like "$out" ',1200,1500,3.5' "and then it groups thousands"
+echo 'REGISTER STREAM s (n DOUBLE, price DOUBLE); REGISTER QUERY q SELECT n FROM s;' >q.cql
+run "$WEIR" run q.cql shared.csv
+like "$err" '"n" was read with a decimal point, and "price" with a comma' "a run that reads it both ways warns"
+printf 'Date,Time\n3/1/2024,8:15 AM\n3/13/2024,2:05 PM\n' >joined.csv
+infers joined.csv "ts TIMESTAMP FROM \('Date', 'Time'\) FORMAT '%m/%d/%Y %I:%M %p' \) WITH \(time = ts" \
+    "a date that needs a FORMAT keeps its time of day"
+like "$out" $'\n2024-03-13T14:05:00Z,' "which is then the tuple's"
+run "$WEIR" infer - < <(head -n 2 joined.csv)
+like "$out $err" "ts TIMESTAMP FROM \('Date', 'Time'\) FORMAT '%d/%m/%Y %I:%M %p'.*no time yet.*\"date\"" \
+    "one that is in doubt gets a warning, and the column to add"
+# shellcheck disable=SC2016 # It is money.
+printf 'date,b,c,d\n45352,#DIV/0!,$5.00,x\n45353,3,$6.00,y\n' >dirty.csv
+infers dirty.csv 'day numbers.* b VARCHAR, -- text, because of "#DIV/0!" on line 2 c VARCHAR, -- [^-]*plain numbers[^-]* d VARCHAR \)' \
+    "numbers that stay text say why, even for the first line"
 { echo n; seq 100000; echo 1.5; } >late.csv
 infers late.csv "n DOUBLE" "the whole file counts"
 

@@ -31,7 +31,7 @@ static weir_exit check(const weir_invocation *call, weir_error *err)
 {
     const check_settings *settings = call->settings;
     const char *extension = strrchr(call->operands.items[0], '.');
-    if (extension && strcmp(extension, ".conf") == 0)
+    if (extension && strcasecmp(extension, ".conf") == 0)
         return check_cluster(call, err);
     weir_spec spec = {0};
     weir_group *group =

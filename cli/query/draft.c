@@ -97,12 +97,93 @@ weir_draft_column *weir_draft_add(weir_draft *self, const char *field)
     return &self->columns.items[self->columns.count - 1];
 }
 
+bool weir_draft_share_mark(weir_draft *self)
+{
+    bool needed = false, points = false, commas = false;
+    for (size_t c = 0; c < self->columns.count; c++) {
+        const weir_typing *typing = &self->columns.items[c].typing;
+        needed |= typing->needs_mark;
+        points |= typing->mark == '.';
+        commas |= typing->mark == ',';
+    }
+    if (!needed || points == commas)
+        return false;
+    self->options.decimal = commas ? "," : ".";
+    for (size_t c = 0; c < self->columns.count; c++)
+        self->columns.items[c].typing = (weir_typing){.type = WEIR_TYPE(TEXT)};
+    return true;
+}
+
+/* The first column of that type that has no NULL, if there is one. */
+static const weir_draft_column *find_full(const weir_draft *self, weir_type_kind kind)
+{
+    for (size_t c = 0; c < self->columns.count; c++) {
+        const weir_draft_column *column = &self->columns.items[c];
+        if (column->typing.type.kind == kind && !column->typing.has_nulls)
+            return column;
+    }
+    return NULL;
+}
+
+static const char *joined_format(const weir_draft *self, const weir_draft_column *day,
+                                 const weir_draft_column *clock)
+{
+    if (!day->typing.day_pattern)
+        return NULL;
+    return weir_arena_format(self->arena, "%s%s", day->typing.day_pattern,
+                             clock->typing.clock_pattern);
+}
+
+void weir_draft_choose_time(weir_draft *self)
+{
+    const weir_draft_column *moment = find_full(self, WEIR_TYPE_TIMESTAMP),
+                            *day = find_full(self, WEIR_TYPE_DATE),
+                            *clock = find_full(self, WEIR_TYPE_TIME);
+    if (!moment && day && clock) {
+        weir_draft_column joined = {
+            .fields = {day->fields[0], clock->fields[0]},
+            .typing = {.type = WEIR_TYPE(TIMESTAMP), .format = joined_format(self, day, clock)}};
+        weir_draft_column *added = weir_draft_add(self, "ts");
+        joined.name = added->name;
+        *added = joined;
+        moment = added;
+    }
+    self->time = moment ? moment->name : day ? day->name : NULL;
+}
+
 static void print_string(weir_buffer *out, const char *before, const char *text)
 {
     weir_buffer_print(out, "%s'", before);
     for (; *text; text++)
         weir_buffer_append(out, *text == '\'' ? "''" : text, *text == '\'' ? 2 : 1);
     weir_buffer_print(out, "'");
+}
+
+static void print_joined(weir_buffer *out, const char *first, const char *second)
+{
+    print_string(out, " FROM (", first);
+    print_string(out, ", ", second);
+    weir_buffer_print(out, ")");
+}
+
+void weir_draft_explain_arrival(weir_draft *self)
+{
+    WEIR_PUSH(self->arena, self->notes,
+              "tuples take the time at which they arrive, until you add time = COLUMN");
+    const weir_draft_column *day = NULL, *clock = find_full(self, WEIR_TYPE_TIME);
+    for (size_t c = self->columns.count; c-- > 0;)
+        day = self->columns.items[c].typing.may_be_time ? &self->columns.items[c] : day;
+    self->might_time = day ? day->name : NULL;
+    if (!day || !day->typing.day_pattern || !clock)
+        return;
+    weir_buffer text = {0};
+    weir_buffer_print(&text, "with the time of day, that column may be: ts TIMESTAMP");
+    print_joined(&text, day->fields[0], clock->fields[0]);
+    print_string(&text, " FORMAT ", joined_format(self, day, clock));
+    /* A field's name may hold a line end, which would end the comment. */
+    if (!strpbrk(weir_buffer_string(&text), "\r\n"))
+        WEIR_PUSH(self->arena, self->notes, weir_arena_text(self->arena, text.bytes, text.size));
+    weir_buffer_free(&text);
 }
 
 static bool needs_from(const weir_draft *self, const weir_draft_column *column)
@@ -119,13 +200,10 @@ static void print_column(const weir_draft *self, size_t number, weir_buffer *out
 {
     const weir_draft_column *column = &self->columns.items[number];
     weir_buffer_print(out, "  %s %s", column->name, weir_type_name(column->typing.type).text);
-    if (column->fields[1]) {
-        print_string(out, " FROM (", column->fields[0]);
-        print_string(out, ", ", column->fields[1]);
-        weir_buffer_print(out, ")");
-    } else if (needs_from(self, column)) {
+    if (column->fields[1])
+        print_joined(out, column->fields[0], column->fields[1]);
+    else if (needs_from(self, column))
         print_string(out, " FROM ", column->fields[0]);
-    }
     if (column->typing.format)
         print_string(out, " FORMAT ", column->typing.format);
     const char *note = column->typing.note;

@@ -295,33 +295,6 @@ static bool find_types(inquiry *self, weir_error *err)
     return true;
 }
 
-/* The first column of that type that could give every tuple its time, or NULL. */
-static const weir_draft_column *find_full(const weir_draft *draft, weir_type_kind kind)
-{
-    for (size_t c = 0; c < draft->columns.count; c++) {
-        const weir_draft_column *column = &draft->columns.items[c];
-        if (column->typing.type.kind == kind && !column->typing.has_nulls)
-            return column;
-    }
-    return NULL;
-}
-
-static void choose_time(weir_draft *draft)
-{
-    const weir_draft_column *moment = find_full(draft, WEIR_TYPE_TIMESTAMP),
-                            *day = find_full(draft, WEIR_TYPE_DATE),
-                            *clock = find_full(draft, WEIR_TYPE_TIME);
-    if (!moment && day && clock && !day->typing.format) {
-        weir_draft_column joined = {
-            NULL, {day->fields[0], clock->fields[0]}, {.type = WEIR_TYPE(TIMESTAMP)}};
-        weir_draft_column *added = weir_draft_add(draft, "ts");
-        joined.name = added->name;
-        *added = joined;
-        moment = added;
-    }
-    draft->time = moment ? moment->name : day ? day->name : NULL;
-}
-
 static void take_times(inquiry *self, const weir_records *records)
 {
     for (size_t row = 0; row < records->batch->count; row++) {
@@ -339,13 +312,13 @@ static bool find_time(inquiry *self, weir_error *err)
     uint64_t malformed = self->rejected;
     weir_draft timed = self->draft;
     if (!timed.is_table)
-        choose_time(&timed);
+        weir_draft_choose_time(&timed);
     self->newest = WEIR_TIME_MIN;
     if (timed.time && !read_all(self, &timed, take_times, err))
         return false;
     if (!timed.time || self->rejected > malformed) {
         if (!timed.is_table)
-            note(self, "tuples take the time at which they arrive, until you add time = COLUMN");
+            weir_draft_explain_arrival(&self->draft);
         return read_all(self, &self->draft, take_times, err);
     }
     self->draft = timed;
@@ -369,6 +342,8 @@ static bool inquire(inquiry *self, weir_error *err)
         note(self, "the text is not UTF-8, and windows-1252 is only a guess at its encoding");
         sound = find_fields(self, err) && find_types(self, err);
     }
+    if (sound && weir_draft_share_mark(&self->draft))
+        sound = find_types(self, err);
     if (!self->whole)
         note(self, "only the first 32 MiB were looked at");
     return sound && find_time(self, err);
@@ -426,6 +401,9 @@ static weir_exit infer(const weir_invocation *call, weir_error *err)
         weir_fail(err,
                   "warning: %" PRIu64 " record%s will be rejected whatever the types, first %s",
                   self.rejected, self.rejected == 1 ? "" : "s", self.first_reject);
+    else if (self.draft.might_time)
+        weir_fail(err, "warning: the stream has no time yet: see the comment on its column \"%s\"",
+                  self.draft.might_time);
     return written ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;
 }
 

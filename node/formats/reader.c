@@ -264,8 +264,10 @@ bool weir_reader_next(weir_reader *self, weir_records *out, weir_error *err)
 
 bool weir_reader_doubt(const weir_reader *self, weir_error *out)
 {
-    if (!self->from_start || !self->state || !self->decoder->doubt ||
-        !self->decoder->doubt(self->state, out))
+    if (!self->from_start || !self->state)
+        return false;
+    if (!(self->decoder->doubt && self->decoder->doubt(self->state, out)) &&
+        !weir_columns_doubt(self->columns, out))
         return false;
     weir_error_prefix(out, "%s", self->setup.name);
     return true;

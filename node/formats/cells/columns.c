@@ -127,6 +127,25 @@ const weir_field_use *weir_columns_uses(const weir_columns *self)
     return self->uses;
 }
 
+static const char *column_with_mark(const weir_columns *self, char mark)
+{
+    for (size_t c = 0; c < self->input->schema.count; c++)
+        if (self->columns[c].converter.style.mark == mark)
+            return self->columns[c].converter.field.name;
+    return NULL;
+}
+
+bool weir_columns_doubt(const weir_columns *self, weir_error *out)
+{
+    const char *pointed = column_with_mark(self, '.'), *other = column_with_mark(self, ',');
+    if (!pointed || !other)
+        return false;
+    weir_fail(out, "the column \"%s\" was read with a decimal point, and \"%s\" with a comma",
+              pointed, other);
+    weir_error_hint(out, "if one of those marks groups thousands, set decimal to the other");
+    return true;
+}
+
 void weir_columns_mark(const weir_columns *self, weir_buffer *out)
 {
     weir_mark_put(out, self->last_rank);

@@ -25,6 +25,8 @@ const weir_field_use *weir_columns_uses(const weir_columns *self);
 /* What it has learned from the records so far. The declared columns may differ when it resumes. */
 void weir_columns_mark(const weir_columns *self, weir_buffer *out);
 void weir_columns_resume(weir_columns *self, weir_cursor *mark);
+/* Returns true, with a warning, if two columns have been read with different decimal marks. */
+bool weir_columns_doubt(const weir_columns *self, weir_error *out);
 
 /* How the columns that are not text take to one record. A NULL is neither good nor bad. */
 typedef struct {

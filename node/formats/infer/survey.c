@@ -129,7 +129,7 @@ static const line *find_header(weir_arena *arena, const reading *self, int wante
             return first;
         if (found > words || !words)
             break;
-        if (!header || count_filled(it) >= count_filled(header))
+        if (!header || (!found && count_filled(it) >= count_filled(header)))
             header = it;
     }
     return header || wanted < 1 ? header : first;

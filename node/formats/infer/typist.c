@@ -7,6 +7,9 @@
 
 /* In order of preference. */
 enum { TRUTH, WHOLE, WIDE, REAL, DAY, CLOCK, MOMENT, DAY_FIRST, MONTH_FIRST, CANDIDATE_COUNT };
+enum { DATED = 1 << DAY | 1 << MOMENT | 1 << DAY_FIRST | 1 << MONTH_FIRST };
+/* How many values may show that a column which starts with text was meant to be something else. */
+enum { SECOND_CHANCES = 16 };
 
 struct weir_typist {
     weir_arena *arena;
@@ -14,9 +17,12 @@ struct weir_typist {
     uint32_t alive; /* a bit for each */
     uint64_t values, nulls;
     int64_t least, most;   /* of the whole numbers */
-    const char *two_faced; /* a number such as 1.200, if none has shown what its mark is */
-    bool mark_is_sure;
-    const char *obstacle; /* the cell at which the last candidate failed */
+    const char *two_faced; /* a number such as 1.200 that came while the mark was not known */
+    char mark;             /* which an option, the delimiter or a value has settled */
+    const char *clock;     /* the pattern of the first value, if that is a time of day */
+    const char *obstacle;  /* the cell at which the last candidate failed */
+    bool nearly_typed;     /* and whether that is worth saying */
+    bool lost_time;        /* it was a column of dates until then */
 };
 
 weir_typist *weir_typist_new(weir_arena *arena, char mark, char delimiter)
@@ -32,7 +38,7 @@ weir_typist *weir_typist_new(weir_arena *arena, char mark, char delimiter)
     *self = (weir_typist){.arena = arena,
                           .least = INT64_MAX,
                           .most = INT64_MIN,
-                          .mark_is_sure = mark || delimiter == ','};
+                          .mark = (char)(mark || delimiter != ',' ? mark : '.')};
     for (size_t i = 0; i < WEIR_LENGTH(types); i++) {
         self->candidates[i] =
             weir_converter_for((weir_field){"", types[i]}, (weir_spelling){0}, mark);
@@ -95,6 +101,17 @@ static uint32_t unsuited(weir_text cell)
            (uint32_t)!weir_cursor_done(&cursor) << WIDE;
 }
 
+/* Tries a cell as the first of a column would be. */
+static bool fits_afresh(const weir_typist *self, int candidate, weir_text cell, char *mark)
+{
+    weir_converter fresh = self->candidates[candidate];
+    fresh.style.mark = '\0';
+    weir_value value;
+    bool fits = weir_convert_cell(&fresh, cell, &value, &(weir_error){0}) && !value.null;
+    *mark = fresh.style.mark;
+    return fits;
+}
+
 static void weigh_mark(weir_typist *self, weir_text cell)
 {
     weir_cursor cursor = weir_cursor_on(cell);
@@ -102,10 +119,37 @@ static void weigh_mark(weir_typist *self, weir_text cell)
     weir_text whole = weir_cursor_run(&cursor, weir_is_digit);
     if (weir_cursor_done(&cursor))
         return;
-    self->mark_is_sure =
-        !whole.size || whole.size > 3 || whole.bytes[0] == '0' || cursor.end - cursor.at != 4;
-    if (!self->two_faced)
+    bool two_faced = whole.size && whole.size <= 3 && whole.bytes[0] != '0' &&
+                     cursor.end - cursor.at == 4 && (*cursor.at == '.' || *cursor.at == ',');
+    if (!two_faced)
+        fits_afresh(self, REAL, cell, &self->mark);
+    else if (!self->two_faced)
         self->two_faced = weir_arena_format(self->arena, "%s", weir_quote(cell).text);
+}
+
+/* As $12.50 and 45% have. */
+static bool has_unit(weir_text cell)
+{
+    static const char *const units[] = {"$", "%", "\xe2\x82\xac", "\xc2\xa3", "\xc2\xa5"};
+    bool digits = false, unit = false;
+    for (size_t i = 0; i < cell.size; i++) {
+        if (weir_is_letter(cell.bytes[i]))
+            return false;
+        digits |= weir_is_digit(cell.bytes[i]);
+    }
+    for (size_t i = 0; i < WEIR_LENGTH(units); i++)
+        unit |= memmem(cell.bytes, cell.size, units[i], strlen(units[i])) != NULL;
+    return digits && unit;
+}
+
+/* The first value was text. If others are not, it is a row of units or a spreadsheet's error. */
+static void reconsider(weir_typist *self, weir_text cell)
+{
+    char mark;
+    if (self->nearly_typed || self->values++ > SECOND_CHANCES)
+        return;
+    self->nearly_typed = (!(unsuited(cell) >> REAL & 1) && fits_afresh(self, REAL, cell, &mark)) ||
+                         fits_afresh(self, MOMENT, cell, &mark);
 }
 
 void weir_typist_see(weir_typist *self, weir_text cell, uint64_t line)
@@ -113,15 +157,21 @@ void weir_typist_see(weir_typist *self, weir_text cell, uint64_t line)
     weir_value value;
     weir_error why;
     cell = weir_text_trim(cell);
-    if (!self->alive)
+    if (!self->alive) {
+        reconsider(self, cell);
         return;
+    }
     if (weir_convert_cell(&self->candidates[TRUTH], cell, &value, &why) && value.null) {
         self->nulls++;
         return;
     }
-    if (!self->values++)
+    if (!self->values++) {
         add_orders(self, cell);
-    uint32_t ruled_out = unsuited(cell);
+        self->clock = clock_pattern(cell);
+    }
+    if (is_alive(self, REAL) && !self->mark)
+        weigh_mark(self, cell);
+    uint32_t ruled_out = unsuited(cell), before = self->alive;
     self->alive &= ~ruled_out;
     for (int i = CANDIDATE_COUNT; i-- > 0;) {
         /* 12.0 is better a DOUBLE, but 1,200 may be nothing but whole. */
@@ -130,15 +180,17 @@ void weir_typist_see(weir_typist *self, weir_text cell, uint64_t line)
             (yields || !weir_convert_cell(&self->candidates[i], cell, &value, &why)))
             self->alive &= ~(1U << i);
     }
-    if (is_alive(self, REAL) && !self->mark_is_sure)
-        weigh_mark(self, cell);
     if (is_alive(self, WHOLE)) {
         self->least = WEIR_MIN(self->least, value.integer);
         self->most = WEIR_MAX(self->most, value.integer);
     }
-    if (!self->alive && self->values > 1)
-        self->obstacle = weir_arena_format(self->arena, "text, because of %s on line %" PRIu64,
-                                           weir_quote(cell).text, line);
+    if (self->alive)
+        return;
+    self->lost_time = self->values > 1 && (before & DATED);
+    self->nearly_typed = self->values > 1 || has_unit(cell);
+    self->obstacle = weir_arena_format(
+        self->arena, "text, because of %s on line %" PRIu64 "%s", weir_quote(cell).text, line,
+        has_unit(cell) ? ": export plain numbers, or CAST what REPLACE leaves of it" : "");
 }
 
 /* The unit in which the numbers lie between 1990 and 2100, if the name is that of a time. */
@@ -160,39 +212,61 @@ static const char *likely_unit(const weir_typist *self, const char *name)
     return NULL;
 }
 
+/* A spreadsheet counts days from 1900, so these are the same years. */
+static bool is_day_number(const weir_typist *self, const char *name)
+{
+    return strstr(name, "date") && self->least >= 32874 && self->most <= 73051;
+}
+
 static weir_typing decide_order(const weir_typist *self, weir_typing out)
 {
     const char *other = self->candidates[MONTH_FIRST].spelling.time_format;
     weir_type_spelling type = weir_type_name(out.type);
-    if (is_alive(self, DAY_FIRST) && is_alive(self, MONTH_FIRST))
+    out.day_pattern = out.type.kind == WEIR_TYPE_DATE ? out.format : NULL;
+    if (is_alive(self, DAY_FIRST) && is_alive(self, MONTH_FIRST)) {
         out.note = weir_arena_format(
             self->arena, "the day or the month may come first: make it %s FORMAT '%s' or '%s'",
             type.text, out.format, other);
-    else if (strstr(out.format, "%y"))
+    } else if (strstr(out.format, "%y")) {
         out.note =
             weir_arena_format(self->arena, "if the years are 1969 to 2068, make it %s FORMAT '%s'",
                               type.text, out.format);
-    else
-        return (weir_typing){out.type, out.format,
-                             "only this order of day and month fits every value", out.has_nulls};
-    return (weir_typing){WEIR_TYPE(TEXT), NULL, out.note, out.has_nulls};
+    } else {
+        out.note = "only this order of day and month fits every value";
+        return out;
+    }
+    out.type = WEIR_TYPE(TEXT);
+    out.format = NULL;
+    out.may_be_time = true;
+    return out;
 }
 
 weir_typing weir_typist_decide(const weir_typist *self, const char *name)
 {
-    weir_typing out = {WEIR_TYPE(TEXT), NULL, self->obstacle, self->nulls > 0};
+    weir_typing out = {.type = WEIR_TYPE(TEXT),
+                       .note = self->nearly_typed ? self->obstacle : NULL,
+                       .has_nulls = self->nulls > 0,
+                       .mark = self->mark,
+                       .needs_mark = self->two_faced != NULL};
     if (!self->values)
         out.note = "it has no values to go by";
+    out.may_be_time = self->lost_time;
     if (!self->values || !self->alive)
         return out;
     int best = __builtin_ctz(self->alive);
     out.type = self->candidates[best].field.type;
     out.format = self->candidates[best].spelling.time_format;
+    out.clock_pattern = best == CLOCK ? self->clock : NULL;
     const char *unit = best == WHOLE ? likely_unit(self, name) : NULL;
+    out.may_be_time = unit != NULL;
     if (unit)
         out.note = weir_arena_format(self->arena,
                                      "if it is a time, it may be TIMESTAMP FORMAT '%s'", unit);
-    if (best == REAL && !self->mark_is_sure && self->two_faced)
+    if (best == WHOLE && is_day_number(self, name)) {
+        out.note = "if these are a spreadsheet's day numbers, export them as dates";
+        out.may_be_time = true;
+    }
+    if (best == REAL && !self->mark && self->two_faced)
         out.note = weir_arena_format(
             self->arena, "%s is read as a fraction: if its mark groups thousands, set decimal",
             self->two_faced);

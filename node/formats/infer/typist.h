@@ -18,6 +18,11 @@ typedef struct {
     const char *format; /* or NULL */
     const char *note;   /* what the user should know or decide, or NULL */
     bool has_nulls;
+    bool may_be_time;          /* it could be, once the user has followed the note */
+    const char *day_pattern;   /* of dates that need a FORMAT, even if it is not certain */
+    const char *clock_pattern; /* of times of day, for a FORMAT that joins them to such a date */
+    char mark;                 /* the decimal mark that a value has proved, or NUL */
+    bool needs_mark;           /* a value such as 1.200 came before any proof */
 } weir_typing;
 
 /* The column's name may suggest that its numbers are times. */
