@@ -14,13 +14,18 @@ enum { LONGEST_SLOT = 63 - (sizeof WEIR_INSERTS_SUFFIX - 1) };
     }
 
 static const weir_setting settings[] = {
-    ROW(table, TEXT, .help = "the table, as SQL names it"),
-    ROW(follow, FLAG, .initial = "true", .help = "whether its changes follow its rows"),
+    ROW(table, TEXT,
+        .help = "the table, as SQL names it; for a plain copy, several with commas between, or "
+                "patterns"),
+    ROW(follow, FLAG, .initial = "true",
+        .help = "if false, a table or view is read once, like a file"),
     ROW(filter, TEXT, .help = "a condition in PostgreSQL's SQL, which rows must meet"),
-    ROW(columns, TEXT, .help = "the columns to take, with commas between"),
+    ROW(columns, TEXT,
+        .help = "for a plain copy or follow=false: the columns to take, with commas between"),
     ROW(pushdown, FLAG, .initial = "true",
         .help = "whether the source leaves out the columns and rows that are not wanted"),
-    ROW(slot, TEXT, .help = "the name of the replication slot, if it is kept between runs"),
+    ROW(slot, TEXT,
+        .help = "the name of the replication slot; by default from the path of --state"),
     ROW(user, TEXT, .help = "the user"),
     ROW(password, TEXT, .secret = true, .help = "the user's password"),
     ROW(subscriptions, TEXT, .help = "set by Weir: what the capture takes"),
@@ -102,7 +107,7 @@ static void close_input(weir_adapter_call *call)
 WEIR_INPUT_ADAPTER(postgresql) = {
     .abi_version = WEIR_ABI_VERSION,
     .facts = {.usage = "postgresql://USER@HOST:PORT/DATABASE?table=TABLE",
-              .summary = "a table's rows, and then its changes",
+              .summary = "reads a table's rows, and then its changes",
               .guarantee = WEIR_GUARANTEE_EXACTLY_ONCE,
               .settings = settings,
               .settings_size = sizeof(weir_pg_input_settings),

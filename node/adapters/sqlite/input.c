@@ -134,7 +134,7 @@ static const weir_setting settings[] = {
 WEIR_INPUT_ADAPTER(sqlite) = {
     .abi_version = WEIR_ABI_VERSION,
     .facts = {.usage = "sqlite:FILE?table=TABLE",
-              .summary = "a table's rows, once",
+              .summary = "reads a table or view, once",
               .guarantee = WEIR_GUARANTEE_EXACTLY_ONCE,
               .settings = settings,
               .settings_size = sizeof(input_settings),
