@@ -301,6 +301,8 @@ static void take(void *context, const weir_report *report)
     case WEIR_REPORT_WAITING:
         take_waiting(self, report);
         break;
+    case WEIR_REPORT_ROWS:
+        return;
     }
     if (report->kind == WEIR_REPORT_WAITING && is_worth_a_line(self, report->what)) {
         /* Once is enough: a pipe with a record every few seconds would say it after each. */

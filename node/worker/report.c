@@ -22,7 +22,7 @@ void weir_report_encode(const weir_report *self, weir_buffer *out)
 bool weir_report_decode(weir_arena *arena, weir_text bytes, weir_report *out, weir_error *err)
 {
     weir_wire in = {.bytes = bytes.bytes, .size = bytes.size};
-    out->kind = (weir_report_kind)weir_wire_get_unsigned(&in, WEIR_REPORT_REFUSED);
+    out->kind = (weir_report_kind)weir_wire_get_unsigned(&in, WEIR_REPORT_ROWS);
 #define GET(field) out->field = weir_wire_get_signed(&in);
     NUMBERS(GET)
 #undef GET

@@ -37,6 +37,9 @@ typedef enum {
     /* The destination of output `id` refused a row of `query`: `position` (which of those that it
      * refused), `what`, `record`. */
     WEIR_REPORT_REFUSED,
+    /* In a job that is `watched`: output `id` has given `count` rows that are passed over, and then
+     * those in `record`. See tail.h. */
+    WEIR_REPORT_ROWS,
 } weir_report_kind;
 
 /* Its text is borrowed, and NULL where it is not set. */
