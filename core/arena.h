@@ -20,6 +20,8 @@ void *weir_arena_alloc(weir_arena *self, size_t size) __attribute__((returns_non
 void *weir_arena_take(weir_arena *self, size_t size) __attribute__((returns_nonnull));
 /* Copies bytes, unaligned, and adds a NUL. */
 char *weir_arena_text(weir_arena *self, const void *bytes, size_t size);
+/* Copies a string. NULL stays NULL. */
+char *weir_arena_string(weir_arena *self, const char *string);
 char *weir_arena_format(weir_arena *self, const char *format, ...) WEIR_PRINTF(2, 3);
 
 #define WEIR_NEW(arena, type, count) ((type *)weir_arena_alloc(arena, sizeof(type) * (count)))
@@ -40,3 +42,7 @@ char *weir_arena_format(weir_arena *self, const char *format, ...) WEIR_PRINTF(2
 /* Returns `items`, moved if need be so that it has room for one more. */
 void *weir_arena_grow(weir_arena *self, void *items, size_t count, size_t *capacity,
                       size_t item_size) __attribute__((returns_nonnull));
+
+typedef WEIR_LIST(const char *) weir_strings;
+
+bool weir_strings_have(const weir_strings *strings, const char *text);

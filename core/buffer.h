@@ -1,7 +1,7 @@
 /* core/buffer.h: bytes that grow at the end. Zeroed, a buffer is empty. It belongs to one thread.
  */
 #pragma once
-#include "core/base.h"
+#include "core/types.h"
 
 typedef struct {
     char *bytes;
@@ -19,3 +19,9 @@ void weir_buffer_drop(weir_buffer *self, size_t size);
 void weir_buffer_print(weir_buffer *self, const char *format, ...) WEIR_PRINTF(2, 3);
 /* The bytes with a NUL after them, which `size` leaves out. Valid until it next changes. */
 const char *weir_buffer_string(weir_buffer *self);
+
+/* The bytes, which are never NULL. Valid until it next changes. */
+static inline weir_text weir_buffer_text(const weir_buffer *self)
+{
+    return (weir_text){self->size ? self->bytes : "", self->size};
+}

@@ -33,7 +33,7 @@ typedef struct {
     weir_time modified; /* by the wall clock */
 } weir_disk_entry;
 
-typedef WEIR_LIST(const char *) weir_disk_names;
+typedef weir_strings weir_disk_names;
 
 /* Follows links. What cannot be reached does not exist. */
 weir_disk_entry weir_disk_look(const char *path);

@@ -4,8 +4,6 @@
 #include "core/arena.h"
 #include "core/error.h"
 
-typedef WEIR_LIST(const char *) weir_strings;
-
 /* Each names the C type of its field. */
 typedef enum {
     WEIR_OPTION_FLAG,     /* bool */

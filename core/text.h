@@ -9,6 +9,21 @@ static inline weir_text weir_text_of(const char *string)
     return (weir_text){string, strlen(string)};
 }
 
+static inline bool weir_text_equal(weir_text a, weir_text b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.bytes, b.bytes, a.size) == 0);
+}
+
+static inline bool weir_starts_with(const char *string, const char *start)
+{
+    return strncmp(string, start, strlen(start)) == 0;
+}
+
+static inline const char *weir_plural(int64_t count, const char *one, const char *several)
+{
+    return count == 1 ? one : several;
+}
+
 static inline bool weir_is_digit(char byte)
 {
     return byte >= '0' && byte <= '9';

@@ -1,5 +1,6 @@
 /* cli/query/load.h: from a CQL file and parameters on the command line to a checked group. */
 #pragma once
+#include "core/text.h"
 #include "node/worker/group.h"
 
 typedef struct {
@@ -29,8 +30,3 @@ weir_group *weir_load_group(weir_arena *arena, const char *path,
 size_t weir_print_notices(const weir_group *group, bool with_growth);
 /* Fails if the group has no query, and so nothing to run. */
 const weir_query *weir_require_queries(const weir_group *group, size_t *count, weir_error *err);
-
-static inline const char *weir_plural(int64_t count, const char *one, const char *several)
-{
-    return count == 1 ? one : several;
-}

@@ -10,14 +10,6 @@ const weir_member *weir_members_find(const weir_members *members, const char *pe
     return NULL;
 }
 
-bool weir_strings_have(const weir_strings *strings, const char *text)
-{
-    for (size_t i = 0; i < strings->count; i++)
-        if (strcmp(strings->items[i], text) == 0)
-            return true;
-    return false;
-}
-
 weir_join_step weir_membership_join(const weir_members *members, const char *own, bool served,
                                     bool wanted)
 {

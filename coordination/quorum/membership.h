@@ -25,4 +25,3 @@ bool weir_membership_tend(const weir_members *members, const weir_strings *wante
                           const weir_member **member);
 
 const weir_member *weir_members_find(const weir_members *members, const char *peer_url);
-bool weir_strings_have(const weir_strings *strings, const char *text);
