@@ -18,6 +18,11 @@ static inline bool weir_cursor_done(const weir_cursor *self)
     return self->at == self->end;
 }
 
+static inline weir_text weir_cursor_rest(weir_cursor self)
+{
+    return (weir_text){self.at, (size_t)(self.end - self.at)};
+}
+
 /* The next byte, or NUL at the end. */
 static inline char weir_cursor_peek(const weir_cursor *self)
 {

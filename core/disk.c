@@ -90,9 +90,9 @@ static int by_bytes(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-bool weir_disk_list(const char *folder, weir_arena *arena, weir_disk_names *out, weir_error *err)
+bool weir_disk_list(const char *folder, weir_arena *arena, weir_strings *out, weir_error *err)
 {
-    *out = (weir_disk_names){0};
+    *out = (weir_strings){0};
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, by_bytes);
     if (count < 0)
@@ -100,7 +100,7 @@ bool weir_disk_list(const char *folder, weir_arena *arena, weir_disk_names *out,
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
-            WEIR_PUSH(arena, *out, weir_arena_text(arena, name, strlen(name)));
+            WEIR_PUSH(arena, *out, weir_arena_string(arena, name));
         free(entries[i]);
     }
     free(entries);

@@ -17,6 +17,11 @@ weir_attribute weir_attribute_of(const char *name, weir_type type)
     return (weir_attribute){name, kind, type.precision, type.scale, type.length};
 }
 
+weir_type weir_type_of_attribute(weir_attribute attribute)
+{
+    return (weir_type){(weir_type_kind)attribute.kind, attribute.precision, attribute.scale, 0};
+}
+
 weir_heading weir_heading_of(weir_arena *arena, const weir_schema *schema)
 {
     weir_attribute *attributes = WEIR_TAKE(arena, weir_attribute, schema->count);

@@ -5,6 +5,8 @@
 #include "weir.h"
 
 weir_attribute weir_attribute_of(const char *name, weir_type type);
+/* With no limit on the length of text. */
+weir_type weir_type_of_attribute(weir_attribute attribute);
 weir_heading weir_heading_of(weir_arena *arena, const weir_schema *schema);
 weir_vector *weir_vectors_of(weir_arena *arena, const weir_batch *batch);
 

@@ -43,6 +43,16 @@ size_t weir_utf8_decode(weir_text text, uint32_t *code)
     return *code < least[size] || *code > 0x10ffff || surrogate ? 0 : size;
 }
 
+size_t weir_utf8_encode(uint32_t code, char *out)
+{
+    static const uint8_t marks[] = {0, 0x00, 0xc0, 0xe0, 0xf0};
+    size_t size = 1U + (code > 0x7f) + (code > 0x7ff) + (code > 0xffff);
+    for (size_t i = size - 1; i > 0; i--, code >>= 6)
+        out[i] = (char)(0x80 | (code & 0x3f));
+    out[0] = (char)(marks[size] | code);
+    return size;
+}
+
 size_t weir_utf8_valid_size(weir_text text)
 {
     size_t at = 0;

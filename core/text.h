@@ -45,6 +45,8 @@ bool weir_text_is(weir_text text, const char *word);
 
 /* The size of the character at the start of `text`, which is not empty, or 0 if it is not UTF-8. */
 size_t weir_utf8_decode(weir_text text, uint32_t *code);
+/* Writes a character, which takes up to four bytes, and returns its size. */
+size_t weir_utf8_encode(uint32_t code, char *out);
 /* How many bytes at the start are UTF-8. */
 size_t weir_utf8_valid_size(weir_text text);
 size_t weir_utf8_characters(weir_text text);

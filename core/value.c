@@ -136,7 +136,7 @@ static bool explain_order(weir_type type, weir_text text, weir_error *err)
     char year = weir_cursor_run(&cursor, weir_is_digit).size == 2 ? 'y' : 'Y';
     weir_time_fields clock;
     const char *rest = "";
-    weir_text after = weir_text_trim((weir_text){cursor.at, (size_t)(cursor.end - cursor.at)});
+    weir_text after = weir_text_trim(weir_cursor_rest(cursor));
     if (weir_clock_read(after, &clock)) {
         bool seconds =
             memchr(after.bytes, ':', after.size) != memrchr(after.bytes, ':', after.size);

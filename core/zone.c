@@ -112,7 +112,7 @@ static bool decode(weir_arena *arena, weir_zone *self, weir_cursor file)
         add_change(arena, self, from_seconds((int64_t)big_endian(data.times + 8 * i, 8)),
                    offset_of(&data, data.time_types[i]));
     }
-    weir_text footer = weir_text_trim((weir_text){file.at, (size_t)(file.end - file.at)});
+    weir_text footer = weir_text_trim(weir_cursor_rest(file));
     weir_zone_rule rule = {0};
     if (footer.size && !weir_zone_rule_read(footer, &rule))
         return false;

@@ -84,14 +84,6 @@ static bool parse_file(weir_arena *arena, const char *text, weir_uri *out)
            out->path;
 }
 
-static bool has_option(const weir_uri *uri, const char *name)
-{
-    for (size_t i = 0; i < uri->options.count; i++)
-        if (strcasecmp(uri->options.items[i].name, name) == 0)
-            return true;
-    return false;
-}
-
 /* Whether a second reading of its inputs would give all that the first did. */
 static bool reads_only_files(weir_arena *arena, const weir_spec *spec)
 {
@@ -99,7 +91,7 @@ static bool reads_only_files(weir_arena *arena, const weir_spec *spec)
         for (size_t u = 0; u < spec->inputs.items[i].uris.count; u++) {
             weir_uri uri;
             if (!parse_file(arena, spec->inputs.items[i].uris.items[u], &uri) ||
-                has_option(&uri, "follow"))
+                weir_uri_option_of(&uri, "follow"))
                 return false;
         }
     }
@@ -155,7 +147,7 @@ static bool overwrites(weir_arena *arena, const weir_spec *before, const weir_sp
             continue;
         if (strcmp(old->query, output->query) == 0 && strcmp(uri.query, file->query) == 0)
             return false;
-        was_written |= has_option(&uri, "rotate") == has_option(file, "rotate");
+        was_written |= !weir_uri_option_of(&uri, "rotate") == !weir_uri_option_of(file, "rotate");
     }
     return was_written;
 }

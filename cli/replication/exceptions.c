@@ -105,10 +105,9 @@ static bool reach(errand *self, target *one, weir_error *err)
     }
     const weir_dialect *dialect =
         weir_module_find_symbol(endpoint->uri.scheme, WEIR_DIALECT_SYMBOL, err);
-    if (!dialect || !(one->call = weir_call_new(endpoint, err)))
+    if (!dialect || !(one->call = weir_call_open(endpoint, err)))
         return false;
-    if (!weir_call_prepare(one->call) ||
-        !(one->database = dialect->connect(&one->call->face, NULL, 0)))
+    if (!(one->database = dialect->connect(&one->call->face, NULL, 0)))
         return complain(one, err);
     one->list = weir_exceptions_new(one->database, self->plugin_folder);
     return true;

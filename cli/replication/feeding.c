@@ -14,15 +14,6 @@
 #include "node/replication/source.h"
 #include "node/taps/tap.h"
 
-const char *weir_uri_option_of(const weir_uri *uri, const char *name)
-{
-    const char *value = NULL;
-    for (size_t i = 0; i < uri->options.count; i++)
-        if (strcasecmp(uri->options.items[i].name, name) == 0)
-            value = uri->options.items[i].value;
-    return value;
-}
-
 const char *weir_slot_name(weir_arena *arena, const char *owner)
 {
     enum { MOST_SHOWN = 36 };

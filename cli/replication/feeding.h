@@ -25,8 +25,6 @@ typedef struct {
 bool weir_feeding_add(weir_feeding_plan *self, const weir_input *input, weir_strings *uris,
                       weir_error *err);
 
-/* The value of an option, or NULL. */
-const char *weir_uri_option_of(const weir_uri *uri, const char *name);
 const char *weir_carrier_uri(weir_arena *arena, const weir_carrier *self, bool steered);
 /* A capture's position holds whatever its subscriptions, so this is what makes it the same input.
  * Any other URI is given as it is. */

@@ -124,6 +124,17 @@ weir_call *weir_call_new(const weir_endpoint *endpoint, weir_error *err)
     return self;
 }
 
+weir_call *weir_call_open(const weir_endpoint *endpoint, weir_error *err)
+{
+    weir_call *self = weir_call_new(endpoint, err);
+    if (self && !weir_call_prepare(self)) {
+        *err = self->error;
+        weir_error_prefix(err, "%s", endpoint->name);
+        weir_call_destroy(&self);
+    }
+    return self;
+}
+
 void weir_call_destroy(weir_call **self_p)
 {
     weir_call *self = *self_p;

@@ -29,6 +29,8 @@ typedef struct {
 
 /* The endpoint must outlive it. */
 weir_call *weir_call_new(const weir_endpoint *endpoint, weir_error *err);
+/* The same, but prepared: for a command that uses it once. */
+weir_call *weir_call_open(const weir_endpoint *endpoint, weir_error *err);
 void weir_call_destroy(weir_call **self_p);
 
 /* Before each `open`: forgets the state and the failure, and reads the secrets. */

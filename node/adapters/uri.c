@@ -165,3 +165,12 @@ const char *weir_uri_fill(weir_arena *arena, const char *text, const char *mark,
         filled = weir_arena_format(arena, "%s%.*s%s", filled, (int)(at - text), text, value);
     return weir_arena_format(arena, "%s%s", filled, text);
 }
+
+const char *weir_uri_option_of(const weir_uri *uri, const char *name)
+{
+    const char *value = NULL;
+    for (size_t i = 0; i < uri->options.count; i++)
+        if (strcasecmp(uri->options.items[i].name, name) == 0)
+            value = uri->options.items[i].value;
+    return value;
+}

@@ -22,6 +22,8 @@ typedef struct {
 
 /* The result lies in the arena. */
 bool weir_uri_parse(weir_arena *arena, const char *text, weir_uri *out, weir_error *err);
+/* The value of an option, or NULL. Names ignore case, and the last one counts. */
+const char *weir_uri_option_of(const weir_uri *uri, const char *name);
 /* The text of a file's URI with another path, which may hold any character. */
 const char *weir_uri_with_path(weir_arena *arena, const weir_uri *uri, const char *path);
 /* The text of a URI that has a scheme, with the options that it has now. */

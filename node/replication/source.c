@@ -13,15 +13,10 @@ typedef struct {
 static bool arrive(visit *self, const char *uri, weir_error *err)
 {
     *self = (visit){.arena = weir_arena_new()};
-    if (!weir_endpoint_for_input(self->arena, uri, &self->endpoint, err) ||
-        !(self->module =
-              weir_module_find_symbol(self->endpoint.uri.scheme, "weir_module_source", err)) ||
-        !(self->call = weir_call_new(&self->endpoint, err)))
-        return false;
-    if (weir_call_prepare(self->call))
-        return true;
-    *err = self->call->error;
-    return false;
+    return weir_endpoint_for_input(self->arena, uri, &self->endpoint, err) &&
+           (self->module =
+                weir_module_find_symbol(self->endpoint.uri.scheme, "weir_module_source", err)) &&
+           (self->call = weir_call_open(&self->endpoint, err));
 }
 
 static bool leave(visit *self, bool ok, weir_error *err)

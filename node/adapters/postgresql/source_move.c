@@ -34,12 +34,8 @@ static bool connect_to(mover *self, const char *uri)
 {
     weir_error *err = &self->visit.err;
     if (!weir_endpoint_for_input(self->arena, uri, &self->endpoint, err) ||
-        !(self->call = weir_call_new(&self->endpoint, err)))
+        !(self->call = weir_call_open(&self->endpoint, err)))
         return false;
-    if (!weir_call_prepare(self->call)) {
-        *err = self->call->error;
-        return false;
-    }
     self->visit.call = &self->call->face;
     return weir_pg_session_open(&self->session, &self->visit, false) &&
            weir_pg_run(&self->session, "SET lock_timeout = '5s'");
