@@ -377,3 +377,10 @@ weir_harness_counts weir_harness_count(const weir_harness *self)
 {
     return self->counts;
 }
+
+bool weir_harness_measure(const weir_harness *self, size_t number, weir_link_figures *out)
+{
+    if (number < self->fan_outs.count)
+        *out = weir_fan_out_measure(self->fan_outs.items[number]);
+    return number < self->fan_outs.count;
+}

@@ -5,6 +5,7 @@
  * That may come before or after the instances at either end exist, and again when one moves. */
 #pragma once
 #include "cascade/transport/transport.h"
+#include "node/worker/fan_out.h"
 #include "node/worker/loop.h"
 #include "node/worker/post.h"
 
@@ -38,3 +39,5 @@ typedef struct {
     uint64_t tuples_in, tuples_out;
 } weir_harness_counts;
 weir_harness_counts weir_harness_count(const weir_harness *self);
+/* Of each link that it sends on. Returns false once `number` is past the last. */
+bool weir_harness_measure(const weir_harness *self, size_t number, weir_link_figures *out);

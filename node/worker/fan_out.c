@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/system.h"
 #include "dispatcher/dispatcher.h"
 #include "node/checkpoint/bytes.h"
 #include "node/engine/snapshot.h"
@@ -28,6 +29,8 @@ struct weir_fan_out {
     weir_schema declared; /* of a CHOSEN link */
     weir_dispatcher *dispatcher;
     WEIR_LIST(branch) branches;
+    int64_t tuples, blocked_ns;
+    weir_time blocked_since; /* a steady time, or 0 */
 };
 
 #define EACH_BRANCH(each, self)                    \
@@ -156,6 +159,7 @@ static bool deal(weir_fan_out *self, weir_batch *batch, weir_progress progress, 
         return false;
     if (batch)
         reject_unmatched(self);
+    self->tuples += batch ? (int64_t)batch->count : 0;
     bool ok = true;
     EACH_BRANCH (each, self) {
         weir_batch *share = batch ? weir_dispatcher_share(self->dispatcher, each->receiver) : NULL;
@@ -165,14 +169,26 @@ static bool deal(weir_fan_out *self, weir_batch *batch, weir_progress progress, 
     return ok;
 }
 
+/* Whether every receiver has room. It counts the time for which that is not so. */
+static bool may_deal(weir_fan_out *self)
+{
+    bool blocked = weir_fan_out_blocker(self, &(size_t){0}) != NULL;
+    if (blocked && !self->blocked_since) {
+        self->blocked_since = weir_steady_time();
+    } else if (!blocked && self->blocked_since) {
+        self->blocked_ns += weir_steady_time() - self->blocked_since;
+        self->blocked_since = 0;
+    }
+    return !blocked;
+}
+
 bool weir_fan_out_take(weir_fan_out *self, uint64_t *tuples, bool *moved, weir_error *err)
 {
     weir_batch *batch;
     weir_progress progress;
     bool ok = true;
-    for (int i = 0;
-         ok && i < WEIR_LINK_BATCHES_A_ROUND && !weir_fan_out_blocker(self, &(size_t){0}) &&
-         weir_instance_take(self->post->instance, self->drain, &batch, &progress);
+    for (int i = 0; ok && i < WEIR_LINK_BATCHES_A_ROUND && may_deal(self) &&
+                    weir_instance_take(self->post->instance, self->drain, &batch, &progress);
          i++) {
         *tuples += batch && !self->port->repeat ? batch->count : 0;
         ok = deal(self, batch, progress, err);
@@ -235,4 +251,14 @@ void weir_fan_out_halt(weir_fan_out *self, uint64_t number)
 {
     EACH_BRANCH (each, self)
         weir_outlet_halt(each->line.outlet, number);
+}
+
+weir_link_figures weir_fan_out_measure(const weir_fan_out *self)
+{
+    weir_link_figures figures = {self->link, self->tuples, self->blocked_ns, 0};
+    if (self->blocked_since)
+        figures.blocked_ns += weir_steady_time() - self->blocked_since;
+    EACH_BRANCH (each, self)
+        figures.kept_bytes += (int64_t)weir_outlet_kept(each->line.outlet);
+    return figures;
 }

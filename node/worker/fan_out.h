@@ -27,3 +27,12 @@ weir_time weir_fan_out_acknowledged(const weir_fan_out *self);
 bool weir_fan_out_is_level(const weir_fan_out *self);
 void weir_fan_out_urge(weir_fan_out *self);
 void weir_fan_out_halt(weir_fan_out *self, uint64_t number);
+
+/* Since it was made. */
+typedef struct {
+    const weir_link *link;
+    int64_t tuples;
+    int64_t blocked_ns; /* for how long some receiver has had no room */
+    int64_t kept_bytes; /* that are not acknowledged yet */
+} weir_link_figures;
+weir_link_figures weir_fan_out_measure(const weir_fan_out *self);

@@ -217,6 +217,14 @@ bool weir_group_stage(weir_group *self, weir_error *err)
     return true;
 }
 
+bool weir_output_is_last(const weir_group *self, size_t output)
+{
+    for (size_t i = output + 1; i < self->job.output_count; i++)
+        if (self->job.outputs[i].query == self->job.outputs[output].query)
+            return false;
+    return true;
+}
+
 bool weir_output_is_divided(const char *uri)
 {
     return strstr(uri, INSTANCE_MARK) != NULL;

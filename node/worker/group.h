@@ -29,6 +29,8 @@ bool weir_group_find_query(const weir_group *self, const char *name, size_t *que
 /* Whether any partition of the staged group is `-`. */
 bool weir_group_reads_standard_input(const weir_group *self);
 
+/* Whether no later output of the staged group is of the same query. */
+bool weir_output_is_last(const weir_group *self, size_t output);
 /* Whether an output has a file for each instance, numbered in place of `{instance}`. */
 bool weir_output_is_divided(const char *uri);
 /* The URI of a staged group's output for each instance that writes it. */

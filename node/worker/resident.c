@@ -320,6 +320,7 @@ weir_resident_status weir_resident_report(const weir_resident *self)
         .level = founded && weir_checkpointer_is_level(self->checkpointer),
         .cut = self->goals ? self->halted && weir_checkpointer_is_satisfied(self->checkpointer)
                            : self->cut && weir_share_site_of(self->share)->frozen,
+        .harness = self->harness,
         .linked = self->harness ? weir_harness_count(self->harness) : (weir_harness_counts){0},
     };
 }

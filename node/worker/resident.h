@@ -47,6 +47,7 @@ typedef struct {
     bool founded; /* it needs nothing from the generation before */
     bool level;   /* no consumer has more than it has given, so a cut could be made here */
     bool cut;     /* it has paused, or if there are goals, its checkpoint for the cut counts */
+    const weir_harness *harness; /* or NULL if it has no links yet */
     weir_harness_counts linked;
 } weir_resident_status;
 

@@ -98,8 +98,13 @@ static void report_gauges(weir_share *self)
 {
     for (size_t i = 0; i < self->site.gauges.count; i++) {
         weir_gauge *gauge = self->site.gauges.items[i];
-        if (has_changed(gauge))
-            weir_report_send(&self->site.reporter, gauge->sent = gauge->now);
+        if (!has_changed(gauge))
+            continue;
+        if (gauge->tail)
+            weir_tail_report(gauge->tail, gauge->now.id, gauge->sent.count, &self->site.reporter);
+        else
+            weir_report_send(&self->site.reporter, gauge->now);
+        gauge->sent = gauge->now;
     }
 }
 

@@ -5,12 +5,14 @@
 #include "core/time.h"
 #include "node/checkpoint/member.h"
 #include "node/worker/group.h"
-#include "node/worker/report.h"
+#include "node/worker/tail.h"
 
 /* A "so far" report. Its owner keeps `now` up to date, and the share sends it when it has changed.
  */
 typedef struct {
     weir_report now, sent;
+    weir_tail
+        *tail; /* for WEIR_REPORT_ROWS: the rows that it counts, which are sent in its place */
 } weir_gauge;
 
 typedef struct weir_log_port weir_log_port;

@@ -50,6 +50,8 @@ void weir_spec_encode(const weir_spec *self, weir_buffer *out)
         weir_wire_put_string(out, self->fed.items[i].subscription);
         weir_wire_put_string(out, self->fed.items[i].carrier);
     }
+    if (self->watched)
+        weir_wire_put_unsigned(out, self->unwritten);
 }
 
 /* Each item takes at least a byte, which bounds what a damaged count can allocate. */
@@ -116,5 +118,7 @@ bool weir_spec_decode(weir_arena *arena, weir_text bytes, weir_spec *out, weir_e
         out->readers = (int64_t)weir_wire_get_unsigned(&in, INT64_MAX);
         out->fed = get_fed(&in, arena);
     }
+    if ((out->watched = in.offset < in.size))
+        out->unwritten = weir_wire_get_unsigned(&in, out->outputs.count);
     return !in.fault || weir_fail(err, "could not read the job: %s", in.fault);
 }

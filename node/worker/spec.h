@@ -33,6 +33,10 @@ typedef struct {
     int64_t batch_rows;   /* 0 for the default */
     int64_t parallelism;  /* 0 for one stage and no links */
     bool traced;
+    /* For `weir run --console`: the last output of each query reports its rows too, and this many
+     * outputs at the end are for nothing else. */
+    bool watched;
+    size_t unwritten;
 
     weir_delivery delivery;
     /* It takes no timed checkpoints, and any failure restarts all of it: from the start of its

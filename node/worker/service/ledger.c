@@ -55,14 +55,19 @@ static bool is_linked(const weir_ledger *self, const weir_port *input)
            log.name && !log.published;
 }
 
+static const char *dispatch_of(const weir_link *link)
+{
+    static const char *const dispatches[] = {[WEIR_DISPATCH_HASH] = "hash",
+                                             [WEIR_DISPATCH_BROADCAST] = "broadcast",
+                                             [WEIR_DISPATCH_FORWARD] = "forward"};
+    return link->choice ? link->choice : dispatches[link->dispatch];
+}
+
 static json_t *describe_port(const weir_ledger *self, const weir_port *port)
 {
     static const char *const modes[] = {[WEIR_TIMED_BY_ARRIVAL] = "arrival",
                                         [WEIR_TIMED_BY_COLUMN] = "column",
                                         [WEIR_TIMED_STATIC] = "static"};
-    static const char *const dispatches[] = {[WEIR_DISPATCH_HASH] = "hash",
-                                             [WEIR_DISPATCH_BROADCAST] = "broadcast",
-                                             [WEIR_DISPATCH_FORWARD] = "forward"};
     const weir_plan *plan = self->group->plan;
     size_t count;
     const char *name, *kind, *mode = "sender", *dispatch = NULL;
@@ -80,7 +85,7 @@ static json_t *describe_port(const weir_ledger *self, const weir_port *port)
         const weir_link *link = &weir_plan_topology(plan)->links[port->id];
         name = link->name;
         kind = "link";
-        dispatch = link->choice ? link->choice : dispatches[link->dispatch];
+        dispatch = dispatch_of(link);
     } else {
         name = self->group->spec->outputs.items[port->id].query;
         kind = "output";
@@ -133,6 +138,20 @@ static int64_t count_at_edge(const weir_ledger *self, const weir_port *ports, si
     return sum;
 }
 
+static json_t *describe_links(const weir_ledger *self)
+{
+    const weir_harness *harness = weir_resident_report(self->resident).harness;
+    json_t *links = json_array();
+    weir_link_figures one;
+    for (size_t i = 0; harness && weir_harness_measure(harness, i, &one); i++)
+        json_array_append_new(
+            links, json_pack("{so sI so sI sI sI}", "name", weir_json_string(one.link->name), "to",
+                             (json_int_t)one.link->to_stage, "dispatch",
+                             weir_json_string(dispatch_of(one.link)), "tuples", one.tuples,
+                             "blocked_ns", one.blocked_ns, "kept_bytes", one.kept_bytes));
+    return links;
+}
+
 json_t *weir_ledger_instance(const weir_ledger *self)
 {
     const weir_instance *instance = weir_resident_instance(self->resident);
@@ -154,10 +173,11 @@ json_t *weir_ledger_instance(const weir_ledger *self)
     const weir_pump *pump = weir_resident_pump(self->resident);
     pump->type->waiting_for(pump, &waiting);
     json_t *described = json_pack(
-        "{sI sI sI sI sI sI sI so}", "stage", (json_int_t)self->stage, "index",
+        "{sI sI sI sI sI sI sI so so}", "stage", (json_int_t)self->stage, "index",
         (json_int_t)self->index, "clock", (json_int_t)weir_instance_clock(instance), "tuples_in",
         in, "tuples_out", out, "refused", refused, "dropped", dropped, "waiting_for",
-        weir_json_string(waiting.size ? weir_buffer_string(&waiting) : NULL));
+        weir_json_string(waiting.size ? weir_buffer_string(&waiting) : NULL), "links",
+        describe_links(self));
     weir_buffer_free(&waiting);
     return described;
 }

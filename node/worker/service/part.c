@@ -132,6 +132,7 @@ static void report(weir_part *self)
         json_pack("{sI sb si si sI sO* so so}", "epoch", self->placement, "finished",
                   reached.finished, "founded", reached.founded, "level", reached.level, "cut",
                   reached.cut, "error", failure, "instances", instances, "inputs", inputs);
+    json_object_set_new(news, "state_bytes", json_integer((json_int_t)self->budget.used_bytes));
     if (reached.cut && self->charter.group)
         json_object_set_new(news, "times", times_paused(self));
     /* The session's thread takes it, and so it must share nothing. */

@@ -16,6 +16,17 @@ static bool carries_changes(const weir_schema *schema)
     return false;
 }
 
+static weir_gauge *new_watch(weir_share_site *site, size_t output)
+{
+    if (!site->group->spec->watched || !weir_output_is_last(site->group, output))
+        return NULL;
+    weir_gauge *watch = WEIR_NEW(site->arena, weir_gauge, 1);
+    *watch = (weir_gauge){.now = {.kind = WEIR_REPORT_ROWS, .id = (int64_t)output},
+                          .tail = WEIR_NEW(site->arena, weir_tail, 1)};
+    WEIR_PUSH(site->arena, site->gauges, watch);
+    return watch;
+}
+
 void weir_offtake_init(weir_offtake *self, weir_share_site *site, weir_instance *instance,
                        size_t drain)
 {
@@ -28,6 +39,7 @@ void weir_offtake_init(weir_offtake *self, weir_share_site *site, weir_instance 
         .drain = drain,
         .port = port,
         .gauge = weir_share_gauge(site, written),
+        .watch = new_watch(site, port->id),
         .sheds =
             site->group->spec->delivery == WEIR_AT_MOST_ONCE && !carries_changes(&port->schema),
         .last_row = WEIR_TIME_MIN,
@@ -42,6 +54,8 @@ void weir_offtake_destroy(weir_offtake *self)
 {
     while (self->waiting.count)
         weir_batch_release(&self->waiting.items[--self->waiting.count]);
+    if (self->watch)
+        weir_tail_clear(self->watch->tail, 0);
 }
 
 static size_t size_of(const weir_batch *batch)
@@ -99,6 +113,10 @@ bool weir_offtake_take(weir_offtake *self, weir_batch **batch_p, weir_progress *
     self->through = progress->through = WEIR_MAX(self->through, progress->through);
     if (*batch_p)
         self->last_row = last_time(*batch_p);
+    if (*batch_p && self->watch) {
+        weir_tail_add(self->watch->tail, *batch_p);
+        self->watch->now.count = self->watch->tail->past;
+    }
     return true;
 }
 

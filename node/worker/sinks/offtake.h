@@ -11,6 +11,7 @@ typedef struct {
     size_t drain;
     const weir_port *port;
     weir_report *gauge; /* the sink counts what it has written, and this what it has dropped */
+    weir_gauge *watch;  /* or NULL if the console is not to see its rows */
     weir_time through;  /* the sink has been given every instant through here */
 
     bool sheds;

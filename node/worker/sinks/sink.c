@@ -14,6 +14,8 @@ weir_pump *weir_sink_new(weir_share_site *site, weir_instance *instance, size_t 
                          weir_error *err)
 {
     const weir_port *port = &weir_instance_drains(instance, &(size_t){0})[drain];
+    if (port->id >= site->group->job.output_count - site->group->spec->unwritten)
+        return weir_null_sink_new(site, instance, drain);
     const char *uri = weir_group_output_uris(site->group, port->id).items[port->peer];
     weir_endpoint endpoint;
     if (!weir_endpoint_for_output(site->arena, uri, &endpoint, err))

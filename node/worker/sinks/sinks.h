@@ -14,6 +14,8 @@ weir_pump *weir_file_sink_new(weir_share_site *site, weir_instance *instance, si
 /* For any other file. */
 weir_pump *weir_pipe_sink_new(weir_share_site *site, weir_instance *instance, size_t drain,
                               const weir_endpoint *endpoint, weir_error *err);
+/* For an output that is `unwritten`. */
+weir_pump *weir_null_sink_new(weir_share_site *site, weir_instance *instance, size_t drain);
 /* The first of a party of outputs gets the pump that serves them all, and the others an idle one.
  */
 weir_pump *weir_plugin_sink_new(weir_share_site *site, weir_instance *instance, size_t drain,
