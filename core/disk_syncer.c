@@ -31,6 +31,9 @@ static void *work(void *context)
 {
     weir_disk_syncer *self = context;
     while (TEMP_FAILURE_RETRY(sem_wait(&self->begun)) == 0 && !self->leaving) {
+        /* With all the writes under way at once, a round takes little longer than one sync. */
+        for (size_t i = 1; i < self->count; i++)
+            sync_file_range(self->files[i]->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
         bool synced = true;
         for (size_t i = 0; i < self->count && synced; i++)
             synced = weir_disk_sync(self->files[i], &self->error);

@@ -263,13 +263,15 @@ void weir_client_turn(weir_client *self, weir_time deadline, const int *fds, siz
         moved |= each->failed;
         deadline = WEIR_MIN(deadline, now + (in_touch(each, now) ? WEIR_SECOND : ASK_AGAIN_NS / 2));
     }
+    if (moved || deadline <= now)
+        return;
     weir_time due = weir_transport_deadline_ns(self->transport);
     deadline = WEIR_MIN(deadline, due);
     struct pollfd all[3] = {{weir_transport_fd(self->transport), POLLIN, 0}};
     WEIR_ASSERT(fd_count < WEIR_LENGTH(all));
     for (size_t i = 0; i < fd_count; i++)
         all[1 + i] = (struct pollfd){fds[i], POLLIN, 0};
-    if (!moved && deadline > now)
+    if (deadline > now)
         weir_sleep(all, 1 + fd_count, deadline);
 }
 

@@ -11,6 +11,8 @@
  * can be mistaken for the next. */
 enum { PING = 0, MESSAGES_A_POLL = 64, MOST_CHANNELS_A_PEER = 16384, TICKS_TO_REDIAL = 5 };
 #define TICK_NS WEIR_SECOND
+/* Looking at the sockets takes several system calls, and a busy owner polls at every turn. */
+#define LOOK_NS (100 * WEIR_MICROSECOND)
 #define FIRST_RETRY_NS (5 * WEIR_MILLISECOND)
 #define LAST_RETRY_NS (250 * WEIR_MILLISECOND)
 
@@ -63,7 +65,7 @@ struct weir_transport {
     note_box posted, delivering;
     weir_buffer encoded;
     weir_arena *scratch;
-    int64_t now_ns, tick_at_ns, chores_at_ns;
+    int64_t now_ns, tick_at_ns, chores_at_ns, look_at_ns;
 };
 
 static peer *add_peer(weir_transport *self, bool dialled)
@@ -527,6 +529,7 @@ static bool handle_arrivals(weir_transport *self)
     int count = 0;
     for (; count < MESSAGES_A_POLL && weir_sockets_next(self->sockets, &arrival); count++)
         handle_arrival(self, &arrival);
+    self->look_at_ns = count < MESSAGES_A_POLL ? self->now_ns + LOOK_NS : self->now_ns;
     return count > 0;
 }
 
@@ -536,7 +539,7 @@ bool weir_transport_poll(weir_transport *self, int64_t now_ns)
     bool worked = self->posted.notes.count > 0;
     if (worked)
         deliver_notes(self);
-    if (self->sockets)
+    if (self->sockets && now_ns >= self->look_at_ns)
         worked |= handle_arrivals(self);
     if (now_ns < self->chores_at_ns)
         return worked;
@@ -549,8 +552,9 @@ int weir_transport_fd(const weir_transport *self)
     return self->sockets ? weir_sockets_fd(self->sockets) : -1;
 }
 
-int64_t weir_transport_deadline_ns(const weir_transport *self)
+int64_t weir_transport_deadline_ns(weir_transport *self)
 {
+    self->look_at_ns = self->now_ns;
     bool busy =
         self->posted.notes.count > 0 || (self->sockets && weir_sockets_stirred(self->sockets));
     return busy ? self->now_ns : self->chores_at_ns;

@@ -47,9 +47,10 @@ void weir_transport_accept(weir_transport *self, weir_acceptor *acceptor, void *
 bool weir_transport_poll(weir_transport *self, int64_t now_ns);
 /* To sleep, wait for this descriptor to be readable, but not past the deadline, which is on the
  * same clock and INT64_MAX for none. Ask for it last, after all sending: it is in the past while
- * there is work that the descriptor would not show. A local transport's descriptor is -1. */
+ * there is work that the descriptor would not show. A local transport's descriptor is -1.
+ * Between sleeps, a poll may leave what has just arrived to a later one. */
 int weir_transport_fd(const weir_transport *self);
-int64_t weir_transport_deadline_ns(const weir_transport *self);
+int64_t weir_transport_deadline_ns(weir_transport *self);
 
 /* Joins an address to that of its host's broker, where only that port is open. Those on other hosts
  * then dial the broker, which relays their channels. */

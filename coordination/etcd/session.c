@@ -36,6 +36,7 @@ struct weir_session {
     json_t *unwritten;     /* by key; null deletes */
     weir_transaction submitted;
     weir_update news;
+    bool has_rung; /* so that an owner that looks at every turn seldom needs a system call */
     bool connected, ending;
     weir_error trouble;
 };
@@ -150,8 +151,9 @@ static bool follow(weir_session *self, weir_time deadline, weir_error *err)
     if (update.whole || update.count) {
         pthread_mutex_lock(&self->mutex);
         weir_update_merge(&self->news, &update);
-        pthread_mutex_unlock(&self->mutex);
+        self->has_rung = true;
         weir_bell_ring(self->to_owner);
+        pthread_mutex_unlock(&self->mutex);
     }
     return ok;
 }
@@ -270,8 +272,10 @@ int weir_session_fd(const weir_session *self)
 
 bool weir_session_update(weir_session *self)
 {
-    weir_bell_silence(self->to_owner);
     pthread_mutex_lock(&self->mutex);
+    if (self->has_rung)
+        weir_bell_silence(self->to_owner);
+    self->has_rung = false;
     weir_update news = self->news;
     self->news = (weir_update){0};
     pthread_mutex_unlock(&self->mutex);

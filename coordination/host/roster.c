@@ -27,12 +27,20 @@ struct weir_roster {
 };
 
 static int wake_fd = -1;
+/* So that a loop that looks at every turn seldom needs a system call. */
+static atomic_bool has_rung;
+
+static void wake(void)
+{
+    weir_bell_ring(wake_fd);
+    has_rung = true;
+}
 
 static void on_child(int number)
 {
     (void)number;
     int saved = errno;
-    weir_bell_ring(wake_fd);
+    wake();
     errno = saved;
 }
 
@@ -122,7 +130,7 @@ int weir_roster_wake_fd(const weir_roster *self)
 
 bool weir_roster_reap(weir_roster *self)
 {
-    bool woken = weir_bell_silence(wake_fd), any = false;
+    bool woken = atomic_exchange(&has_rung, false) && weir_bell_silence(wake_fd), any = false;
     for (size_t i = 0; woken && self->keeping && i < WEIR_SLOT_COUNT; i++)
         any = reap(&self->table->slots[i], WNOHANG) || any;
     if (any)
@@ -216,7 +224,7 @@ void weir_roster_start(weir_roster *self, size_t slot_number, const weir_launch 
     if (clone(become, stack + sizeof stack, flags, &plan, &slot->pid) < 0) {
         slot->launch_errno = errno;
         slot->ended = true;
-        weir_bell_ring(wake_fd);
+        wake();
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     weir_arena_destroy(&arena);

@@ -76,7 +76,7 @@ static bool exchange_move(weir_pump *pump, bool *moved, weir_error *err)
 
 static void exchange_wait(weir_pump *pump, weir_wait *wait)
 {
-    const weir_transport *transport = ((weir_exchange *)pump)->transport;
+    weir_transport *transport = ((weir_exchange *)pump)->transport;
     weir_wait_for(wait, weir_transport_fd(transport), POLLIN);
     weir_wait_until(wait, weir_transport_deadline_ns(transport));
 }

@@ -94,7 +94,8 @@ bool weir_loop_turn(weir_loop *self, weir_time deadline, weir_error *err)
     self->wait.fds.count = 0;
     self->wait.deadline = deadline;
     weir_loop_wait(self, &self->wait);
-    weir_sleep(self->wait.fds.items, self->wait.fds.count, self->wait.deadline);
+    if (self->wait.deadline > weir_steady_time())
+        weir_sleep(self->wait.fds.items, self->wait.fds.count, self->wait.deadline);
     return true;
 }
 

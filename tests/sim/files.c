@@ -225,6 +225,13 @@ SIM_FAKE(int, fsync, int fd)
     return fails ? refuse(EIO) : 0;
 }
 
+/* It only starts what a crash may do anyway. */
+SIM_FAKE(int, sync_file_range, int fd, off_t offset, off_t size, unsigned flags)
+{
+    (void)fd, (void)offset, (void)size, (void)flags;
+    return 0;
+}
+
 SIM_FAKE(int, fdatasync, int fd)
 {
     return fsync(fd);

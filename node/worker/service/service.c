@@ -10,15 +10,12 @@
 #include "node/worker/report_pipe.h"
 #include "node/worker/service/part.h"
 
-#define LOOK_PERIOD WEIR_MILLISECOND
-
 struct weir_service {
     weir_pump pump;
     weir_arena *arena;
     weir_part_home home;
     weir_roster *roster;
     weir_slot *slot;
-    weir_time look_at; /* a busy loop looks for news only now and then */
     weir_boot boot;
     weir_transport *transport;
     weir_loop *loop;
@@ -91,11 +88,8 @@ static bool move(weir_pump *pump, bool *moved, weir_error *err)
 {
     (void)err;
     weir_service *self = (weir_service *)pump;
-    weir_time now = weir_steady_time();
-    if (!self->stopped && now >= self->look_at) {
-        self->look_at = now + LOOK_PERIOD;
+    if (!self->stopped)
         *moved |= look(self);
-    }
     for (size_t i = 0; i < self->parts.count; i++)
         weir_part_move(self->parts.items[i], moved);
     weir_report_pipe_flush(&self->reports);
@@ -105,7 +99,6 @@ static bool move(weir_pump *pump, bool *moved, weir_error *err)
 static void prepare_wait(weir_pump *pump, weir_wait *wait)
 {
     weir_service *self = (weir_service *)pump;
-    self->look_at = 0;
     weir_wait_for(wait, weir_roster_wake_fd(self->roster), POLLIN);
     weir_wait_for(wait, weir_session_fd(self->home.session), POLLIN);
     weir_wait_until(wait, weir_next_pulse(&self->home.settings->restart, weir_steady_time()));
