@@ -262,6 +262,13 @@ bool weir_reader_next(weir_reader *self, weir_records *out, weir_error *err)
     return true;
 }
 
+bool weir_reader_is_between_lines(const weir_reader *self)
+{
+    const weir_inflow *inflow = &self->inflow;
+    return self->trail.size && inflow->codec->shape == WEIR_SHAPE_LINES && !inflow->transcoder &&
+           !inflow->unpacker && !weir_inflow_text(inflow).size;
+}
+
 bool weir_reader_doubt(const weir_reader *self, weir_error *out)
 {
     if (!self->from_start || !self->state)

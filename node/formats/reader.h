@@ -79,6 +79,9 @@ void weir_reader_cut(weir_reader *self);
 /* Gives complete records. If `out->batch` is NULL there are none left: it needs more bytes, or has
  * ended. Fails if the input cannot be what was declared, and can then only be destroyed. */
 bool weir_reader_next(weir_reader *self, weir_records *out, weir_error *err);
+/* Whether it knows how to read, has used all its bytes, and could go on at the start of any line.
+ */
+bool weir_reader_is_between_lines(const weir_reader *self);
 /* Returns true, with a warning, if the records so far suggest a mistake in the declaration. */
 bool weir_reader_doubt(const weir_reader *self, weir_error *out);
 

@@ -172,6 +172,18 @@ static bool take_bytes(weir_feed *feed, uint32_t partition, const void *bytes, s
     return self->health == SOUND;
 }
 
+bool weir_feed_skim(weir_feed *feed, uint32_t partition, weir_text bytes, bool *between_lines)
+{
+    weir_lane *lane = touch(host_of(feed), partition);
+    if (!lane)
+        return false;
+    lane->skimming = true;
+    bool taken = take_bytes(feed, partition, bytes.bytes, bytes.size);
+    lane->skimming = false;
+    *between_lines = taken && weir_reader_is_between_lines(lane->reader);
+    return taken;
+}
+
 static void take_message(weir_feed *feed, uint32_t partition, uint64_t number, const void *bytes,
                          size_t size)
 {

@@ -23,5 +23,9 @@ bool weir_feed_host_after_read(weir_feed_host *self, weir_error *err);
 bool weir_feed_host_after_failure(weir_feed_host *self, weir_error *err);
 bool weir_feed_host_has_ended(const weir_feed_host *self);
 
+/* For an adapter that starts at the end of its source: as the feed's `bytes`, but their records are
+ * dropped. It sets *between_lines if whole lines may now be left out. */
+bool weir_feed_skim(weir_feed *feed, uint32_t partition, weir_text bytes, bool *between_lines);
+
 /* The part of a position that the adapter marked. */
 weir_text weir_feed_mark_in(weir_text position);

@@ -37,7 +37,10 @@ static void pass_on(weir_lane *self, weir_records records)
         return;
     if (records.batch->count)
         self->line = WEIR_MAX(self->line, records.lines[records.batch->count - 1]);
-    weir_events_push_records(self->out, self->number, records);
+    if (self->skimming)
+        weir_batch_release(&records.batch);
+    else
+        weir_events_push_records(self->out, self->number, records);
 }
 
 /* A reader that has failed can only be destroyed. */

@@ -11,6 +11,7 @@ typedef struct {
     char *name;
     bool joined;   /* since the adapter was last opened */
     bool touched;  /* since it was last flushed; for its owner to keep */
+    bool skimming; /* its records are dropped; for its owner to set */
     uint64_t line; /* of its last row, message or record */
 
     weir_reader_setup setup;

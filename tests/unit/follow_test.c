@@ -238,6 +238,43 @@ static void starting_at_the_end_keeps_the_header(void **state)
     tapping_destroy(&it);
 }
 
+static void check_from_end(const char *statement, const char *old, int copies, const char *expected)
+{
+    remove("app.log");
+    append("app.log", old);
+    int fd = open_log("app.log");
+    while (copies--)
+        put(fd, "1,\"an old record, which has\n2,two lines\"\n");
+    tapping *it = tapping_new(statement, "app.log" OPTIONS "&from=end");
+    tapping_start(it);
+    put(fd, "7,8\n");
+    close(fd);
+    tapping_await_rows(it, 1);
+    assert_string_equal(values(it), expected);
+    tapping_destroy(&it);
+}
+
+static void starting_at_the_end_finds_any_header(void **state)
+{
+    (void)state;
+    check_from_end(STREAM, "Report\nn,k\n", 1, "8|7 ");
+    check_from_end(STREAM, "n,k:\n", 50000, "8|7 ");
+    check_from_end("REGISTER STREAM s (k VARCHAR FROM 'y', n INT FROM 'x');", "x,y\n", 1, "8|7 ");
+    check_from_end(STREAM, "kiln,1\nkiln,2\n", 0, "7|8 ");
+}
+
+static void starting_at_the_end_finds_a_binary_record(void **state)
+{
+    (void)state;
+    append("app.msgpack", "\x82\xa1k\xa1z\xa1n\n\x82\xa1k\xa2\nz\xa1n\x01");
+    tapping *it = tapping_new(STREAM, "app.msgpack" OPTIONS "&from=end");
+    tapping_start(it);
+    append("app.msgpack", "\x82\xa1k\xa1y\xa1n\x02");
+    tapping_await_rows(it, 1);
+    assert_string_equal(values(it), "y|2 ");
+    tapping_destroy(&it);
+}
+
 /* ---- At random ------------------------------------------------------------------------------- */
 
 typedef struct {
@@ -341,6 +378,8 @@ int main(void)
         IN_FOLDER(old_rotations_are_read_only_if_the_glob_names_them),
         IN_FOLDER(a_changed_glob_keeps_its_place_in_the_files_that_still_match),
         IN_FOLDER(starting_at_the_end_keeps_the_header),
+        IN_FOLDER(starting_at_the_end_finds_any_header),
+        IN_FOLDER(starting_at_the_end_finds_a_binary_record),
         cmocka_unit_test(no_rotation_or_restart_gives_a_gap_or_a_repeat),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

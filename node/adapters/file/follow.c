@@ -12,6 +12,7 @@
 #include "core/time.h"
 #include "node/adapters/built_in.h"
 #include "node/adapters/file/followed.h"
+#include "node/taps/feed.h"
 
 enum { READ_BYTES = 256 << 10, BYTES_BETWEEN_MARKS = 1 << 20 };
 
@@ -92,33 +93,40 @@ static uint64_t sum_of_line(const follower *self, size_t size)
     return size ? XXH3_64bits(self->bytes, size) | 1 : 0;
 }
 
-/* A header has a column's name and, unlike JSON or a log line, no sign that a value follows. */
-static bool is_header(const weir_feed *feed, char *line, size_t size)
+/* Where the first line starts that is within a read of the file's end, if that is past `offset`. */
+static int64_t line_near_end(follower *self, int fd, int64_t offset, int64_t size)
 {
-    line[size - 1] = '\0';
-    bool named = false;
-    for (size_t c = 0; c < feed->heading.count; c++)
-        named |= strcasestr(line, feed->heading.attributes[c].name) != NULL;
-    named &= !strpbrk(line, ":={");
-    line[size - 1] = '\n';
-    return named;
+    int64_t start = size - READ_BYTES;
+    ssize_t got = start > offset ? pread(fd, self->bytes, READ_BYTES, start) : 0;
+    size_t line = first_line(self, got);
+    return line && line < READ_BYTES ? start + (int64_t)line : offset;
 }
 
-/* Skips whole lines only, and keeps a header, which says what the columns are. */
+/* What a file holds already says how to read the rest, so it is read, and its records are dropped.
+ * Only a format of lines lets the middle be left out. */
 static bool skip_to_end(follower *self, weir_followed_file *file)
 {
-    size_t size = first_line(self, pread(file->fd, self->bytes, READ_BYTES, 0));
-    if (!size)
-        return true;
-    file->first_line = sum_of_line(self, size);
+    weir_adapter_call *call = self->logs.call;
+    file->first_line =
+        sum_of_line(self, first_line(self, pread(file->fd, self->bytes, READ_BYTES, 0)));
     file->modified = file->seen;
-    if (is_header(self->feed, self->bytes, size))
-        self->feed->bytes(self->feed, file->partition, self->bytes, size);
-    int64_t start = WEIR_MAX(lseek(file->fd, 0, SEEK_END) - READ_BYTES, 0);
-    ssize_t got = pread(file->fd, self->bytes, sizeof self->bytes, start);
-    const char *end = got > 0 ? memrchr(self->bytes, '\n', (size_t)got) : NULL;
-    return weir_bookmark_at(file->fd, start + (end ? end + 1 - self->bytes : got), &file->read) ||
-           self->logs.call->retry(self->logs.call, "\"%s\" changed as it was opened", file->origin);
+    int64_t offset = 0, size = lseek(file->fd, 0, SEEK_END);
+    while (offset < size) {
+        ssize_t got = pread(file->fd, self->bytes, WEIR_MIN(size - offset, READ_BYTES), offset);
+        if (got <= 0)
+            break;
+        const char *line_end = memrchr(self->bytes, '\n', (size_t)got);
+        weir_text text = {self->bytes, (size_t)(line_end ? line_end + 1 - self->bytes : got)};
+        bool between_lines;
+        if (!weir_feed_skim(self->feed, file->partition, text, &between_lines) ||
+            call->wait(call, -1, 0, 0) == WEIR_WAIT_INTERRUPTED)
+            return false;
+        offset += (int64_t)text.size;
+        if (between_lines)
+            offset = line_near_end(self, file->fd, offset, size);
+    }
+    return (offset == size && weir_bookmark_at(file->fd, size, &file->read)) ||
+           call->retry(call, "\"%s\" changed as it was opened", file->origin);
 }
 
 static bool give(follower *self, weir_followed_file *file, size_t size)
