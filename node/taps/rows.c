@@ -4,9 +4,11 @@
 
 #include <stdlib.h>
 
+#include "core/number.h"
 #include "core/public.h"
 #include "core/value.h"
 #include "node/formats/cells/columns.h"
+#include "node/formats/cells/numerals.h"
 
 enum { BATCH_BYTES = 256 << 10, LONGEST_SHOWN = 1024 };
 
@@ -24,6 +26,7 @@ struct weir_rows {
     weir_type *types;
     size_t width;
     const int32_t *places; /* for each wanted field, its cell; the one past the values is `_op` */
+    bool *wants_comma;     /* for each value: it fills a number, and `decimal` says comma */
 
     weir_buffer text, cells, records;
     weir_split split;
@@ -43,6 +46,11 @@ static bool match(weir_rows *self, const weir_reader_setup *setup, const weir_te
     weir_match found =
         weir_names_match(wanted, names, self->width + self->input.is_table, self->arena);
     self->places = found.places;
+    const weir_field_use *uses = weir_columns_uses(self->columns);
+    for (size_t f = 0; weir_option_byte(options.decimal) == ',' && f < wanted->required; f++)
+        if (found.places[f] != WEIR_NO_PLACE)
+            self->wants_comma[found.places[f]] |=
+                weir_type_is_number(uses[f].type) || weir_epoch_places(uses[f].format) >= 0;
     return weir_names_check(wanted, &found, self->arena, err);
 }
 
@@ -80,6 +88,7 @@ weir_rows *weir_rows_new(const weir_reader_setup *setup, weir_heading heading, b
     }
     self->input.columns = columns;
     self->types = WEIR_NEW(self->arena, weir_type, heading.count + 1);
+    self->wants_comma = WEIR_NEW(self->arena, bool, heading.count + 1);
     weir_text *names = WEIR_NEW(self->arena, weir_text, heading.count + 1);
     for (size_t i = 0; i < heading.count; i++) {
         weir_attribute given = heading.attributes[i];
@@ -121,6 +130,22 @@ static void add_cell(weir_rows *self, const weir_text *text)
     weir_buffer_append(&self->text, ",", 1);
 }
 
+/* The option `decimal` is about text that people wrote, but adapters and databases spell numbers
+ * with a point. Gives such a number, which starts at `start`, the comma that its column expects.
+ * Returns false for text such as 1.234, which could be either. */
+static bool give_comma(weir_rows *self, size_t start, size_t size, bool is_text)
+{
+    weir_text number = {self->text.bytes + start, size};
+    char *point = memchr(self->text.bytes + start, '.', size), tidied[WEIR_LONGEST_TIDIED];
+    if (!point || !weir_numeral_read(number, &(weir_numeral){0}))
+        return true;
+    if (is_text &&
+        weir_numeral_tidy(&number, &(weir_numeral_style){.mark = ','}, tidied, &(weir_error){0}))
+        return false;
+    *point = ',';
+    return true;
+}
+
 /* Returns why the row cannot be a record, or NULL. */
 static const char *add_values(weir_rows *self, const weir_datum *values)
 {
@@ -141,7 +166,12 @@ static const char *add_values(weir_rows *self, const weir_datum *values)
             reason = "the record is longer than 16 MiB";
             text.size = WEIR_MIN(text.size, (size_t)LONGEST_SHOWN);
         }
+        size_t cell_start = self->text.size;
         add_cell(self, spelled ? &text : NULL);
+        if (spelled && self->wants_comma[i] &&
+            !give_comma(self, cell_start, text.size, self->types[i].kind == WEIR_TYPE_TEXT))
+            reason = "a point could be a decimal mark or a thousands mark; if the source holds "
+                     "numbers, and not text, leave out the option decimal";
     }
     return reason;
 }

@@ -106,7 +106,13 @@ static bool read_script(weir_adapter_call *call, weir_feed *feed)
         weir_datum values[] = {{.integer = *place}, {.null = true}, {.string = {"k", 1}}};
         if (step == 'X')
             values[0].integer = INT64_MAX;
-        if (step == 'r' || step == 'X' || step == 'd')
+        static const char *const numbers[] = {"1.5", "2,5", "1.234"};
+        bool is_number = step >= '0' && step <= '2';
+        if (is_number) {
+            values[1] = (weir_datum){.real = 1.234};
+            values[2].string = (weir_string){numbers[step - '0'], strlen(numbers[step - '0'])};
+        }
+        if (is_number || step == 'r' || step == 'X' || step == 'd')
             feed->row(feed, 0, step == 'd' ? WEIR_ROW_DELETE : WEIR_ROW_INSERT, values);
         else if (step == '(')
             feed->begin(feed, 0, 1);
@@ -206,6 +212,16 @@ static void rows_that_do_not_fit_are_rejected(void **state)
     tapping_destroy(&it);
 }
 
+static void a_decimal_comma_does_not_change_a_number(void **state)
+{
+    (void)state;
+    tapping *it =
+        play("REGISTER STREAM s (k DOUBLE, other DOUBLE) WITH (decimal = ',');", "012.e", 0);
+    tapping_await_rows(it, SIZE_MAX);
+    assert_contains(weir_buffer_string(&it->heard), "1: 1.5|1.234\n2: 2.5|1.234\n3! a point could");
+    tapping_destroy(&it);
+}
+
 static void mistakes_fail_the_tap_after_what_was_marked(void **state)
 {
     (void)state;
@@ -279,6 +295,7 @@ int main(void)
         cmocka_unit_test(a_peer_that_is_away_is_waited_for),
         cmocka_unit_test(a_durable_position_reaches_the_adapter),
         cmocka_unit_test(rows_that_do_not_fit_are_rejected),
+        cmocka_unit_test(a_decimal_comma_does_not_change_a_number),
         cmocka_unit_test(mistakes_fail_the_tap_after_what_was_marked),
         cmocka_unit_test(generated_rows_are_the_same_through_restarts),
     };
