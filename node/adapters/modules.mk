@@ -45,20 +45,12 @@ $(BUILD)/examples/%.so: $(BUILD)/examples/adapters/%.o
 	$(call announce,LINK)
 	$(LINK) -shared $^ -o $@
 
-.PHONY: modules install-modules uninstall-modules
+.PHONY: modules
 all: modules $(patsubst examples/adapters/%.c,$(BUILD)/examples/%.so,$(wildcard examples/adapters/*.c))
 $(BUILD)/weir: | $(MODULES)
-install: install-modules
-uninstall: uninstall-modules
 
 modules: $(MODULES)
 	$(foreach name,$(filter-out $(MODULE_NAMES),$(ALL_MODULE_NAMES)),\
 		echo 'the "$(name):" adapter is left out, since it needs $($(name)_PACKAGES)';)
-
-install-modules: modules
-	$(if $(MODULES),install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/weir $(MODULES))
-
-uninstall-modules:
-	rm -f $(ALL_MODULE_NAMES:%=$(DESTDIR)$(PREFIX)/lib/weir/%.so)
 
 -include $(wildcard $(BUILD)/node/adapters/*/*.d)
