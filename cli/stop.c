@@ -47,6 +47,11 @@ int weir_stop_signal(void)
     return caught;
 }
 
+void weir_stop_forget_signal(void)
+{
+    caught = 0;
+}
+
 int weir_stop_descriptor(void)
 {
     return wake_fd;

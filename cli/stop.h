@@ -9,6 +9,8 @@ void weir_stop_request(void);
 bool weir_stop_requested(void);
 /* The signal that asked for the stop, or 0. Once the command has returned, main dies of it. */
 int weir_stop_signal(void);
+/* For a command that the signal has merely dismissed, and that keeps its own exit status. */
+void weir_stop_forget_signal(void);
 
 /* A descriptor that is readable once a stop has been requested. */
 int weir_stop_descriptor(void);

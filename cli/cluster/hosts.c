@@ -357,6 +357,7 @@ static weir_exit manager(const weir_invocation *call, weir_error *err)
         return WEIR_EXIT_MISTAKE;
     }
     weir_settings settings = weir_layout_settings(&layout, hosts.items[0]);
+    weir_log_use(config->log_format);
     weir_name_process();
     weir_stop_catch_signals();
     /* Workers find a group's relative paths from here. */

@@ -36,7 +36,8 @@ static bool be_worker(const process *self, weir_error *err)
 
 static bool be_manager(const process *self, weir_error *err)
 {
-    return weir_host_manage(self->settings, self->roster, weir_stop_descriptor(), err);
+    return weir_host_manage(self->settings, self->roster, weir_stop_descriptor(),
+                            (weir_guest){.fd = -1}, err);
 }
 
 static bool be_store(const process *self, weir_error *err)
@@ -65,6 +66,7 @@ static void prepare(const weir_settings *settings, const char *role, const char 
                     weir_arena *arena)
 {
     weir_name_process();
+    weir_log_use(settings->json_log ? WEIR_LOG_JSON : WEIR_LOG_TEXT);
     weir_log_start(strchr(name, '.') ? name : weir_arena_format(arena, "%s.%s", name, role),
                    weir_settings_temporary(settings) ? WEIR_LOG_ERROR : WEIR_LOG_INFO);
     weir_stop_catch_signals();

@@ -22,6 +22,11 @@ static bool parse(const char *text, int64_t port, socket_address *out)
            1;
 }
 
+bool weir_address_is_any(const char *address)
+{
+    return strcmp(address, "0.0.0.0") == 0 || strcmp(address, "::") == 0;
+}
+
 const char *weir_address_normal(weir_arena *arena, const char *text, weir_error *err)
 {
     socket_address address;
@@ -30,7 +35,7 @@ const char *weir_address_normal(weir_arena *arena, const char *text, weir_error 
         int family = address.any.sa_family;
         inet_ntop(family, family == AF_INET ? (void *)&address.v4.sin_addr : &address.v6.sin6_addr,
                   normal, INET6_ADDRSTRLEN);
-        if (strcmp(normal, "0.0.0.0") != 0 && strcmp(normal, "::") != 0)
+        if (!weir_address_is_any(normal))
             return normal;
     }
     weir_fail(err, "\"%s\" is not the IP address of one host", text);
@@ -48,20 +53,34 @@ bool weir_address_is_loopback(const char *text)
                : IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr);
 }
 
-/* If it returns false, errno says why. */
-static bool can_bind(const char *text, int64_t port)
+/* If it returns -1, errno says why. */
+static int bound_socket(const char *text, int64_t port)
 {
     socket_address address;
     errno = EINVAL;
-    int fd = parse(text, port, &address) ? socket(address.any.sa_family, SOCK_STREAM, 0) : -1;
+    if (!parse(text, port, &address))
+        return -1;
+    int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0)
-        return false;
+        return -1;
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    bool bound = bind(fd, &address.any, sizeof address) == 0;
+    if (bind(fd, &address.any, sizeof address) == 0)
+        return fd;
     int saved = errno;
     close(fd);
     errno = saved;
-    return bound;
+    return -1;
+}
+
+static bool can_bind(const char *text, int64_t port)
+{
+    int fd = bound_socket(text, port);
+    return fd >= 0 && close(fd) == 0;
+}
+
+static bool fail_to_listen(const char *address, int64_t port, weir_error *err)
+{
+    return weir_fail_errno(err, "cannot listen on port %" PRId64 " of %s", port, address);
 }
 
 bool weir_address_is_local(const char *address)
@@ -71,6 +90,20 @@ bool weir_address_is_local(const char *address)
 
 bool weir_address_check_port(const char *address, int64_t port, weir_error *err)
 {
-    return can_bind(address, port) ||
-           weir_fail_errno(err, "cannot listen on port %" PRId64 " of %s", port, address);
+    return can_bind(address, port) || fail_to_listen(address, port, err);
+}
+
+int weir_address_listen(const char *address, int64_t *port, weir_error *err)
+{
+    socket_address own = {0};
+    int fd = bound_socket(address, *port);
+    if (fd >= 0 && listen(fd, SOMAXCONN) == 0 &&
+        getsockname(fd, &own.any, &(socklen_t){sizeof own}) == 0) {
+        *port = ntohs(own.any.sa_family == AF_INET ? own.v4.sin_port : own.v6.sin6_port);
+        return fd;
+    }
+    fail_to_listen(address, *port, err);
+    if (fd >= 0)
+        close(fd);
+    return -1;
 }

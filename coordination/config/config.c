@@ -38,6 +38,8 @@ static const weir_option top_rows[] = {
         .help = "the size at which a log is rotated"),
     ROW(weir_config, "log_files", INTEGER, log_files, .initial = "4", .least = 1, .most = 100,
         .help = "how many rotated files of each log are kept"),
+    ROW(weir_config, "log_format", CHOICE, log_format, .initial = "text",
+        .choices = weir_log_formats, .help = "how each line of a host's log is written"),
 };
 
 static const weir_option host_rows[] = {
@@ -109,17 +111,21 @@ static const weir_section group_section = {
 static const weir_section top_section = {
     "", WEIR_OPTIONS(top_rows), false,
     (const weir_section *const[]){&host_section, &restart_section, &group_section,
-                                  &weir_source_section, &weir_subscription_section, NULL}};
+                                  &weir_source_section, &weir_subscription_section,
+                                  &weir_console_section, &weir_dashboard_section, NULL}};
+
+static const weir_options *options_under(const weir_section *section, const char *name)
+{
+    const weir_options *found = strcmp(section->name, name) == 0 ? &section->options : NULL;
+    for (const weir_section *const *member = section->members; !found && member && *member;
+         member++)
+        found = options_under(*member, name);
+    return found;
+}
 
 const weir_options *weir_config_options(const char *section)
 {
-    static const weir_section *const all[] = {
-        &top_section,   &host_section,   &restart_section,     &group_section,
-        &input_section, &output_section, &weir_source_section, &weir_subscription_section};
-    for (size_t i = 0; i < WEIR_LENGTH(all); i++)
-        if (strcmp(all[i]->name, section) == 0)
-            return &all[i]->options;
-    return NULL;
+    return options_under(&top_section, section);
 }
 
 typedef weir_config_reader reader;
@@ -314,7 +320,8 @@ static bool read_top(const reader *self, weir_error *err)
     for (unsigned i = 0; i < cfg_size(top, "group"); i++)
         if (!read_group(self, cfg_getnsec(top, "group", i), err))
             return false;
-    return weir_config_read_replication(self, err) && settle_coordinators(self, top, err);
+    return weir_config_read_replication(self, err) && weir_config_read_console(self, err) &&
+           settle_coordinators(self, top, err);
 }
 
 /* The folder is the one that the file was named in, even if the file is a link. */

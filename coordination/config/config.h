@@ -2,6 +2,7 @@
  * arena. What it says about CQL, URIs and dispatch is kept as text, for later layers to check. */
 #pragma once
 #include "coordination/config/settings.h"
+#include "core/log.h"
 
 typedef struct {
     const char *name;
@@ -67,6 +68,26 @@ typedef struct {
     bool moves, manual, pushes;
 } weir_subscription_config;
 
+typedef enum { WEIR_CHART_TABLE, WEIR_CHART_LINE, WEIR_CHART_BAR } weir_chart_type;
+extern const char *const weir_chart_types[];
+
+typedef struct {
+    const char *name;
+    weir_span span, stream_span, x_span, y_span, by_span;
+    const char *stream;
+    weir_chart_type type;
+    const char *title, *x, *by; /* or NULL */
+    weir_strings y;
+    int64_t rows;
+} weir_chart_config;
+
+typedef struct {
+    const char *name;
+    weir_span span;
+    const char *title; /* or NULL */
+    WEIR_LIST(weir_chart_config) charts;
+} weir_dashboard_config;
+
 /* Its paths are as they were written: relative to `folder`. */
 typedef struct {
     const char *path, *folder; /* absolute */
@@ -74,11 +95,14 @@ typedef struct {
     int64_t multiplicity, host_timeout_ns, store_bytes, log_bytes, log_files;
     weir_strings coordinators; /* names of hosts, or the URLs of an etcd that is not `managed` */
     bool managed;
+    weir_log_format log_format;
     weir_restart_policy restart;
+    weir_console_config console;
     WEIR_LIST(weir_host_config) hosts;
     WEIR_LIST(weir_group_config) groups;
     WEIR_LIST(weir_source_config) sources;
     WEIR_LIST(weir_subscription_config) subscriptions;
+    WEIR_LIST(weir_dashboard_config) dashboards;
 } weir_config;
 
 /* One thread at a time, since libconfuse has global state. */

@@ -24,3 +24,6 @@ bool weir_config_check_hosts(const weir_config *config, const weir_strings *name
 extern const weir_section weir_source_section, weir_subscription_section;
 /* After the hosts and groups: reads both of those, and adds the groups that they stand for. */
 bool weir_config_read_replication(const weir_config_reader *self, weir_error *err);
+
+extern const weir_section weir_console_section, weir_dashboard_section;
+bool weir_config_read_console(const weir_config_reader *self, weir_error *err);

@@ -90,6 +90,8 @@ weir_settings weir_layout_settings(const weir_layout *self, const weir_host_conf
         .library_folder = weir_config_path(config, self->arena, config->plugin_dir),
         .log_bytes = config->log_bytes,
         .log_files = config->log_files,
+        .json_log = config->log_format == WEIR_LOG_JSON,
+        .console = config->console,
     };
 }
 

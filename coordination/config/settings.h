@@ -22,6 +22,12 @@ enum {
 };
 
 typedef struct {
+    bool enabled;
+    const char *address; /* or NULL for the host's own */
+    weir_strings names;
+} weir_console_config;
+
+typedef struct {
     const char *host, *address;
     int64_t port; /* 0 in a temporary cluster, whose workers take any that is free */
     int64_t workers;
@@ -47,6 +53,8 @@ typedef struct {
     const char *state_store;
     int64_t state_epoch;
     int64_t log_bytes, log_files;
+    bool json_log;
+    weir_console_config console;
 
     /* Descriptors that are inherited, or 0: the roster; pipes to the keeper for events and for
      * etcd's log; and, in a temporary cluster, a worker's pipe for its reports. */

@@ -1,6 +1,7 @@
 #include "coordination/host/host.h"
 
 #include "coordination/host/broker.h"
+#include "coordination/host/chronicle.h"
 #include "coordination/host/events.h"
 #include "coordination/host/manager.h"
 #include "coordination/host/warden.h"
@@ -15,8 +16,26 @@ typedef struct {
     weir_broker *broker;
     weir_steward *steward; /* NULL if etcd is someone else's */
     weir_bulletin bulletin;
+    weir_chronicle chronicle;
+    weir_guest guest;
     uint64_t changes;
 } office;
+
+static void tell(void *context, const weir_event *event)
+{
+    office *self = context;
+    weir_listener keeper = weir_event_sender(self->settings);
+    keeper.take(keeper.context, event);
+    weir_chronicle_add(&self->chronicle, event);
+}
+
+/* The keeper has told of it, but cannot reach etcd. */
+static void note_own_restart(office *self, const weir_slot *slot)
+{
+    if (slot->supervision.starts > 1)
+        weir_chronicle_add(&self->chronicle,
+                           &(weir_event){"restart", "manager", "manager has been restarted", true});
+}
 
 static void follow(office *self)
 {
@@ -25,7 +44,7 @@ static void follow(office *self)
     self->changes = weir_manager_changes(self->manager);
     const weir_registry *registry = weir_session_registry(weir_manager_session(self->manager));
     bool leading = weir_manager_leads(self->manager);
-    weir_bulletin_follow(&self->bulletin, registry, leading, weir_event_sender(self->settings));
+    weir_bulletin_follow(&self->bulletin, registry, leading, (weir_listener){tell, self});
     if (self->steward)
         weir_steward_follow(self->steward, registry, leading);
 }
@@ -33,9 +52,11 @@ static void follow(office *self)
 static void manage(office *self, weir_slot *slot, int stop_fd)
 {
     weir_transport *transport = weir_broker_transport(self->broker);
-    struct pollfd fds[WEIR_MANAGER_FDS + 2] = {
+    struct pollfd fds[WEIR_MANAGER_FDS + 3] = {
         {.fd = stop_fd, .events = POLLIN}, {.fd = weir_transport_fd(transport), .events = POLLIN}};
     weir_manager_fds(self->manager, fds + 2);
+    struct pollfd *guest = &fds[WEIR_MANAGER_FDS + 2];
+    *guest = (struct pollfd){.fd = self->guest.fd, .events = POLLIN};
     for (weir_time due = 0;;) {
         weir_time now = weir_steady_time();
         slot->pulse = true;
@@ -49,7 +70,10 @@ static void manage(office *self, weir_slot *slot, int stop_fd)
             due = weir_manager_step(self->manager, now);
             due = WEIR_MIN(due, weir_next_pulse(&self->settings->restart, now));
             follow(self);
+            weir_chronicle_write(&self->chronicle, weir_manager_session(self->manager));
         }
+        if (guest->revents)
+            self->guest.attend(self->guest.context, weir_manager_session(self->manager));
         if (weir_manager_stopped(self->manager))
             return;
         weir_transport_poll(transport, now);
@@ -59,11 +83,11 @@ static void manage(office *self, weir_slot *slot, int stop_fd)
 }
 
 bool weir_host_manage(const weir_settings *settings, weir_roster *roster, int stop_fd,
-                      weir_error *err)
+                      weir_guest guest, weir_error *err)
 {
-    weir_crew crew = {
-        .settings = settings, .roster = roster, .listener = weir_event_sender(settings)};
-    office self = {.settings = settings, .manager = weir_manager_new(&crew)};
+    office self = {.settings = settings, .chronicle.host = settings->host, .guest = guest};
+    self.manager = weir_manager_new(
+        &(weir_crew){.settings = settings, .roster = roster, .listener = {tell, &self}});
     self.broker =
         weir_broker_new(settings, weir_session_registry(weir_manager_session(self.manager)), err);
     if (!self.broker) {
@@ -72,10 +96,12 @@ bool weir_host_manage(const weir_settings *settings, weir_roster *roster, int st
     }
     if (settings->etcd.managed)
         self.steward = weir_steward_new(settings, weir_roster_slot(roster, WEIR_SLOT_ETCD));
+    note_own_restart(&self, weir_roster_slot(roster, WEIR_SLOT_MANAGER));
     manage(&self, weir_roster_slot(roster, WEIR_SLOT_MANAGER), stop_fd);
     weir_steward_destroy(&self.steward);
     weir_broker_destroy(&self.broker);
     weir_bulletin_free(&self.bulletin);
+    weir_chronicle_free(&self.chronicle);
     weir_manager_resign(&self.manager);
     return true;
 }

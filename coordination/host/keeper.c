@@ -135,9 +135,16 @@ static void take_line(keeper *self, size_t pipe, weir_text line)
         weir_herald_hear(self->herald, line);
         return;
     }
+    /* A library or the event command may print what it likes. */
+    weir_buffer json = {0};
+    if (pipe == OWN_LOG && weir_log_is_json()) {
+        weir_log_line_to_json((weir_text){line.bytes, line.size - 1}, NULL, &json);
+        line = (weir_text){json.bytes, json.size};
+    }
     write_log(self, pipe == OWN_LOG ? WEIR_LOGBOOK_OWN : WEIR_LOGBOOK_ETCD, line);
     if (pipe == OWN_LOG)
         dprintf(self->terminal_fd, "%.*s", (int)line.size, line.bytes);
+    weir_buffer_free(&json);
 }
 
 static void drain(keeper *self, size_t pipe)

@@ -53,6 +53,9 @@ bool weir_logbook_read(const char *folder, const char *name, int64_t age, int64_
     char *newest = weir_format("%s/%s", folder, name), *path = aged(newest, age);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     *found = fd >= 0;
+    struct stat status;
+    if (offset < 0 && *found && fstat(fd, &status) == 0)
+        offset = WEIR_MAX(status.st_size + offset, 0);
     ssize_t size =
         *found ? pread(fd, weir_buffer_reserve(out, PIECE_BYTES), PIECE_BYTES, offset) : -1;
     bool ok = size >= 0 || errno == ENOENT || weir_fail_errno(err, "could not read \"%s\"", path);

@@ -17,8 +17,9 @@
 bool weir_logbook_append(const char *path, weir_text lines, int64_t most_bytes, int64_t kept_files,
                          weir_error *err);
 
-/* Appends a bounded piece of one file, from an offset; at its end, nothing. `age` counts rotations.
- * Sets *found to whether the file exists. `name` comes from a peer, and must be one of the above.
+/* Appends a bounded piece of one file, from an offset, which counts back from the end if it is
+ * negative; at its end, nothing. `age` counts rotations. Sets *found to whether the file exists.
+ * `name` comes from a peer, and must be one of the above.
  */
 bool weir_logbook_read(const char *folder, const char *name, int64_t age, int64_t offset,
                        weir_buffer *out, bool *found, weir_error *err);

@@ -129,7 +129,8 @@ static void announce(weir_manager *self)
                                   weir_settings_endpoint(settings, self->scratch, WEIR_PORT_STORE));
     weir_session_announce(
         self->session, WEIR_KEY_HOSTS, settings->host,
-        json_pack("{si si so so ss* ss* ss so}", "keeper_pid", getppid(), "manager_pid", getpid(),
+        json_pack("{si si so so so ss* ss* ss so}", "keeper_pid", getppid(), "manager_pid",
+                  getpid(), "manager", describe_process(slot_of(self, WEIR_SLOT_MANAGER)),
                   "coordinator", describe_process(slot_of(self, WEIR_SLOT_ETCD)), "store_process",
                   describe_process(slot_of(self, WEIR_SLOT_STORE)), "store", store, "store_id",
                   settings->store_id, "peer", settings->peer_url, "workers", workers));
