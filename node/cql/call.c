@@ -8,7 +8,7 @@ typedef void arguments_rule(weir_parser *parser, weir_ast_expr *call);
 
 static void add_expression(weir_parser *parser, weir_ast_expr *call)
 {
-    weir_node_add(parser, call, weir_parse_expression(parser));
+    weir_ast_add_argument(parser, call, weir_parse_expression(parser));
 }
 
 static void add_the_rest(weir_parser *parser, weir_ast_expr *call)
@@ -19,7 +19,7 @@ static void add_the_rest(weir_parser *parser, weir_ast_expr *call)
 
 static weir_ast_expr *one(weir_parser *parser, weir_span span)
 {
-    return weir_node_literal(parser, WEIR_LITERAL_INTEGER, "1", span);
+    return weir_ast_make_literal(parser, WEIR_LITERAL_INTEGER, "1", span);
 }
 
 static void parse_plain(weir_parser *parser, weir_ast_expr *call)
@@ -27,8 +27,9 @@ static void parse_plain(weir_parser *parser, weir_ast_expr *call)
     if (weir_parser_sees(parser, ")"))
         return;
     if (weir_parser_sees(parser, "* )")) {
-        weir_node_add(parser, call,
-                      weir_node_new(parser, WEIR_AST_STAR, "*", weir_parser_take(parser)->span));
+        weir_ast_add_argument(
+            parser, call,
+            weir_ast_make(parser, WEIR_AST_STAR, "*", weir_parser_take(parser)->span));
         return;
     }
     call->distinct = weir_parser_accept(parser, "DISTINCT");
@@ -56,8 +57,8 @@ static void parse_extract(weir_parser *parser, weir_ast_expr *call)
     weir_ast_name field = parser->at->kind == WEIR_TOKEN_STRING
                               ? weir_token_name(weir_parser_take(parser))
                               : weir_parser_word(parser, "a field such as HOUR");
-    weir_node_add(parser, call,
-                  weir_node_literal(parser, WEIR_LITERAL_TEXT, field.text, field.span));
+    weir_ast_add_argument(parser, call,
+                          weir_ast_make_literal(parser, WEIR_LITERAL_TEXT, field.text, field.span));
     weir_parser_expect(parser, "FROM");
     add_expression(parser, call);
 }
@@ -68,7 +69,7 @@ static void parse_substring(weir_parser *parser, weir_ast_expr *call)
     if (weir_parser_accept(parser, "FROM"))
         add_expression(parser, call);
     else if (weir_parser_sees(parser, "FOR"))
-        weir_node_add(parser, call, one(parser, call->span));
+        weir_ast_add_argument(parser, call, one(parser, call->span));
     if (weir_parser_accept(parser, "FOR"))
         add_expression(parser, call);
     add_the_rest(parser, call);
@@ -76,7 +77,7 @@ static void parse_substring(weir_parser *parser, weir_ast_expr *call)
 
 static void parse_position(weir_parser *parser, weir_ast_expr *call)
 {
-    weir_node_add(parser, call, weir_parse_term(parser));
+    weir_ast_add_argument(parser, call, weir_parse_term(parser));
     if (!weir_parser_accept(parser, ","))
         weir_parser_expect(parser, "IN");
     add_expression(parser, call);
@@ -100,7 +101,7 @@ static void parse_trim(weir_parser *parser, weir_ast_expr *call)
     weir_ast_expr *first = weir_parse_expression(parser);
     if (!from && weir_parser_accept(parser, "FROM"))
         add_expression(parser, call);
-    weir_node_add(parser, call, first);
+    weir_ast_add_argument(parser, call, first);
     add_the_rest(parser, call);
 }
 
@@ -130,8 +131,9 @@ static void parse_within_group(weir_parser *parser, weir_ast_expr *call)
     call->args.count = 0;
     add_expression(parser, call);
     if (!weir_parser_accept(parser, "ASC") && weir_parser_accept(parser, "DESC"))
-        fraction = weir_node_call(parser, "-", fraction->span, one(parser, call->span), fraction);
-    weir_node_add(parser, call, fraction);
+        fraction =
+            weir_ast_make_call(parser, "-", fraction->span, one(parser, call->span), fraction);
+    weir_ast_add_argument(parser, call, fraction);
     weir_parser_expect(parser, ")");
 }
 
@@ -142,7 +144,7 @@ static void parse_suffixes(weir_parser *parser, weir_ast_expr *call)
     if (weir_parser_accept(parser, "FILTER (")) {
         weir_parser_expect(parser, "WHERE");
         call->filter = weir_parse_expression(parser);
-        weir_node_raise(parser, call, call->filter->height);
+        weir_ast_raise(parser, call, call->filter->height);
         weir_parser_expect(parser, ")");
     }
     weir_parser_refuse_lacking(parser);
@@ -151,9 +153,9 @@ static void parse_suffixes(weir_parser *parser, weir_ast_expr *call)
         weir_parser_take(parser);
         call->over = weir_parse_over(parser);
         for (size_t i = 0; i < call->over->partition.count; i++)
-            weir_node_raise(parser, call, call->over->partition.items[i]->height);
+            weir_ast_raise(parser, call, call->over->partition.items[i]->height);
         for (size_t i = 0; i < call->over->order.count; i++)
-            weir_node_raise(parser, call, call->over->order.items[i].expr->height);
+            weir_ast_raise(parser, call, call->over->order.items[i].expr->height);
     }
 }
 
@@ -170,7 +172,7 @@ weir_ast_expr *weir_parse_call(weir_parser *parser)
     for (size_t i = 0; i < WEIR_LENGTH(special_calls); i++)
         if (weir_parser_sees(parser, special_calls[i].keyword))
             parse = special_calls[i].parse;
-    weir_ast_expr *call = weir_node_new(parser, WEIR_AST_CALL, name->text, name->span);
+    weir_ast_expr *call = weir_ast_make(parser, WEIR_AST_CALL, name->text, name->span);
     weir_parser_take(parser);
     weir_parser_expect(parser, "(");
     weir_parser_enter(parser);

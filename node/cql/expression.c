@@ -51,7 +51,7 @@ static weir_ast_expr *nested(weir_parser *parser, rule *parse)
 
 static weir_ast_expr *negated_if(weir_parser *parser, bool negated, weir_ast_expr *node)
 {
-    return negated ? weir_node_call(parser, "not", node->span, node, NULL) : node;
+    return negated ? weir_ast_make_call(parser, "not", node->span, node, NULL) : node;
 }
 
 /* Parses what something is compared with. Only here is a parameter's unquoted value taken for text:
@@ -60,8 +60,8 @@ static weir_ast_expr *compared(weir_parser *parser, rule *parse)
 {
     const weir_token *first = parser->at;
     if (first->kind == WEIR_TOKEN_LOOSE)
-        return weir_node_literal(parser, WEIR_LITERAL_TEXT, weir_parser_take(parser)->text,
-                                 first->span);
+        return weir_ast_make_literal(parser, WEIR_LITERAL_TEXT, weir_parser_take(parser)->text,
+                                     first->span);
     weir_ast_expr *node = parse(parser);
     if (first->bare && parser->at == first + 1)
         node->or_text = true;
@@ -78,7 +78,7 @@ weir_ast_expr *weir_parse_unary(weir_parser *parser)
         /* One literal, or the least BIGINT could not be written. */
         if (first[1].kind != WEIR_TOKEN_NUMBER || parser->at != first + 2 || *value->name == '-' ||
             value->kind != WEIR_AST_LITERAL)
-            return weir_node_call(parser, "negate", first->span, value, NULL);
+            return weir_ast_make_call(parser, "negate", first->span, value, NULL);
         value->name = weir_arena_format(parser->arena, "-%s", value->name);
         value->span.size += value->span.offset - first->span.offset;
         value->span.offset = first->span.offset;
@@ -87,7 +87,7 @@ weir_ast_expr *weir_parse_unary(weir_parser *parser)
     weir_ast_expr *node = weir_parse_operand(parser);
     while (weir_parser_sees(parser, "::")) {
         weir_span span = weir_parser_take(parser)->span;
-        node = weir_node_cast(parser, node, weir_parse_type(parser), span);
+        node = weir_ast_make_cast(parser, node, weir_parse_type(parser), span);
     }
     return node;
 }
@@ -102,14 +102,15 @@ static weir_ast_expr *parse_arithmetic(weir_parser *parser, int least_level)
         weir_span span = parser->at->span;
         weir_parser_expect(parser, found->phrase);
         if (found->level == ZONE_LEVEL) {
-            left =
-                weir_node_call(parser, found->name, span, compared(parser, weir_parse_unary), left);
+            left = weir_ast_make_call(parser, found->name, span, compared(parser, weir_parse_unary),
+                                      left);
             continue;
         }
         weir_ast_expr *right = parse_arithmetic(parser, found->level + 1);
-        left = weir_node_call(parser, found->name, span, left, right);
+        left = weir_ast_make_call(parser, found->name, span, left, right);
         if (strstr(found->phrase, "~*"))
-            weir_node_add(parser, left, weir_node_literal(parser, WEIR_LITERAL_TEXT, "i", span));
+            weir_ast_add_argument(parser, left,
+                                  weir_ast_make_literal(parser, WEIR_LITERAL_TEXT, "i", span));
         left = negated_if(parser, *found->phrase == '!', left);
     }
 }
@@ -124,14 +125,14 @@ static weir_ast_expr *parse_in(weir_parser *parser, weir_ast_expr *value, weir_s
     if (weir_parser_sees_subquery(parser)) {
         weir_ast_expr *node = weir_parse_subquery(parser, WEIR_AST_IN);
         node->span = span;
-        weir_node_add(parser, node, value);
+        weir_ast_add_argument(parser, node, value);
         return node;
     }
-    weir_ast_expr *node = weir_node_call(parser, "in", span, value, NULL);
+    weir_ast_expr *node = weir_ast_make_call(parser, "in", span, value, NULL);
     weir_parser_expect(parser, "(");
     weir_parser_enter(parser);
     do
-        weir_node_add(parser, node, compared(parser, weir_parse_expression));
+        weir_ast_add_argument(parser, node, compared(parser, weir_parse_expression));
     while (weir_parser_accept(parser, ","));
     weir_parser_leave(parser);
     weir_parser_expect(parser, ")");
@@ -150,14 +151,14 @@ static weir_ast_expr *parse_predicate(weir_parser *parser)
     if (weir_parser_accept(parser, "IN")) {
         node = parse_in(parser, node, span);
     } else if (weir_parser_accept(parser, "BETWEEN")) {
-        node = weir_node_call(parser, "between", span, node, compared(parser, weir_parse_term));
+        node = weir_ast_make_call(parser, "between", span, node, compared(parser, weir_parse_term));
         weir_parser_expect(parser, "AND");
-        weir_node_add(parser, node, compared(parser, weir_parse_term));
+        weir_ast_add_argument(parser, node, compared(parser, weir_parse_term));
     } else if (weir_parser_accept(parser, "LIKE") || weir_parser_accept(parser, "ILIKE")) {
-        node = weir_node_call(parser, ignores_case ? "ilike" : "like", span, node,
-                              compared(parser, weir_parse_term));
+        node = weir_ast_make_call(parser, ignores_case ? "ilike" : "like", span, node,
+                                  compared(parser, weir_parse_term));
         if (weir_parser_accept(parser, "ESCAPE"))
-            weir_node_add(parser, node, weir_parse_term(parser));
+            weir_ast_add_argument(parser, node, weir_parse_term(parser));
     } else if (negated) {
         bool null = weir_parser_sees(parser, "NULL");
         weir_error *err = weir_parser_expected(parser, "IN, BETWEEN, LIKE or ILIKE after NOT");
@@ -192,7 +193,7 @@ static weir_ast_expr *parse_comparison(weir_parser *parser)
     if (weir_parser_sees(parser, "ANY (") || weir_parser_sees(parser, "SOME (") ||
         weir_parser_sees(parser, "ALL ("))
         return parse_quantified(parser, left, found->name);
-    left = weir_node_call(parser, found->name, span, left, compared(parser, parse_predicate));
+    left = weir_ast_make_call(parser, found->name, span, left, compared(parser, parse_predicate));
     if (next_of(parser, comparisons, WEIR_LENGTH(comparisons)))
         weir_error_hint(weir_parser_fail(parser, parser->at->span,
                                          "\"%s\" cannot follow another comparison",
@@ -208,13 +209,13 @@ static weir_ast_expr *parse_is(weir_parser *parser)
         weir_span span = weir_parser_take(parser)->span;
         bool negated = weir_parser_accept(parser, "NOT");
         if (weir_parser_accept(parser, "NULL") || weir_parser_accept(parser, "UNKNOWN")) {
-            node = weir_node_call(parser, "is null", span, node, NULL);
+            node = weir_ast_make_call(parser, "is null", span, node, NULL);
         } else if (weir_parser_accept(parser, "DISTINCT FROM")) {
-            node = weir_node_call(parser, "is distinct from", span, node,
-                                  compared(parser, parse_comparison));
+            node = weir_ast_make_call(parser, "is distinct from", span, node,
+                                      compared(parser, parse_comparison));
         } else if (weir_parser_sees(parser, "TRUE") || weir_parser_sees(parser, "FALSE")) {
-            node =
-                weir_node_call(parser, "is distinct from", span, node, weir_parse_literal(parser));
+            node = weir_ast_make_call(parser, "is distinct from", span, node,
+                                      weir_parse_literal(parser));
             negated = !negated;
         } else {
             weir_parser_expected(parser, "NULL, TRUE, FALSE or DISTINCT FROM after IS");
@@ -229,7 +230,7 @@ static weir_ast_expr *parse_not(weir_parser *parser)
     weir_span span = parser->at->span;
     if (!weir_parser_accept(parser, "NOT"))
         return parse_is(parser);
-    return weir_node_call(parser, "not", span, nested(parser, parse_not), NULL);
+    return weir_ast_make_call(parser, "not", span, nested(parser, parse_not), NULL);
 }
 
 /* A chain of AND or of OR is one call, however long it is. */
@@ -240,9 +241,9 @@ static weir_ast_expr *parse_chain(weir_parser *parser, const char *keyword, cons
     weir_span span = parser->at->span;
     if (!weir_parser_accept(parser, keyword))
         return first;
-    weir_ast_expr *node = weir_node_call(parser, name, span, first, NULL);
+    weir_ast_expr *node = weir_ast_make_call(parser, name, span, first, NULL);
     do
-        weir_node_add(parser, node, parse(parser));
+        weir_ast_add_argument(parser, node, parse(parser));
     while (weir_parser_accept(parser, keyword));
     return node;
 }

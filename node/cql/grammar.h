@@ -52,16 +52,16 @@ bool weir_parser_sees_subquery(const weir_parser *parser);
 /* ( name, ... ) */
 weir_ast_names weir_parse_names(weir_parser *parser, const char *what);
 
-/* node.c: every expression is made by these, which keep its height and cost within the limits. */
-weir_ast_expr *weir_node_new(weir_parser *parser, weir_ast_expr_kind kind, const char *name,
+/* ast.c: every expression is made by these, which keep its height and cost within the limits. */
+weir_ast_expr *weir_ast_make(weir_parser *parser, weir_ast_expr_kind kind, const char *name,
                              weir_span span);
 /* Notes that something of that height lies under the node. */
-void weir_node_raise(weir_parser *parser, weir_ast_expr *node, unsigned height);
-void weir_node_add(weir_parser *parser, weir_ast_expr *node, weir_ast_expr *argument);
+void weir_ast_raise(weir_parser *parser, weir_ast_expr *node, unsigned height);
+void weir_ast_add_argument(weir_parser *parser, weir_ast_expr *node, weir_ast_expr *argument);
 /* `second` may be NULL. */
-weir_ast_expr *weir_node_call(weir_parser *parser, const char *name, weir_span span,
-                              weir_ast_expr *first, weir_ast_expr *second);
-weir_ast_expr *weir_node_literal(weir_parser *parser, weir_literal_kind kind, const char *text,
-                                 weir_span span);
-weir_ast_expr *weir_node_cast(weir_parser *parser, weir_ast_expr *value, weir_type type,
-                              weir_span span);
+weir_ast_expr *weir_ast_make_call(weir_parser *parser, const char *name, weir_span span,
+                                  weir_ast_expr *first, weir_ast_expr *second);
+weir_ast_expr *weir_ast_make_literal(weir_parser *parser, weir_literal_kind kind, const char *text,
+                                     weir_span span);
+weir_ast_expr *weir_ast_make_cast(weir_parser *parser, weir_ast_expr *value, weir_type type,
+                                  weir_span span);

@@ -240,20 +240,26 @@ bool weir_input_declare(weir_arena *arena, const weir_ast_statement *statement, 
            declare_options(arena, statement, out, err);
 }
 
+static const char *const op_names[] = {
+    [WEIR_OP_INSERT] = "insert",           [WEIR_OP_UPDATE] = "update",
+    [WEIR_OP_DELETE] = "delete",           [WEIR_OP_UPSERT] = "upsert",
+    [WEIR_OP_EXTERMINATE] = "exterminate", [WEIR_OP_TRUNCATE] = "truncate",
+    [WEIR_OP_REPLACE] = "replace",
+};
+
 bool weir_table_op_parse(weir_text name, weir_table_op *out)
 {
-    static const char *const names[] = {
-        [WEIR_OP_INSERT] = "insert",           [WEIR_OP_UPDATE] = "update",
-        [WEIR_OP_DELETE] = "delete",           [WEIR_OP_UPSERT] = "upsert",
-        [WEIR_OP_EXTERMINATE] = "exterminate", [WEIR_OP_TRUNCATE] = "truncate",
-        [WEIR_OP_REPLACE] = "replace",
-    };
     *out = WEIR_OP_INSERT;
-    for (size_t op = 0; name.size && op < WEIR_LENGTH(names); op++) {
-        if (weir_text_is(name, names[op])) {
+    for (size_t op = 0; name.size && op < WEIR_LENGTH(op_names); op++) {
+        if (weir_text_is(name, op_names[op])) {
             *out = (weir_table_op)op;
             return true;
         }
     }
     return name.size == 0;
+}
+
+const char *weir_table_op_name(weir_table_op op)
+{
+    return (size_t)op < WEIR_LENGTH(op_names) ? op_names[op] : "?";
 }

@@ -54,15 +54,10 @@ static const char *const symbols[] = {
     "!~*", "~*", "!~", "<>", "!=", "<=", ">=", "==", "||", "::", "$*", "(", ")", "[",
     "]",   ",",  ";",  ".",  "+",  "-",  "*",  "/",  "%",  "^",  "=",  "<", ">", "~"};
 
-static bool starts_with(const char *text, const char *start)
-{
-    return !strncmp(text, start, strlen(start));
-}
-
 static const char *lookalike_hint(const char *text)
 {
     for (size_t i = 0; i < WEIR_LENGTH(lookalikes); i++)
-        if (starts_with(text, lookalikes[i].text))
+        if (weir_starts_with(text, lookalikes[i].text))
             return lookalikes[i].hint;
     return NULL;
 }
@@ -171,7 +166,7 @@ static size_t scan_value(weir_arena *arena, const char *text, weir_token *token)
 static size_t scan_symbol(const char *text, weir_token *token)
 {
     for (size_t i = 0; i < WEIR_LENGTH(symbols); i++) {
-        if (starts_with(text, symbols[i])) {
+        if (weir_starts_with(text, symbols[i])) {
             *token = (weir_token){.kind = WEIR_TOKEN_SYMBOL, .text = symbols[i]};
             return strlen(symbols[i]);
         }
@@ -184,10 +179,10 @@ static reference scan_reference(weir_arena *arena, const char *text)
 {
     size_t name_size = weir_lexer_word_size(text + 2);
     const char *rest = text + 2 + name_size, *end = rest;
-    if (starts_with(rest, ":-")) {
+    if (weir_starts_with(rest, ":-")) {
         /* A default holds no reference, so no byte is searched for more than one closing brace. */
         bool quoted = false;
-        for (end += 2; *end && (quoted || *end != '}') && !starts_with(end, "${"); end++)
+        for (end += 2; *end && (quoted || *end != '}') && !weir_starts_with(end, "${"); end++)
             quoted ^= *end == '\'';
     }
     if (!name_size || *end != '}')
@@ -223,10 +218,10 @@ static bool fill_quoted(lexer *self, weir_token *token)
     WEIR_LIST(char) out = {0};
     for (const char *at = token->text; *at;) {
         reference found =
-            starts_with(at, "${") ? scan_reference(self->scratch, at) : (reference){0};
+            weir_starts_with(at, "${") ? scan_reference(self->scratch, at) : (reference){0};
         if (!found.size) {
             WEIR_PUSH(self->scratch, out, *at);
-            at += starts_with(at, "$${") ? 2 : 1;
+            at += weir_starts_with(at, "$${") ? 2 : 1;
             continue;
         }
         const char *value = look_up(self, found, token->span);
@@ -379,10 +374,10 @@ static const char *read_comment(const lexer *self, const char *text)
 {
     size_t depth = 0;
     for (const char *at = text; *at; at++) {
-        if (starts_with(at, "/*")) {
+        if (weir_starts_with(at, "/*")) {
             depth++;
             at++;
-        } else if (starts_with(at, "*/")) {
+        } else if (weir_starts_with(at, "*/")) {
             if (--depth == 0)
                 return at + 2;
             at++;
@@ -398,11 +393,11 @@ static const char *read_token(lexer *self, const char *text)
 {
     if (strspn(text, SPACES))
         return text + strspn(text, SPACES);
-    if (starts_with(text, "--") || starts_with(text, "//"))
+    if (weir_starts_with(text, "--") || weir_starts_with(text, "//"))
         return text + strcspn(text, "\r\n");
-    if (starts_with(text, "/*"))
+    if (weir_starts_with(text, "/*"))
         return read_comment(self, text);
-    if (starts_with(text, "${"))
+    if (weir_starts_with(text, "${"))
         return read_reference(self, text);
 
     weir_token token = {0};
@@ -443,12 +438,12 @@ const weir_source_text *weir_lexer_prepare(weir_arena *arena, const weir_source_
         return NULL;
     }
     const char *text = weir_arena_text(arena, source->size ? source->text : "", source->size);
-    size_t mark = starts_with(text, "\ufeff") ? 3 : 0;
+    size_t mark = weir_starts_with(text, "\ufeff") ? 3 : 0;
     weir_source_text *copy = WEIR_NEW(arena, weir_source_text, 1);
     *copy = (weir_source_text){source->name, text + mark, source->size - mark};
     if (strlen(text) == source->size)
         return copy;
-    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
+    if (weir_starts_with(text, "\xff\xfe") || weir_starts_with(text, "\xfe\xff"))
         weir_fail(err, "%s: the file is in UTF-16", source->name);
     else
         weir_fail_at(err, (weir_span){copy, (uint32_t)strlen(copy->text), 1},

@@ -10,8 +10,8 @@ static weir_ast_expr *number(weir_parser *parser, const weir_token *token)
     if (token->suffix == 'L' && !whole)
         weir_parser_fail(parser, token->span, "%.40sL is not a whole number, which L stands for",
                          token->text);
-    return weir_node_literal(parser, token->suffix == 'D' ? WEIR_LITERAL_DECIMAL : kind,
-                             token->text, token->span);
+    return weir_ast_make_literal(parser, token->suffix == 'D' ? WEIR_LITERAL_DECIMAL : kind,
+                                 token->text, token->span);
 }
 
 weir_ast_expr *weir_parse_literal(weir_parser *parser)
@@ -33,12 +33,12 @@ weir_ast_expr *weir_parse_literal(weir_parser *parser)
     } else {
         return NULL;
     }
-    return weir_node_literal(parser, kind, text, weir_parser_take(parser)->span);
+    return weir_ast_make_literal(parser, kind, text, weir_parser_take(parser)->span);
 }
 
 weir_ast_expr *weir_parse_subquery(weir_parser *parser, weir_ast_expr_kind kind)
 {
-    weir_ast_expr *node = weir_node_new(parser, kind, "subquery", parser->at->span);
+    weir_ast_expr *node = weir_ast_make(parser, kind, "subquery", parser->at->span);
     unsigned outer_tallest = parser->tallest;
     parser->tallest = 0;
     weir_parser_expect(parser, "(");
@@ -46,7 +46,7 @@ weir_ast_expr *weir_parse_subquery(weir_parser *parser, weir_ast_expr_kind kind)
     node->select = weir_parse_select(parser);
     weir_parser_leave(parser);
     weir_parser_expect(parser, ")");
-    weir_node_raise(parser, node, parser->tallest);
+    weir_ast_raise(parser, node, parser->tallest);
     parser->tallest = WEIR_MAX(parser->tallest, outer_tallest);
     return node;
 }
@@ -55,7 +55,7 @@ weir_ast_expr *weir_parse_subquery(weir_parser *parser, weir_ast_expr_kind kind)
 static weir_ast_expr *parse_case(weir_parser *parser)
 {
     weir_ast_expr *node =
-        weir_node_new(parser, WEIR_AST_CALL, "case", weir_parser_take(parser)->span);
+        weir_ast_make(parser, WEIR_AST_CALL, "case", weir_parser_take(parser)->span);
     weir_parser_enter(parser);
     weir_cost before = parser->cost;
     weir_ast_expr *subject =
@@ -65,17 +65,18 @@ static weir_ast_expr *parse_case(weir_parser *parser)
     do {
         weir_ast_expr *condition = weir_parse_expression(parser);
         if (subject)
-            condition = weir_node_call(parser, "=", condition->span, subject, condition);
+            condition = weir_ast_make_call(parser, "=", condition->span, subject, condition);
         if (node->args.count)
             weir_parser_spend(parser, subject_cost, node->span);
-        weir_node_add(parser, node, condition);
+        weir_ast_add_argument(parser, node, condition);
         weir_parser_expect(parser, "THEN");
-        weir_node_add(parser, node, weir_parse_expression(parser));
+        weir_ast_add_argument(parser, node, weir_parse_expression(parser));
     } while (weir_parser_accept(parser, "WHEN"));
-    weir_node_add(parser, node,
-                  weir_parser_accept(parser, "ELSE")
-                      ? weir_parse_expression(parser)
-                      : weir_node_literal(parser, WEIR_LITERAL_NULL, "null", node->span));
+    weir_ast_add_argument(
+        parser, node,
+        weir_parser_accept(parser, "ELSE")
+            ? weir_parse_expression(parser)
+            : weir_ast_make_literal(parser, WEIR_LITERAL_NULL, "null", node->span));
     weir_parser_leave(parser);
     weir_parser_expect(parser, "END");
     return node;
@@ -118,7 +119,7 @@ static weir_ast_expr *parse_bracketed(weir_parser *parser)
         weir_span span = parser->at->span;
         weir_type type = weir_parse_type(parser);
         weir_parser_expect(parser, ")");
-        node = weir_node_cast(parser, weir_parse_unary(parser), type, span);
+        node = weir_ast_make_cast(parser, weir_parse_unary(parser), type, span);
     } else {
         node = weir_parse_expression(parser);
         if (weir_parser_sees(parser, ","))
@@ -148,7 +149,7 @@ static bool sees_typed_literal(const weir_parser *parser)
 static weir_ast_expr *parse_column(weir_parser *parser)
 {
     weir_ast_name name = weir_parser_name(parser, "an expression");
-    weir_ast_expr *node = weir_node_new(parser, WEIR_AST_COLUMN, name.text, name.span);
+    weir_ast_expr *node = weir_ast_make(parser, WEIR_AST_COLUMN, name.text, name.span);
     if (weir_parser_accept(parser, ".")) {
         node->qualifier = name.text;
         name = weir_parser_word(parser, "a column's name");
@@ -177,13 +178,13 @@ weir_ast_expr *weir_parse_operand(weir_parser *parser)
     }
     if (sees_interval(parser)) {
         weir_ast_name words = weir_parse_duration_text(parser);
-        return weir_node_literal(parser, WEIR_LITERAL_INTERVAL, words.text, words.span);
+        return weir_ast_make_literal(parser, WEIR_LITERAL_INTERVAL, words.text, words.span);
     }
     if (sees_typed_literal(parser)) {
         weir_type type = weir_parse_type(parser);
         weir_ast_name text = weir_parser_text(parser, "the text of a literal");
-        literal = weir_node_literal(parser, WEIR_LITERAL_TEXT, text.text, text.span);
-        weir_ast_expr *node = weir_node_cast(parser, literal, type, text.span);
+        literal = weir_ast_make_literal(parser, WEIR_LITERAL_TEXT, text.text, text.span);
+        weir_ast_expr *node = weir_ast_make_cast(parser, literal, type, text.span);
         node->typed_literal = true;
         return node;
     }

@@ -1,9 +1,9 @@
 #include "node/cql/parameters.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/text.h"
 #include "node/cql/lexer.h"
 #include "node/cql/parser.h"
 
@@ -45,11 +45,8 @@ static parameter *find(weir_parameters *self, const char *name)
 
 static const char *trimmed(weir_arena *arena, const char *from, const char *to)
 {
-    while (from < to && isspace((unsigned char)*from))
-        from++;
-    while (to > from && isspace((unsigned char)to[-1]))
-        to--;
-    return weir_arena_text(arena, from, (size_t)(to - from));
+    weir_text text = weir_text_trim((weir_text){from, (size_t)(to - from)});
+    return weir_arena_text(arena, text.bytes, text.size);
 }
 
 static bool assign(weir_parameters *self, const char *assignment, bool must_be_used,

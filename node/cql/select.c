@@ -71,7 +71,7 @@ static weir_ast_item parse_item(weir_parser *parser)
         weir_parser_take(parser);
     }
     if (weir_parser_accept(parser, "*")) {
-        item.expr = weir_node_new(parser, WEIR_AST_STAR, "*", span);
+        item.expr = weir_ast_make(parser, WEIR_AST_STAR, "*", span);
         item.expr->qualifier = qualifier;
         return item;
     }
@@ -308,7 +308,7 @@ static weir_ast_expr *parse_constant(weir_parser *parser)
         (token->kind == WEIR_TOKEN_NUMBER && token[1].kind == WEIR_TOKEN_WORD) ||
         weir_parser_sees(parser, "INTERVAL")) {
         weir_ast_name words = weir_parse_duration_text(parser);
-        return weir_node_literal(parser, WEIR_LITERAL_TEXT, words.text, words.span);
+        return weir_ast_make_literal(parser, WEIR_LITERAL_TEXT, words.text, words.span);
     }
     weir_ast_expr *constant = weir_parser_sees(parser, "-") && token[1].kind == WEIR_TOKEN_NUMBER
                                   ? weir_parse_unary(parser)
@@ -318,7 +318,7 @@ static weir_ast_expr *parse_constant(weir_parser *parser)
     if (constant)
         weir_parser_fail(parser, token->span, "a stream function takes only literals in [...]");
     weir_ast_name text = weir_parser_text(parser, "a constant");
-    return weir_node_literal(parser, WEIR_LITERAL_TEXT, text.text, text.span);
+    return weir_ast_make_literal(parser, WEIR_LITERAL_TEXT, text.text, text.span);
 }
 
 static weir_ast_select *parse_function(weir_parser *parser)

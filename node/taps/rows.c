@@ -14,6 +14,8 @@ enum { BATCH_BYTES = 256 << 10, LONGEST_SHOWN = 1024 };
 
 #define NULL_CELL UINT32_MAX
 
+_Static_assert((int)WEIR_ROW_REPLACE == WEIR_OP_REPLACE, "weir.h numbers the operations alike");
+
 typedef struct {
     uint32_t start, size;
 } cell;
@@ -178,11 +180,9 @@ static const char *add_values(weir_rows *self, const weir_datum *values)
 
 bool weir_rows_add(weir_rows *self, uint64_t number, weir_row_op op, const weir_datum *values)
 {
-    static const char *const op_names[] = {"insert",      "update",   "delete", "upsert",
-                                           "exterminate", "truncate", "replace"};
     size_t start = self->text.size, cell_bytes = self->cells.size;
     const char *reason = add_values(self, values);
-    weir_text name = weir_text_of((size_t)op < WEIR_LENGTH(op_names) ? op_names[op] : "?");
+    weir_text name = weir_text_of(weir_table_op_name((weir_table_op)op));
     if (self->input.is_table)
         add_cell(self, &name);
     else if (op != WEIR_ROW_INSERT)
