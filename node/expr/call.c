@@ -62,7 +62,7 @@ const weir_function *weir_function_find(const weir_expr_context *context, const 
     }
 }
 
-static void refuse_name(const weir_binding *call)
+static void refuse_name(const weir_call_site *call)
 {
     for (size_t i = 0; i < WEIR_LENGTH(refusals); i++) {
         if (lists(refusals[i].names, call->name)) {
@@ -147,7 +147,7 @@ static int cost(weir_expr_context *context, const weir_expr *arg, char letter)
     return from == WEIR_TYPE_DECIMAL && to == WEIR_TYPE_DOUBLE ? ROUNDED : IMPOSSIBLE;
 }
 
-static const weir_form *cheapest_form(const weir_binding *call)
+static const weir_form *cheapest_form(const weir_call_site *call)
 {
     const weir_form *best = NULL;
     int least = IMPOSSIBLE;
@@ -163,7 +163,7 @@ static const weir_form *cheapest_form(const weir_binding *call)
     return best;
 }
 
-static const char *listed_types(const weir_binding *call)
+static const char *listed_types(const weir_call_site *call)
 {
     enum { MOST_LISTED = 8 };
     const char *list =
@@ -175,7 +175,7 @@ static const char *listed_types(const weir_binding *call)
     return call->count > MOST_LISTED ? weir_arena_format(call->arena, "%s and more", list) : list;
 }
 
-static bool refuse_arguments(const weir_binding *call)
+static bool refuse_arguments(const weir_call_site *call)
 {
     for (size_t i = 0; i < call->count; i++)
         if (call->args[i]->months)
@@ -189,7 +189,7 @@ static bool refuse_arguments(const weir_binding *call)
     return weir_error_hint(call->err, "%s: %s", call->function->usage, call->function->help);
 }
 
-static const weir_expr *passed(const weir_binding *call, const weir_expr *arg, char letter)
+static const weir_expr *passed(const weir_call_site *call, const weir_expr *arg, char letter)
 {
     weir_type type = type_of(letter);
     if (type.kind == WEIR_TYPE_NULL || type.kind == arg->type.kind ||
@@ -200,7 +200,7 @@ static const weir_expr *passed(const weir_binding *call, const weir_expr *arg, c
     return weir_expr_coerce(call->context, arg, type, call->err);
 }
 
-static bool bind(weir_binding *call)
+static bool bind(weir_call_site *call)
 {
     const weir_form *form = call->form = cheapest_form(call);
     if (!form)
@@ -224,7 +224,7 @@ const weir_expr *weir_expr_call(weir_expr_context *context, const char *name,
                                 const weir_expr *const *args, size_t count, weir_span span,
                                 weir_error *err)
 {
-    weir_binding call = {
+    weir_call_site call = {
         .context = context,
         .arena = context->arena,
         .name = name,
@@ -244,11 +244,11 @@ const weir_expr *weir_expr_call(weir_expr_context *context, const char *name,
         weir_error_place(err, span);
         return NULL;
     }
-    return call.result ? call.result : weir_binding_finish(&call);
+    return call.result ? call.result : weir_call_site_finish(&call);
 }
 
-bool weir_binding_become(weir_binding *call, const char *name, const weir_expr *const *args,
-                         size_t count)
+bool weir_call_site_become(weir_call_site *call, const char *name, const weir_expr *const *args,
+                           size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (!args[i])
@@ -257,7 +257,7 @@ bool weir_binding_become(weir_binding *call, const char *name, const weir_expr *
     return call->result != NULL;
 }
 
-const char *weir_binding_word(const weir_binding *call, size_t arg, const char *what)
+const char *weir_call_site_word(const weir_call_site *call, size_t arg, const char *what)
 {
     const weir_expr *word = call->args[arg];
     if (weir_expr_is_constant(word))

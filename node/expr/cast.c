@@ -2,10 +2,10 @@
 #include <math.h>
 
 #include "core/value.h"
-#include "node/expr/calendar.h"
+#include "node/expr/built_in/calendar.h"
+#include "node/expr/built_in/text.h"
 #include "node/expr/decimal.h"
 #include "node/expr/function.h"
-#include "node/expr/text.h"
 
 WEIR_INLINE weir_type target(weir_row row)
 {
@@ -178,13 +178,13 @@ static const weir_expr *apply(weir_expr_context *context, const weir_form *form,
 {
     const weir_expr **args = WEIR_TAKE(context->arena, const weir_expr *, 1);
     args[0] = value;
-    return weir_binding_finish(&(weir_binding){.context = context,
-                                               .args = args,
-                                               .count = 1,
-                                               .span = span,
-                                               .function = &cast,
-                                               .form = form,
-                                               .type = type});
+    return weir_call_site_finish(&(weir_call_site){.context = context,
+                                                   .args = args,
+                                                   .count = 1,
+                                                   .span = span,
+                                                   .function = &cast,
+                                                   .form = form,
+                                                   .type = type});
 }
 
 static void refuse(weir_type from, weir_type to, weir_span span, weir_error *err)

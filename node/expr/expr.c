@@ -181,9 +181,9 @@ static const weir_expr *fold(weir_expr_context *context, const weir_expr *call)
         args[i] = weir_operand_of_constant(call->args.items[i]);
     weir_workspace space = {.scratch = arena, .text = arena, .lasting = arena};
     void *memo = NULL;
-    weir_frame frame = {
+    weir_kernel_frame frame = {
         .call = call, .args = args, .count = 1, .arena = arena, .space = &space, .memo = &memo};
-    weir_frame_run(&frame);
+    weir_kernel_run(&frame);
     context->folded_bytes += is_text ? frame.out.texts[0].size : 0;
     if (frame.faults.count == 0)
         call = constant_at(context, call->type, weir_column_get(&frame.out, 0), call->span);
@@ -192,11 +192,11 @@ static const weir_expr *fold(weir_expr_context *context, const weir_expr *call)
     return call;
 }
 
-const weir_expr *weir_binding_finish(const weir_binding *call)
+const weir_expr *weir_call_site_finish(const weir_call_site *call)
 {
-    weir_binding bound = *call;
-    bool foldable = bound.form->flow == WEIR_FLOW_KERNEL;
-    const weir_expr *simpler = foldable ? NULL : weir_flow_simplify(&bound);
+    weir_call_site bound = *call;
+    bool foldable = bound.form->control == WEIR_CONTROL_KERNEL;
+    const weir_expr *simpler = foldable ? NULL : weir_control_simplify(&bound);
     if (simpler)
         return simpler;
     for (size_t i = 0; i < bound.count; i++) {
@@ -220,7 +220,7 @@ const weir_expr *weir_binding_finish(const weir_binding *call)
 const weir_expr *weir_expr_with_args(weir_expr_context *context, const weir_expr *call,
                                      const weir_expr *const *args)
 {
-    weir_binding binding = {
+    weir_call_site binding = {
         .context = context,
         .args = WEIR_TAKE(context->arena, const weir_expr *, call->args.count),
         .count = call->args.count,
@@ -232,7 +232,7 @@ const weir_expr *weir_expr_with_args(weir_expr_context *context, const weir_expr
     };
     for (size_t i = 0; i < binding.count; i++)
         binding.args[i] = args[i];
-    return weir_binding_finish(&binding);
+    return weir_call_site_finish(&binding);
 }
 
 bool weir_expr_is_call(const weir_expr *self, const char *name)

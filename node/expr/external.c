@@ -30,7 +30,7 @@ static external *external_new(weir_arena *arena, const char *name, weir_kernel *
     return self;
 }
 
-static const weir_column *spread_args(const weir_frame *frame)
+static const weir_column *spread_args(const weir_kernel_frame *frame)
 {
     weir_arena *scratch = frame->space->scratch;
     weir_column *args = WEIR_TAKE(scratch, weir_column, frame->call->args.count);
@@ -40,7 +40,7 @@ static const weir_column *spread_args(const weir_frame *frame)
 }
 
 /* A native kernel does not say where its faults are: this is the first NULL with no other cause. */
-static size_t first_fault(const weir_frame *frame)
+static size_t first_fault(const weir_kernel_frame *frame)
 {
     for (size_t row = 0; row < frame->count; row++) {
         bool unexplained = frame->out.nulls[row];
@@ -52,15 +52,15 @@ static size_t first_fault(const weir_frame *frame)
     return 0;
 }
 
-static void run_native(weir_frame *frame)
+static void run_native(weir_kernel_frame *frame)
 {
     const weir_native *native = external_of(frame->call->function)->native;
     memset(frame->out.values, 0, frame->count * weir_storage_width(frame->out.storage));
-    const uint8_t *nulls = weir_frame_nulls(frame);
+    const uint8_t *nulls = weir_kernel_nulls(frame);
     size_t faults = native->kernel(frame->call, spread_args(frame), frame->count, &frame->out,
                                    frame->space->text);
     if (faults)
-        weir_frame_tally(frame, first_fault(frame), native->fault, faults);
+        weir_kernel_tally(frame, first_fault(frame), native->fault, faults);
     if (!memchr(nulls, 1, frame->count))
         frame->out.nulls = NULL;
 }
@@ -95,13 +95,13 @@ const weir_expr *weir_expr_native(weir_expr_context *context, const weir_native 
 
 static void report_fault(void *frame, size_t row, const char *what)
 {
-    weir_frame_fault(frame, row, what);
+    weir_kernel_fault(frame, row, what);
 }
 
-static void run_plugin(weir_frame *frame)
+static void run_plugin(weir_kernel_frame *frame)
 {
-    weir_frame_nulls(frame);
-    weir_frame_inherit_nulls(frame);
+    weir_kernel_nulls(frame);
+    weir_kernel_inherit_nulls(frame);
     weir_scalar_plugin_run(external_of(frame->call->function)->plugin,
                            &(weir_scalar_job){
                                .args = spread_args(frame),
@@ -124,7 +124,7 @@ static bool can_pass(weir_expr_context *context, const weir_expr *arg, weir_type
             (weir_type_is_integer(common) && weir_type_is_integer(declared)));
 }
 
-static bool prepare_plugin(weir_binding *call)
+static bool prepare_plugin(weir_call_site *call)
 {
     const external *self = external_of(call->function);
     if (call->count != self->arg_count) {

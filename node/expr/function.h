@@ -23,16 +23,16 @@ typedef struct {
     weir_type type;
     const void *data;
     const weir_expr *result;
-} weir_binding;
+} weir_call_site;
 
 /* How a program runs a call. All but the first choose the rows that each argument is run on. */
 typedef enum {
-    WEIR_FLOW_KERNEL,
-    WEIR_FLOW_AND,
-    WEIR_FLOW_OR,
-    WEIR_FLOW_CASE,
-    WEIR_FLOW_COALESCE,
-} weir_flow;
+    WEIR_CONTROL_KERNEL,
+    WEIR_CONTROL_AND,
+    WEIR_CONTROL_OR,
+    WEIR_CONTROL_CASE,
+    WEIR_CONTROL_COALESCE,
+} weir_control;
 
 /* One way to call a function. A call takes the first form that needs the fewest casts.
  *
@@ -49,11 +49,12 @@ typedef enum {
  * has the type of the first argument, and `prepare` sets one of `?`. */
 struct weir_form {
     const char *types;
-    weir_kernel *kernel; /* with none, and no flow, the result is the first argument's value */
-    bool (*prepare)(weir_binding *call);
+    /* With none, and no other control, the result is the first argument's value. */
+    weir_kernel *kernel;
+    bool (*prepare)(weir_call_site *call);
     /* Otherwise a NULL argument gives NULL, and neither `prepare` nor `kernel` is shown it. */
     bool sees_nulls;
-    weir_flow flow;
+    weir_control control;
     weir_selector *selector;
     /* For a kernel or `prepare` that serves several functions. */
     int option;
@@ -116,16 +117,16 @@ const weir_expr *weir_expr_keep(weir_expr_context *context, weir_expr expr);
 const weir_expr *weir_expr_null(weir_expr_context *context, weir_type type);
 const weir_expr *weir_expr_integer(weir_expr_context *context, weir_type type, int64_t value);
 /* The call as it stands, folded if it can be. It keeps `args`. */
-const weir_expr *weir_binding_finish(const weir_binding *call);
+const weir_expr *weir_call_site_finish(const weir_call_site *call);
 /* Makes a call of "and", "or", CASE or COALESCE simpler where some arguments are constants. */
-const weir_expr *weir_flow_simplify(weir_binding *call);
+const weir_expr *weir_control_simplify(weir_call_site *call);
 
 /* Makes the call stand for a call of another function. It fails if an argument is missing, which
  * has then set the error. */
-bool weir_binding_become(weir_binding *call, const char *name, const weir_expr *const *args,
-                         size_t count);
+bool weir_call_site_become(weir_call_site *call, const char *name, const weir_expr *const *args,
+                           size_t count);
 /* An argument that has to be a text constant, with a NUL at its end. `what` is for the error. */
-const char *weir_binding_word(const weir_binding *call, size_t arg, const char *what);
+const char *weir_call_site_word(const weir_call_site *call, size_t arg, const char *what);
 
 /* ---- Casts, in cast.c, and literals, in literal.c ---- */
 

@@ -4,35 +4,35 @@
 
 #include "node/expr/function.h"
 
-uint8_t *weir_frame_nulls(weir_frame *self)
+uint8_t *weir_kernel_nulls(weir_kernel_frame *self)
 {
     if (!self->out.nulls)
         self->out.nulls = WEIR_NEW(self->arena, uint8_t, self->count);
     return self->out.nulls;
 }
 
-void weir_frame_inherit_nulls(weir_frame *self)
+void weir_kernel_inherit_nulls(weir_kernel_frame *self)
 {
     for (size_t a = 0; a < self->call->args.count; a++) {
         weir_operand arg = self->args[a];
         if (!arg.column.nulls)
             continue;
-        uint8_t *nulls = weir_frame_nulls(self);
+        uint8_t *nulls = weir_kernel_nulls(self);
         for (size_t i = 0, count = self->count; i < count; i++)
             nulls[i] |= arg.column.nulls[i & arg.mask];
     }
 }
 
-void weir_frame_run(weir_frame *self)
+void weir_kernel_run(weir_kernel_frame *self)
 {
     const weir_form *form = self->call->form;
     self->out = weir_column_new(self->arena, weir_type_storage(self->call->type), self->count);
     if (!form->sees_nulls)
-        weir_frame_inherit_nulls(self);
+        weir_kernel_inherit_nulls(self);
     form->kernel(self);
 }
 
-void weir_frame_tally(weir_frame *self, size_t first_row, weir_fault what, size_t count)
+void weir_kernel_tally(weir_kernel_frame *self, size_t first_row, weir_fault what, size_t count)
 {
     for (size_t i = 0; i < self->faults.count; i++) {
         if (strcmp(self->faults.items[i].what, what) == 0) {
@@ -43,20 +43,20 @@ void weir_frame_tally(weir_frame *self, size_t first_row, weir_fault what, size_
     WEIR_PUSH(self->space->scratch, self->faults, (weir_fault_tally){what, first_row, count});
 }
 
-void weir_frame_fault(weir_frame *self, size_t row, weir_fault what)
+void weir_kernel_fault(weir_kernel_frame *self, size_t row, weir_fault what)
 {
-    weir_frame_nulls(self)[row] = 1;
+    weir_kernel_nulls(self)[row] = 1;
     memset(weir_column_slice(self->out, row).values, 0, weir_storage_width(self->out.storage));
     self->space->buffer.size = 0;
     if (what[0])
-        weir_frame_tally(self, row, what, 1);
+        weir_kernel_tally(self, row, what, 1);
 }
 
-weir_fault weir_frame_take_buffer(weir_frame *self, weir_text *out)
+weir_fault weir_kernel_take_buffer(weir_kernel_frame *self, weir_text *out)
 {
     weir_buffer *buffer = &self->space->buffer;
     if (buffer->size > WEIR_LONGEST_TEXT)
-        return WEIR_TOO_LONG;
+        return WEIR_TEXT_TOO_LONG;
     *out =
         (weir_text){weir_arena_text(self->space->text, buffer->bytes, buffer->size), buffer->size};
     buffer->size = 0;

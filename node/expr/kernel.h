@@ -16,7 +16,7 @@ typedef const char *weir_fault;
 #define WEIR_DIVISION_BY_ZERO "division by zero"
 #define WEIR_FAILED_CAST "failed cast"
 #define WEIR_BAD_ARGUMENT "argument out of range"
-#define WEIR_TOO_LONG "text too long"
+#define WEIR_TEXT_TOO_LONG "text too long"
 /* For a NULL that is a proper answer, and is not counted. */
 #define WEIR_NO_VALUE ""
 
@@ -48,23 +48,23 @@ typedef struct {
     weir_workspace *space;
     void **memo; /* the call's own, from batch to batch */
     WEIR_LIST(weir_fault_tally) faults;
-} weir_frame;
+} weir_kernel_frame;
 
-typedef void weir_kernel(weir_frame *frame);
+typedef void weir_kernel(weir_kernel_frame *frame);
 /* Copies to `kept` those of `rows`, one for each row of the frame, where the result is true. */
-typedef size_t weir_selector(const weir_frame *frame, const uint32_t *rows, uint32_t *kept);
+typedef size_t weir_selector(const weir_kernel_frame *frame, const uint32_t *rows, uint32_t *kept);
 
 /* Sets `out.nulls` from the arguments. */
-void weir_frame_inherit_nulls(weir_frame *self);
+void weir_kernel_inherit_nulls(weir_kernel_frame *self);
 /* Makes `out`, and runs the call's kernel. */
-void weir_frame_run(weir_frame *self);
+void weir_kernel_run(weir_kernel_frame *self);
 /* `out.nulls`, made if there is none yet. */
-uint8_t *weir_frame_nulls(weir_frame *self);
+uint8_t *weir_kernel_nulls(weir_kernel_frame *self);
 /* Makes a result NULL, and counts it. */
-void weir_frame_fault(weir_frame *self, size_t row, weir_fault what) __attribute__((cold));
-void weir_frame_tally(weir_frame *self, size_t first_row, weir_fault what, size_t count);
+void weir_kernel_fault(weir_kernel_frame *self, size_t row, weir_fault what) __attribute__((cold));
+void weir_kernel_tally(weir_kernel_frame *self, size_t first_row, weir_fault what, size_t count);
 /* Makes a result of what is in the buffer, and empties that. */
-weir_fault weir_frame_take_buffer(weir_frame *self, weir_text *out);
+weir_fault weir_kernel_take_buffer(weir_kernel_frame *self, weir_text *out);
 
 weir_operand weir_operand_of_constant(const weir_expr *constant);
 /* With a value for each of `count` rows. */
@@ -77,14 +77,14 @@ static inline bool weir_operand_is_null(const weir_operand *self, size_t row)
 
 /* A place in a kernel's loop. The first two arguments are copied, so they stay in registers. */
 typedef struct {
-    weir_frame *frame;
+    weir_kernel_frame *frame;
     weir_operand first, second;
     size_t at;
 } weir_row;
 
-WEIR_INLINE weir_row weir_row_start(const weir_frame *frame)
+WEIR_INLINE weir_row weir_row_start(const weir_kernel_frame *frame)
 {
-    return (weir_row){(weir_frame *)frame, frame->args[0], frame->args[1], 0};
+    return (weir_row){(weir_kernel_frame *)frame, frame->args[0], frame->args[1], 0};
 }
 
 WEIR_INLINE weir_operand weir_row_operand(weir_row row, size_t arg)
@@ -136,7 +136,7 @@ WEIR_INLINE weir_text weir_arg_text_or(weir_row row, size_t arg, const char *oth
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type. */
 #define WEIR_KERNEL(name, type)                                                         \
     WEIR_INLINE weir_fault name##_row(weir_row row, type *out);                         \
-    static void name(weir_frame *frame)                                                 \
+    static void name(weir_kernel_frame *frame)                                          \
     {                                                                                   \
         type *values = frame->out.values;                                               \
         const uint8_t *nulls = frame->out.nulls;                                        \
@@ -146,7 +146,7 @@ WEIR_INLINE weir_text weir_arg_text_or(weir_row row, size_t arg, const char *oth
             weir_fault fault = nulls && nulls[row.at] ? NULL : name##_row(row, &value); \
             values[row.at] = value;                                                     \
             if (WEIR_UNLIKELY(fault))                                                   \
-                weir_frame_fault(frame, row.at, fault);                                 \
+                weir_kernel_fault(frame, row.at, fault);                                \
         }                                                                               \
     }                                                                                   \
     WEIR_INLINE weir_fault name##_row(weir_row row, type *out)

@@ -58,7 +58,7 @@ static size_t find_column(weir_vars layout, weir_var var)
 
 static bool changes_nothing(const weir_expr *expr)
 {
-    return expr->kind == WEIR_EXPR_CALL && expr->form->flow == WEIR_FLOW_KERNEL &&
+    return expr->kind == WEIR_EXPR_CALL && expr->form->control == WEIR_CONTROL_KERNEL &&
            !expr->form->kernel;
 }
 
@@ -247,12 +247,12 @@ static mosaic mosaic_new(const weir_program *self, const node *at, size_t count)
     return (mosaic){weir_column_new(arena, weir_type_storage(at->expr->type), count), count, arena};
 }
 
-static weir_frame frame_for(weir_program *self, node *at, selection wanted)
+static weir_kernel_frame frame_for(weir_program *self, node *at, selection wanted)
 {
     for (size_t i = 0; i < at->expr->args.count; i++)
         if (!weir_expr_is_constant(at->args[i]->expr))
             at->operands[i] = evaluate(self, at->args[i], wanted);
-    return (weir_frame){
+    return (weir_kernel_frame){
         .call = at->expr,
         .args = at->operands,
         .count = wanted.count,
@@ -264,8 +264,8 @@ static weir_frame frame_for(weir_program *self, node *at, selection wanted)
 
 static weir_column run_kernel(weir_program *self, node *at, selection wanted)
 {
-    weir_frame frame = frame_for(self, at, wanted);
-    weir_frame_run(&frame);
+    weir_kernel_frame frame = frame_for(self, at, wanted);
+    weir_kernel_run(&frame);
     for (size_t i = 0; self->faults.report && i < frame.faults.count; i++) {
         weir_fault_tally tally = frame.faults.items[i];
         self->faults.report(self->faults.context, at->expr->span, tally.what,
@@ -359,16 +359,16 @@ static weir_column run_coalesce(weir_program *self, node *at, selection wanted)
 
 static weir_operand run_call(weir_program *self, node *at, selection wanted)
 {
-    weir_flow flow = at->expr->form->flow;
-    switch (flow) {
-    case WEIR_FLOW_KERNEL:
+    weir_control control = at->expr->form->control;
+    switch (control) {
+    case WEIR_CONTROL_KERNEL:
         return (weir_operand){run_kernel(self, at, wanted), SIZE_MAX};
-    case WEIR_FLOW_AND:
-    case WEIR_FLOW_OR:
-        return (weir_operand){run_chain(self, at, wanted, flow == WEIR_FLOW_OR), SIZE_MAX};
-    case WEIR_FLOW_CASE:
+    case WEIR_CONTROL_AND:
+    case WEIR_CONTROL_OR:
+        return (weir_operand){run_chain(self, at, wanted, control == WEIR_CONTROL_OR), SIZE_MAX};
+    case WEIR_CONTROL_CASE:
         return (weir_operand){run_case(self, at, wanted), SIZE_MAX};
-    case WEIR_FLOW_COALESCE:
+    case WEIR_CONTROL_COALESCE:
         return (weir_operand){run_coalesce(self, at, wanted), SIZE_MAX};
     }
     WEIR_UNREACHABLE();
@@ -431,7 +431,7 @@ static selection narrow(weir_program *self, node *at, selection wanted, uint32_t
         return wanted;
     const weir_form *form = at->expr->form;
     bool direct = at->expr->kind == WEIR_EXPR_CALL && at->uses == 1;
-    if (direct && form->flow == WEIR_FLOW_AND) {
+    if (direct && form->control == WEIR_CONTROL_AND) {
         weir_arena *outer = begin_turns(self, at);
         for (size_t a = 0; a < at->expr->args.count; a++) {
             next_turn(self, outer);
@@ -441,8 +441,8 @@ static selection narrow(weir_program *self, node *at, selection wanted, uint32_t
         return wanted;
     }
     if (direct && form->selector) {
-        weir_frame frame = frame_for(self, at, wanted);
-        weir_frame_inherit_nulls(&frame);
+        weir_kernel_frame frame = frame_for(self, at, wanted);
+        weir_kernel_inherit_nulls(&frame);
         return (selection){kept, form->selector(&frame, wanted.rows, kept)};
     }
     weir_operand condition = evaluate(self, at, wanted);

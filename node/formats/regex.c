@@ -1,14 +1,9 @@
 /* Lines that a pattern's named groups cut into fields. A web server's log is one such pattern. */
 #include "node/formats/regex.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
+#include "node/expr/pcre.h"
 #include "node/formats/cells/columns.h"
 #include "node/formats/framed.h"
-
-/* These bound the work and the memory that one line can take. */
-enum { MATCH_LIMIT = 1000000, HEAP_LIMIT_KIB = 8192, FIRST_STACK = 32768, LARGEST_STACK = 1 << 20 };
 
 #define QUOTED "(?:[^\"\\\\]++|\\\\.)*+"
 /* A request that is not HTTP, as scanners send, has no method, path or protocol. */
@@ -53,8 +48,7 @@ typedef WEIR_LIST(size_t) groups;
 typedef struct {
     pcre2_code *code;
     pcre2_match_data *match;
-    pcre2_match_context *limits;
-    pcre2_jit_stack *stack;
+    weir_pcre_limits limits;
     size_t field_count;
     groups *fields; /* for each, its groups: alternatives may give several one name */
     bool is_log;
@@ -176,8 +170,7 @@ static void close_matcher(void *state)
 {
     matcher *self = state;
     pcre2_match_data_free(self->match);
-    pcre2_match_context_free(self->limits);
-    pcre2_jit_stack_free(self->stack);
+    weir_pcre_limits_free(&self->limits);
     pcre2_code_free(self->code);
     weir_buffer_free(&self->text);
 }
@@ -194,12 +187,8 @@ static void *open_matcher(weir_arena *arena, const weir_decoder_setup *setup, co
     }
     pcre2_jit_compile(self->code, PCRE2_JIT_COMPLETE); /* If that fails, it is interpreted. */
     self->match = pcre2_match_data_create_from_pattern(self->code, NULL);
-    self->limits = pcre2_match_context_create(NULL);
-    self->stack = pcre2_jit_stack_create(FIRST_STACK, LARGEST_STACK, NULL);
-    WEIR_ASSERT(self->match && self->limits);
-    pcre2_jit_stack_assign(self->limits, NULL, self->stack);
-    pcre2_set_match_limit(self->limits, MATCH_LIMIT);
-    pcre2_set_heap_limit(self->limits, HEAP_LIMIT_KIB);
+    WEIR_ASSERT(self->match);
+    self->limits = weir_pcre_limits_new();
     return self;
 }
 
@@ -258,8 +247,8 @@ static bool parse_line(void *state, weir_text line, weir_sheet *sheet, weir_erro
     matcher *self = state;
     if (!weir_text_trim(line).size)
         return true;
-    int count =
-        pcre2_match(self->code, (PCRE2_SPTR)line.bytes, line.size, 0, 0, self->match, self->limits);
+    int count = pcre2_match(self->code, (PCRE2_SPTR)line.bytes, line.size, 0, 0, self->match,
+                            self->limits.context);
     if (count <= (int)self->needed_group)
         return explain_mismatch(self, line, count, err);
     const size_t *bounds = pcre2_get_ovector_pointer(self->match);

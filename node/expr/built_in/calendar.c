@@ -1,5 +1,5 @@
 /* Functions of dates and times. Without a zone, the calendar is that of UTC. */
-#include "node/expr/calendar.h"
+#include "node/expr/built_in/calendar.h"
 
 #include <math.h>
 
@@ -195,9 +195,9 @@ WEIR_KERNEL(fractional_field, double)
 }
 
 /* Reads the first argument, which names a field up to `last`, in the singular or the plural. */
-static bool read_field(weir_binding *call, field last, int *out)
+static bool read_field(weir_call_site *call, field last, int *out)
 {
-    const char *what = last == EPOCH ? "field" : "unit", *name = weir_binding_word(call, 0, what);
+    const char *what = last == EPOCH ? "field" : "unit", *name = weir_call_site_word(call, 0, what);
     if (!name)
         return false;
     weir_guess guess = {.typed = name};
@@ -225,7 +225,7 @@ static bool has_field(weir_type_kind kind, field which)
 }
 
 /* The field is the first of two arguments, or else the form's option. */
-static bool prepare_field(weir_binding *call)
+static bool prepare_field(weir_call_site *call)
 {
     static const weir_form fractional = WEIR_FORM("*>f", fractional_field);
     weir_time_call *known = weir_time_call_prepare(call, call->count);
@@ -272,7 +272,7 @@ static weir_int128 start_of(field unit, int64_t period)
 WEIR_KERNEL(truncate_time, int64_t)
 {
     const weir_zone *zone;
-    weir_fault fault = weir_frame_zone(row.frame, row.at, 2, &zone);
+    weir_fault fault = weir_kernel_zone(row.frame, row.at, 2, &zone);
     if (fault)
         return fault;
     field unit = field_of(row);
@@ -291,7 +291,7 @@ WEIR_KERNEL(count_boundaries, int64_t)
     return __builtin_sub_overflow(to, from, out) ? WEIR_OVERFLOW : NULL;
 }
 
-static bool prepare_unit(weir_binding *call)
+static bool prepare_unit(weir_call_site *call)
 {
     weir_time_call *known = weir_time_call_prepare(call, 1);
     return known && read_field(call, MILLENNIUM, &known->field);
@@ -321,7 +321,7 @@ WEIR_KERNEL(last_day, int64_t)
 WEIR_KERNEL(at_time_zone, int64_t)
 {
     const weir_zone *zone;
-    weir_fault fault = weir_frame_zone(row.frame, row.at, 0, &zone);
+    weir_fault fault = weir_kernel_zone(row.frame, row.at, 0, &zone);
     return fault ? fault
                  : weir_give_timestamp(weir_zone_to_local(zone, weir_arg_ints(row, 1)), out);
 }
@@ -329,16 +329,16 @@ WEIR_KERNEL(at_time_zone, int64_t)
 WEIR_KERNEL(convert_zone, int64_t)
 {
     const weir_zone *from, *to;
-    weir_fault fault = weir_frame_zone(row.frame, row.at, 1, &from);
+    weir_fault fault = weir_kernel_zone(row.frame, row.at, 1, &from);
     if (!fault)
-        fault = weir_frame_zone(row.frame, row.at, 2, &to);
+        fault = weir_kernel_zone(row.frame, row.at, 2, &to);
     if (fault)
         return fault;
     return weir_give_timestamp(
         weir_zone_to_local(to, weir_zone_from_local(from, weir_arg_ints(row, 0))), out);
 }
 
-static bool prepare_zones(weir_binding *call)
+static bool prepare_zones(weir_call_site *call)
 {
     return weir_time_call_prepare(call, 0) != NULL;
 }
@@ -385,7 +385,7 @@ WEIR_KERNEL(make_timestamp, int64_t)
     return weir_give_timestamp((weir_int128)days * WEIR_DAY + clock_ns, out);
 }
 
-static bool prepare_date(weir_binding *call)
+static bool prepare_date(weir_call_site *call)
 {
     call->result = weir_expr_cast(call->context, call->args[0], call->type, call->span, call->err);
     return call->result != NULL;

@@ -48,23 +48,23 @@ WEIR_INLINE bool before_texts(weir_text a, weir_text b)
     X(is_greater, true, before, 1, 0, member)  \
     X(is_at_least, false, before, 0, 1, member)
 
-#define DEFINE_RELATION(name, holds, test, a, b, member)                                      \
-    WEIR_PURE_KERNEL(name##_##member, int64_t,                                                \
-                     test##_##member(weir_arg_##member(row, a), weir_arg_##member(row, b)) == \
-                         (holds))                                                             \
-    static size_t select_##name##_##member(const weir_frame *frame, const uint32_t *rows,     \
-                                           uint32_t *kept)                                    \
-    {                                                                                         \
-        const uint8_t *nulls = frame->out.nulls;                                              \
-        size_t count = frame->count, passed = 0;                                              \
-        for (weir_row row = weir_row_start(frame); row.at < count; row.at++) {                \
-            int64_t result = 0;                                                               \
-            if (!nulls || !nulls[row.at])                                                     \
-                name##_##member##_row(row, &result);                                          \
-            kept[passed] = rows[row.at];                                                      \
-            passed += (size_t)result;                                                         \
-        }                                                                                     \
-        return passed;                                                                        \
+#define DEFINE_RELATION(name, holds, test, a, b, member)                                         \
+    WEIR_PURE_KERNEL(name##_##member, int64_t,                                                   \
+                     test##_##member(weir_arg_##member(row, a), weir_arg_##member(row, b)) ==    \
+                         (holds))                                                                \
+    static size_t select_##name##_##member(const weir_kernel_frame *frame, const uint32_t *rows, \
+                                           uint32_t *kept)                                       \
+    {                                                                                            \
+        const uint8_t *nulls = frame->out.nulls;                                                 \
+        size_t count = frame->count, passed = 0;                                                 \
+        for (weir_row row = weir_row_start(frame); row.at < count; row.at++) {                   \
+            int64_t result = 0;                                                                  \
+            if (!nulls || !nulls[row.at])                                                        \
+                name##_##member##_row(row, &result);                                             \
+            kept[passed] = rows[row.at];                                                         \
+            passed += (size_t)result;                                                            \
+        }                                                                                        \
+        return passed;                                                                           \
     }
 
 /* The constants of an IN, in order. */
@@ -125,7 +125,7 @@ static const weir_form in_forms[] = WEIR_BY_STORAGE(PLAIN_FORM, in);
 static const weir_form extreme_forms[] = WEIR_BY_STORAGE(FORM_WITH_NULLS, extreme);
 
 /* Beside an integer, 9007199254740993.0 is that integer, and not the nearest DOUBLE. */
-static const weir_expr *as_integer(const weir_binding *call, const weir_expr *literal)
+static const weir_expr *as_integer(const weir_call_site *call, const weir_expr *literal)
 {
     weir_type type;
     if (!weir_expr_is_literal(literal, WEIR_TYPE_DOUBLE) || !weir_expr_decimal_type(literal, &type))
@@ -138,7 +138,7 @@ static const weir_expr *as_integer(const weir_binding *call, const weir_expr *li
 }
 
 /* Gives both sides one storage and scale. */
-static bool align(const weir_binding *call, const weir_expr *sides[static 2])
+static bool align(const weir_call_site *call, const weir_expr *sides[static 2])
 {
     for (int i = 0; i < 2; i++)
         if (weir_type_is_integer(sides[!i]->type))
@@ -157,7 +157,7 @@ static bool align(const weir_binding *call, const weir_expr *sides[static 2])
     return true;
 }
 
-static bool prepare_relation(weir_binding *call)
+static bool prepare_relation(weir_call_site *call)
 {
     if (!align(call, call->args))
         return false;
@@ -165,17 +165,17 @@ static bool prepare_relation(weir_binding *call)
     return true;
 }
 
-static const weir_expr *related(const weir_binding *call, const char *name, size_t other)
+static const weir_expr *related(const weir_call_site *call, const char *name, size_t other)
 {
     const weir_expr *sides[] = {call->args[0], call->args[other]};
     return weir_expr_call(call->context, name, sides, 2, call->span, call->err);
 }
 
-static bool prepare_between(weir_binding *call)
+static bool prepare_between(weir_call_site *call)
 {
     const weir_expr *bounds[] = {related(call, ">=", 1), NULL};
     bounds[1] = bounds[0] ? related(call, "<=", 2) : NULL;
-    return weir_binding_become(call, "and", bounds, 2);
+    return weir_call_site_become(call, "and", bounds, 2);
 }
 
 static int compare_constants(const void *a, const void *b)
@@ -187,7 +187,7 @@ static int compare_constants(const void *a, const void *b)
 
 /* `list` is the value and then constants. They stay as arguments, since
  * two calls are alike if their arguments are. */
-static void search_set(weir_binding *call, const weir_expr **list)
+static void search_set(weir_call_site *call, const weir_expr **list)
 {
     weir_storage storage = weir_type_storage(list[0]->type);
     value_set *set = WEIR_NEW(call->arena, value_set, 1);
@@ -201,7 +201,7 @@ static void search_set(weir_binding *call, const weir_expr **list)
     call->data = set;
 }
 
-static bool prepare_in(weir_binding *call)
+static bool prepare_in(weir_call_site *call)
 {
     const weir_expr **list = WEIR_NEW(call->arena, const weir_expr *, call->count);
     bool searchable = call->count > 2;
@@ -223,17 +223,17 @@ static bool prepare_in(weir_binding *call)
         if (!list[i])
             return false;
     }
-    return weir_binding_become(call, "or", list + 1, call->count - 1);
+    return weir_call_site_become(call, "or", list + 1, call->count - 1);
 }
 
-static bool prepare_nullif(weir_binding *call)
+static bool prepare_nullif(weir_call_site *call)
 {
     const weir_expr *cases[] = {related(call, "=", 1), weir_expr_null(call->context, call->type),
                                 call->args[0]};
-    return weir_binding_become(call, "case", cases, WEIR_LENGTH(cases));
+    return weir_call_site_become(call, "case", cases, WEIR_LENGTH(cases));
 }
 
-static bool prepare_extreme(weir_binding *call)
+static bool prepare_extreme(weir_call_site *call)
 {
     call->form = &extreme_forms[weir_type_storage(call->type)];
     return true;

@@ -10,7 +10,7 @@ static bool is_boolean(const weir_expr *self, bool value)
 }
 
 /* `decisive` is the value that settles it: false for AND, true for OR. */
-static const weir_expr *simplify_chain(weir_binding *call, bool decisive)
+static const weir_expr *simplify_chain(weir_call_site *call, bool decisive)
 {
     size_t kept = 0;
     bool all_null = true;
@@ -29,7 +29,7 @@ static const weir_expr *simplify_chain(weir_binding *call, bool decisive)
     return kept == 1 || all_null ? call->args[0] : NULL;
 }
 
-static const weir_expr *simplify_case(weir_binding *call)
+static const weir_expr *simplify_case(weir_call_site *call)
 {
     size_t kept = 0, at = 0;
     for (; at + 1 < call->count && !is_boolean(call->args[at], true); at += 2) {
@@ -43,7 +43,7 @@ static const weir_expr *simplify_case(weir_binding *call)
     return kept == 1 ? call->args[0] : NULL;
 }
 
-static const weir_expr *simplify_coalesce(weir_binding *call)
+static const weir_expr *simplify_coalesce(weir_call_site *call)
 {
     size_t kept = 0;
     for (size_t i = 0; i < call->count; i++) {
@@ -58,23 +58,23 @@ static const weir_expr *simplify_coalesce(weir_binding *call)
     return kept <= 1 ? call->args[0] : NULL;
 }
 
-const weir_expr *weir_flow_simplify(weir_binding *call)
+const weir_expr *weir_control_simplify(weir_call_site *call)
 {
-    switch (call->form->flow) {
-    case WEIR_FLOW_AND:
-    case WEIR_FLOW_OR:
-        return simplify_chain(call, call->form->flow == WEIR_FLOW_OR);
-    case WEIR_FLOW_CASE:
+    switch (call->form->control) {
+    case WEIR_CONTROL_AND:
+    case WEIR_CONTROL_OR:
+        return simplify_chain(call, call->form->control == WEIR_CONTROL_OR);
+    case WEIR_CONTROL_CASE:
         return simplify_case(call);
-    case WEIR_FLOW_COALESCE:
+    case WEIR_CONTROL_COALESCE:
         return simplify_coalesce(call);
-    case WEIR_FLOW_KERNEL:
+    case WEIR_CONTROL_KERNEL:
         break;
     }
     WEIR_UNREACHABLE();
 }
 
-static bool check_condition(weir_binding *call, size_t arg)
+static bool check_condition(weir_call_site *call, size_t arg)
 {
     const weir_expr *condition = call->args[arg];
     weir_type type = condition->type;
@@ -88,7 +88,7 @@ static bool check_condition(weir_binding *call, size_t arg)
     return call->args[arg] != NULL;
 }
 
-static bool prepare_conditions(weir_binding *call)
+static bool prepare_conditions(weir_call_site *call)
 {
     for (size_t i = 0; i < call->count; i++)
         if (!check_condition(call, i))
@@ -96,12 +96,12 @@ static bool prepare_conditions(weir_binding *call)
     return true;
 }
 
-static size_t place_of_result(const weir_binding *call, size_t result)
+static size_t place_of_result(const weir_call_site *call, size_t result)
 {
     return WEIR_MIN(2 * result + 1, call->count - 1);
 }
 
-static bool prepare_case(weir_binding *call)
+static bool prepare_case(weir_call_site *call)
 {
     if (call->count % 2 == 0)
         return weir_fail(call->err,
@@ -122,28 +122,28 @@ static bool prepare_case(weir_binding *call)
     return true;
 }
 
-static bool prepare_if(weir_binding *call)
+static bool prepare_if(weir_call_site *call)
 {
-    return weir_binding_become(call, "case", call->args, call->count);
+    return weir_call_site_become(call, "case", call->args, call->count);
 }
 
 static const weir_function functions[] = {
-    WEIR_FUNCTION(
-        "and", "a AND b", "false if either is, and otherwise NULL if either is",
-        WEIR_FORM("*+>b", NULL, prepare_conditions, .sees_nulls = true, .flow = WEIR_FLOW_AND)),
-    WEIR_FUNCTION(
-        "or", "a OR b", "true if either is, and otherwise NULL if either is",
-        WEIR_FORM("*+>b", NULL, prepare_conditions, .sees_nulls = true, .flow = WEIR_FLOW_OR)),
+    WEIR_FUNCTION("and", "a AND b", "false if either is, and otherwise NULL if either is",
+                  WEIR_FORM("*+>b", NULL, prepare_conditions, .sees_nulls = true,
+                            .control = WEIR_CONTROL_AND)),
+    WEIR_FUNCTION("or", "a OR b", "true if either is, and otherwise NULL if either is",
+                  WEIR_FORM("*+>b", NULL, prepare_conditions, .sees_nulls = true,
+                            .control = WEIR_CONTROL_OR)),
     WEIR_FUNCTION("not", "NOT a", "true for false, and false for true",
                   WEIR_FORM("*>b", invert, prepare_conditions)),
     WEIR_FUNCTION(
         "case", "CASE [x] WHEN a THEN b ... [ELSE c] END",
         "the result after the first condition that is true, or the first value that equals x",
-        WEIR_FORM("*+>*", NULL, prepare_case, .sees_nulls = true, .flow = WEIR_FLOW_CASE)),
+        WEIR_FORM("*+>*", NULL, prepare_case, .sees_nulls = true, .control = WEIR_CONTROL_CASE)),
     WEIR_FUNCTION("if,iif", "IF(condition, a, b)", "a if the condition is true, and otherwise b",
                   WEIR_FORM("***>*", NULL, prepare_if, .sees_nulls = true)),
     WEIR_FUNCTION("coalesce,ifnull,nvl", "COALESCE(a, b, ...)", "the first that is not NULL",
-                  WEIR_FORM("=+>=", .sees_nulls = true, .flow = WEIR_FLOW_COALESCE)),
+                  WEIR_FORM("=+>=", .sees_nulls = true, .control = WEIR_CONTROL_COALESCE)),
 };
 
 const weir_family weir_logic_family = {"Logic and choices", functions, WEIR_LENGTH(functions)};

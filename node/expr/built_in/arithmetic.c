@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "node/expr/calendar.h"
+#include "node/expr/built_in/calendar.h"
 #include "node/expr/decimal.h"
 #include "node/expr/function.h"
 
@@ -114,12 +114,12 @@ WEIR_KERNEL(remainder_decimals, weir_int128)
     return NULL;
 }
 
-static int greater_scale(const weir_binding *call)
+static int greater_scale(const weir_call_site *call)
 {
     return WEIR_MAX(call->args[0]->type.scale, call->args[1]->type.scale);
 }
 
-static bool type_sum(weir_binding *call)
+static bool type_sum(weir_call_site *call)
 {
     weir_type a = call->args[0]->type, b = call->args[1]->type;
     int whole = WEIR_MAX(a.precision - a.scale, b.precision - b.scale) + 1;
@@ -127,7 +127,7 @@ static bool type_sum(weir_binding *call)
     return true;
 }
 
-static bool type_product(weir_binding *call)
+static bool type_product(weir_call_site *call)
 {
     weir_type a = call->args[0]->type, b = call->args[1]->type;
     int precision = a.precision + b.precision, scale = a.scale + b.scale;
@@ -137,7 +137,7 @@ static bool type_product(weir_binding *call)
     return true;
 }
 
-static bool type_quotient(weir_binding *call)
+static bool type_quotient(weir_call_site *call)
 {
     call->type = weir_decimal_type(WEIR_DECIMAL_DIGITS,
                                    WEIR_MAX(greater_scale(call), WEIR_DECIMAL_DEFAULT_SCALE));
@@ -193,7 +193,7 @@ WEIR_KERNEL(divide_intervals, double)
     return divide((double)weir_arg_ints(row, 0), (double)weir_arg_ints(row, 1), out);
 }
 
-static bool swap(weir_binding *call)
+static bool swap(weir_call_site *call)
 {
     const weir_expr *first = call->args[0];
     call->args[0] = call->args[1];
@@ -202,7 +202,7 @@ static bool swap(weir_binding *call)
 }
 
 /* A negated literal is still a literal, and keeps its months or its digits. */
-static bool negate_literal(weir_binding *call)
+static bool negate_literal(weir_call_site *call)
 {
     weir_expr negated = *call->args[0];
     if (negated.months) {

@@ -1,7 +1,7 @@
 /* The time zones that calls name. A constant is loaded when the query is checked, and a name from a
  * column when it is first seen. */
 #include "core/text.h"
-#include "node/expr/calendar.h"
+#include "node/expr/built_in/calendar.h"
 
 /* More than tzdata has. Any further names are loaded each time, so that input cannot fill memory.
  */
@@ -14,7 +14,7 @@ typedef struct {
 } named_zone;
 typedef WEIR_LIST(named_zone) named_zones;
 
-weir_time_call *weir_time_call_prepare(weir_binding *call, size_t first_zone)
+weir_time_call *weir_time_call_prepare(weir_call_site *call, size_t first_zone)
 {
     weir_time_call *known = WEIR_NEW(call->arena, weir_time_call, 1);
     call->data = known;
@@ -31,7 +31,7 @@ weir_time_call *weir_time_call_prepare(weir_binding *call, size_t first_zone)
     return known;
 }
 
-static const weir_zone *look_up(weir_frame *frame, weir_text name)
+static const weir_zone *look_up(weir_kernel_frame *frame, weir_text name)
 {
     if (name.size > LONGEST_NAME || memchr(name.bytes, '\0', name.size))
         return NULL;
@@ -39,8 +39,7 @@ static const weir_zone *look_up(weir_frame *frame, weir_text name)
         *frame->memo = WEIR_NEW(frame->space->lasting, named_zones, 1);
     named_zones *seen = *frame->memo;
     for (size_t i = 0; i < seen->count; i++)
-        if (seen->items[i].name.size == name.size &&
-            memcmp(seen->items[i].name.bytes, name.bytes, name.size) == 0)
+        if (weir_text_equal(seen->items[i].name, name))
             return seen->items[i].zone;
 
     bool remembered = seen->count < MOST_REMEMBERED;
@@ -53,7 +52,8 @@ static const weir_zone *look_up(weir_frame *frame, weir_text name)
     return zone;
 }
 
-weir_fault weir_frame_zone(weir_frame *frame, size_t row, size_t arg, const weir_zone **zone)
+weir_fault weir_kernel_zone(weir_kernel_frame *frame, size_t row, size_t arg,
+                            const weir_zone **zone)
 {
     *zone = ((const weir_time_call *)frame->call->data)->zones[arg];
     if (*zone || arg >= frame->call->args.count)

@@ -1,6 +1,6 @@
 /* LIKE and ILIKE. A pattern is cut into pieces at each %, and each piece takes the first place that
  * it can after the one before. That is never wrong, so there is no backtracking. */
-#include "node/expr/text.h"
+#include "node/expr/built_in/text.h"
 
 /* A pattern without its escapes has these for its wildcards. Neither byte is ever in UTF-8. */
 enum { ANY_RUN = 0xfe, ANY_ONE = 0xff };
@@ -112,12 +112,12 @@ WEIR_KERNEL(like, int64_t)
     return NULL;
 }
 
-static bool prepare(weir_binding *call)
+static bool prepare(weir_call_site *call)
 {
     prepared *known = WEIR_NEW(call->arena, prepared, 1);
     call->data = known;
     if (call->form->option) {
-        known->letters = weir_binding_letters(call);
+        known->letters = weir_call_site_letters(call);
         if (!known->letters)
             return false;
     }

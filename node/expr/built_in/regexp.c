@@ -1,12 +1,9 @@
 /* Regular expressions, by PCRE2. A constant pattern is compiled once, when the query is checked. */
-#define PCRE2_CODE_UNIT_WIDTH 8
 #include <inttypes.h>
-#include <pcre2.h>
 
-#include "node/expr/text.h"
+#include "node/expr/built_in/text.h"
+#include "node/expr/pcre.h"
 
-/* These bound the work and the memory that one search can take. */
-enum { MATCH_LIMIT = 1000000, HEAP_LIMIT_KIB = 8192, FIRST_STACK = 32768, LARGEST_STACK = 1 << 20 };
 #define BAD_PATTERN "invalid regular expression"
 #define GAVE_UP "regular expression too costly"
 
@@ -19,8 +16,7 @@ typedef struct {
 /* What a kernel searches with. It lasts for one run, and lies in the frame's memo. */
 typedef struct {
     const prepared *known;
-    pcre2_jit_stack *stack;
-    pcre2_match_context *limits;
+    weir_pcre_limits limits;
     pcre2_match_data *match;
     weir_text pattern; /* that `own` was made from, if patterns come from the rows */
     pcre2_code *own;
@@ -50,32 +46,23 @@ static int64_t group_count(const pcre2_code *code)
     return count;
 }
 
-static void with_matcher(weir_frame *frame, weir_kernel *kernel)
+static void with_matcher(weir_kernel_frame *frame, weir_kernel *kernel)
 {
-    matcher self = {
-        .known = frame->call->data,
-        .stack = pcre2_jit_stack_create(FIRST_STACK, LARGEST_STACK, NULL),
-        .limits = pcre2_match_context_create(NULL),
-    };
-    WEIR_ASSERT(self.limits);
-    pcre2_set_match_limit(self.limits, MATCH_LIMIT);
-    pcre2_set_heap_limit(self.limits, HEAP_LIMIT_KIB);
-    pcre2_jit_stack_assign(self.limits, NULL, self.stack);
+    matcher self = {.known = frame->call->data, .limits = weir_pcre_limits_new()};
     *frame->memo = &self;
     kernel(frame);
     *frame->memo = NULL;
     pcre2_code_free(self.own);
     pcre2_match_data_free(self.match);
-    pcre2_match_context_free(self.limits);
-    pcre2_jit_stack_free(self.stack);
+    weir_pcre_limits_free(&self.limits);
 }
 
-#define REGEXP_KERNEL(name, type)               \
-    static void name##_rows(weir_frame *frame); \
-    static void name(weir_frame *frame)         \
-    {                                           \
-        with_matcher(frame, name##_rows);       \
-    }                                           \
+#define REGEXP_KERNEL(name, type)                      \
+    static void name##_rows(weir_kernel_frame *frame); \
+    static void name(weir_kernel_frame *frame)         \
+    {                                                  \
+        with_matcher(frame, name##_rows);              \
+    }                                                  \
     WEIR_KERNEL(name##_rows, type)
 
 WEIR_INLINE matcher *matcher_of(weir_row row)
@@ -122,7 +109,7 @@ static bool find_next(matcher *self, weir_fault *fault)
     if (*fault || self->from > self->text.size)
         return false;
     int result = pcre2_match(code_of(self), (PCRE2_SPTR)self->text.bytes, self->text.size,
-                             self->from, PCRE2_NO_UTF_CHECK, self->match, self->limits);
+                             self->from, PCRE2_NO_UTF_CHECK, self->match, self->limits.context);
     if (result < 0) {
         *fault = result == PCRE2_ERROR_NOMATCH ? NULL : GAVE_UP;
         return false;
@@ -218,12 +205,12 @@ REGEXP_KERNEL(replace, weir_text)
         copied = span[1];
     }
     weir_buffer_append(buffer, text.bytes + copied, text.size - copied);
-    return fault ? fault : weir_frame_take_buffer(row.frame, out);
+    return fault ? fault : weir_kernel_take_buffer(row.frame, out);
 }
 
-static bool read_flags(const weir_binding *call, size_t arg, prepared *out)
+static bool read_flags(const weir_call_site *call, size_t arg, prepared *out)
 {
-    const char *flags = weir_binding_word(call, arg, "flags");
+    const char *flags = weir_call_site_word(call, arg, "flags");
     for (const char *at = flags; at && *at; at++) {
         if (*at == 'i') {
             out->options |= PCRE2_CASELESS;
@@ -252,7 +239,7 @@ static void free_code(void *code)
     pcre2_code_free(code);
 }
 
-static bool compile_constant(const weir_binding *call, prepared *known)
+static bool compile_constant(const weir_call_site *call, prepared *known)
 {
     const weir_expr *pattern = call->args[1];
     int cause;
@@ -270,7 +257,7 @@ static bool compile_constant(const weir_binding *call, prepared *known)
 }
 
 /* The form's option is the argument that holds the flags, if any does. */
-static bool prepare(weir_binding *call)
+static bool prepare(weir_call_site *call)
 {
     prepared *known = WEIR_NEW(call->arena, prepared, 1);
     call->data = known;
@@ -282,7 +269,7 @@ static bool prepare(weir_binding *call)
     return !weir_expr_is_constant(call->args[1]) || compile_constant(call, known);
 }
 
-static bool prepare_extract(weir_binding *call)
+static bool prepare_extract(weir_call_site *call)
 {
     if (!prepare(call))
         return false;
@@ -295,7 +282,7 @@ static bool prepare_extract(weir_binding *call)
                         group->value.integer);
 }
 
-bool weir_regexp_prepare_substring(weir_binding *call)
+bool weir_regexp_prepare_substring(weir_call_site *call)
 {
     static const weir_form form = WEIR_FORM("ss>s", first_group);
     call->form = &form;

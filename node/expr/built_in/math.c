@@ -66,7 +66,7 @@ WEIR_KERNEL(round_int, int64_t)
 }
 
 /* The result has the places that were asked for, if that is known yet. */
-static bool type_rounded(weir_binding *call)
+static bool type_rounded(weir_call_site *call)
 {
     weir_type type = call->args[0]->type;
     int64_t places = type.scale;
@@ -170,7 +170,7 @@ WEIR_KERNEL(power, double)
 WEIR_PURE_KERNEL(angle, double,
                  atan2(weir_arg_doubles(row, 0) + 0.0, weir_arg_doubles(row, 1) + 0.0))
 
-static bool give_pi(weir_binding *call)
+static bool give_pi(weir_call_site *call)
 {
     call->result = weir_expr_constant(call->context, call->type, (weir_value){.real = M_PI});
     return true;

@@ -1,6 +1,6 @@
 /* Functions of text. Places and lengths count characters, from 1. A result that is a part of an
  * argument points into it. */
-#include "node/expr/text.h"
+#include "node/expr/built_in/text.h"
 
 #include <inttypes.h>
 #include <wctype.h>
@@ -50,22 +50,12 @@ static void put(weir_buffer *out, weir_text text)
 
 /* ---- Characters ---- */
 
-static size_t encode(uint32_t code, char *out)
-{
-    static const uint8_t marks[] = {0, 0x00, 0xc0, 0xe0, 0xf0};
-    size_t size = 1U + (code > LAST_ASCII) + (code > 0x7ff) + (code > 0xffff);
-    for (size_t i = size - 1; i > 0; i--, code >>= 6)
-        out[i] = (char)(0x80 | (code & 0x3f));
-    out[0] = (char)(marks[size] | code);
-    return size;
-}
-
 static void free_locale(void *locale)
 {
     freelocale(locale);
 }
 
-locale_t weir_binding_letters(const weir_binding *call)
+locale_t weir_call_site_letters(const weir_call_site *call)
 {
     weir_expr_context *context = call->context;
     if (context->letters)
@@ -87,7 +77,8 @@ void weir_text_recase(weir_text text, weir_letter_case wanted, locale_t letters,
         uint32_t code = (unsigned char)byte;
         size = code > LAST_ASCII ? weir_utf8_decode(weir_text_from(text, at), &code) : 0;
         if (size)
-            to += encode(upper ? towupper_l(code, letters) : towlower_l(code, letters), to);
+            to +=
+                weir_utf8_encode(upper ? towupper_l(code, letters) : towlower_l(code, letters), to);
         else
             *to++ = (char)(weir_is_letter(byte) ? (upper ? byte & ~0x20 : byte | 0x20) : byte);
         if (wanted == WEIR_TITLE_CASE)
@@ -96,9 +87,9 @@ void weir_text_recase(weir_text text, weir_letter_case wanted, locale_t letters,
     out->size += (size_t)(to - start);
 }
 
-static bool prepare_letters(weir_binding *call)
+static bool prepare_letters(weir_call_site *call)
 {
-    call->data = weir_binding_letters(call);
+    call->data = weir_call_site_letters(call);
     return call->data != NULL;
 }
 
@@ -107,7 +98,7 @@ WEIR_KERNEL(recase, weir_text)
     const weir_expr *call = row.frame->call;
     weir_text_recase(weir_arg_texts(row, 0), call->form->option, (locale_t)call->data,
                      buffer_of(row));
-    return weir_frame_take_buffer(row.frame, out);
+    return weir_kernel_take_buffer(row.frame, out);
 }
 
 WEIR_PURE_KERNEL(length, int64_t, (int64_t)weir_utf8_characters(weir_arg_texts(row, 0)))
@@ -128,14 +119,14 @@ WEIR_KERNEL(from_code, weir_text)
     if (code < 1 || code > LAST_CODE || (code >= FIRST_SURROGATE && code <= LAST_SURROGATE))
         return WEIR_BAD_ARGUMENT;
     char bytes[LONGEST_CHARACTER];
-    put(buffer_of(row), (weir_text){bytes, encode((uint32_t)code, bytes)});
-    return weir_frame_take_buffer(row.frame, out);
+    put(buffer_of(row), (weir_text){bytes, weir_utf8_encode((uint32_t)code, bytes)});
+    return weir_kernel_take_buffer(row.frame, out);
 }
 
 WEIR_KERNEL(to_hex, weir_text)
 {
     weir_buffer_print(buffer_of(row), "%" PRIx64, (uint64_t)weir_arg_ints(row, 0));
-    return weir_frame_take_buffer(row.frame, out);
+    return weir_kernel_take_buffer(row.frame, out);
 }
 
 /* ---- Parts ---- */
@@ -247,7 +238,7 @@ WEIR_KERNEL(concatenate, weir_text)
     for (size_t i = 0; i < weir_arg_count(row); i++)
         if (!weir_arg_is_null(row, i))
             put(buffer_of(row), weir_arg_texts(row, i));
-    return weir_frame_take_buffer(row.frame, out);
+    return weir_kernel_take_buffer(row.frame, out);
 }
 
 WEIR_KERNEL(join, weir_text)
@@ -262,7 +253,7 @@ WEIR_KERNEL(join, weir_text)
         put(buffer_of(row), weir_arg_texts(row, i));
         separator = weir_arg_texts(row, 0);
     }
-    return weir_frame_take_buffer(row.frame, out);
+    return weir_kernel_take_buffer(row.frame, out);
 }
 
 WEIR_KERNEL(replace, weir_text)
@@ -273,7 +264,7 @@ WEIR_KERNEL(replace, weir_text)
         put(buffer_of(row), weir_arg_texts(row, 2));
     }
     put(buffer_of(row), field);
-    return weir_frame_take_buffer(row.frame, out);
+    return weir_kernel_take_buffer(row.frame, out);
 }
 
 WEIR_KERNEL(translate, weir_text)
@@ -286,7 +277,7 @@ WEIR_KERNEL(translate, weir_text)
         if (!place || offset < to.size)
             put(buffer_of(row), place ? character_at(to, offset) : character);
     }
-    return weir_frame_take_buffer(row.frame, out);
+    return weir_kernel_take_buffer(row.frame, out);
 }
 
 WEIR_KERNEL(reverse, weir_text)
@@ -296,7 +287,7 @@ WEIR_KERNEL(reverse, weir_text)
         put(buffer_of(row), weir_text_from(text, last));
         text.size = last;
     }
-    return weir_frame_take_buffer(row.frame, out);
+    return weir_kernel_take_buffer(row.frame, out);
 }
 
 WEIR_KERNEL(repeat, weir_text)
@@ -304,10 +295,10 @@ WEIR_KERNEL(repeat, weir_text)
     weir_text text = weir_arg_texts(row, 0);
     int64_t times = text.size ? weir_arg_ints(row, 1) : 0;
     if ((weir_int128)times * text.size > WEIR_LONGEST_TEXT)
-        return WEIR_TOO_LONG;
+        return WEIR_TEXT_TOO_LONG;
     for (int64_t i = 0; i < times; i++)
         put(buffer_of(row), text);
-    return weir_frame_take_buffer(row.frame, out);
+    return weir_kernel_take_buffer(row.frame, out);
 }
 
 WEIR_KERNEL(pad, weir_text)
@@ -317,7 +308,7 @@ WEIR_KERNEL(pad, weir_text)
     text.size = weir_text_offset(text, wanted);
     uint64_t lacking = filler.size ? wanted - weir_utf8_characters(text) : 0;
     if (lacking > WEIR_LONGEST_TEXT)
-        return WEIR_TOO_LONG;
+        return WEIR_TEXT_TOO_LONG;
     int side = row.frame->call->form->option;
     if (side == END)
         put(buffer_of(row), text);
@@ -325,7 +316,7 @@ WEIR_KERNEL(pad, weir_text)
         put(buffer_of(row), character_at(filler, at));
     if (side == START)
         put(buffer_of(row), text);
-    return weir_frame_take_buffer(row.frame, out);
+    return weir_kernel_take_buffer(row.frame, out);
 }
 
 #define RECASE(wanted) WEIR_FORM("s>s", recase, prepare_letters, .option = (wanted))

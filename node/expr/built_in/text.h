@@ -1,4 +1,4 @@
-/* node/expr/text.h: what the functions of text share. Private to node/expr. */
+/* node/expr/built_in/text.h: what the functions of text share. Private to node/expr. */
 #pragma once
 #include "core/text.h"
 #include "node/expr/function.h"
@@ -39,8 +39,8 @@ size_t weir_text_offset_from_end(weir_text text, uint64_t characters);
 typedef enum { WEIR_LOWER_CASE, WEIR_UPPER_CASE, WEIR_TITLE_CASE } weir_letter_case;
 
 /* Unicode's letters, whatever the user's locale is. It lasts as long as the call's context. */
-locale_t weir_binding_letters(const weir_binding *call);
+locale_t weir_call_site_letters(const weir_call_site *call);
 void weir_text_recase(weir_text text, weir_letter_case wanted, locale_t letters, weir_buffer *out);
 
 /* In regexp.c: SUBSTRING(text FROM pattern). */
-bool weir_regexp_prepare_substring(weir_binding *call);
+bool weir_regexp_prepare_substring(weir_call_site *call);

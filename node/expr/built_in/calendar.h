@@ -1,4 +1,4 @@
-/* node/expr/calendar.h: what the functions of time share. Private to node/expr. */
+/* node/expr/built_in/calendar.h: what the functions of time share. Private to node/expr. */
 #pragma once
 #include "core/zone.h"
 #include "node/expr/function.h"
@@ -27,6 +27,7 @@ typedef struct {
 } weir_time_call;
 
 /* Gives the call such data, with the zones of any arguments from `first_zone` on. */
-weir_time_call *weir_time_call_prepare(weir_binding *call, size_t first_zone);
+weir_time_call *weir_time_call_prepare(weir_call_site *call, size_t first_zone);
 /* The zone that an argument names, or UTC if the call does not have so many. */
-weir_fault weir_frame_zone(weir_frame *frame, size_t row, size_t arg, const weir_zone **zone);
+weir_fault weir_kernel_zone(weir_kernel_frame *frame, size_t row, size_t arg,
+                            const weir_zone **zone);

@@ -6,7 +6,7 @@
 #include "core/time_parts.h"
 #include "core/time_pattern.h"
 #include "core/value.h"
-#include "node/expr/calendar.h"
+#include "node/expr/built_in/calendar.h"
 #include "node/expr/decimal.h"
 
 enum { NANOSECOND_PLACES = 9, LONGEST_NAME = 9, LONGEST_PATTERN = 1024 };
@@ -97,9 +97,9 @@ static bool take_keyword(weir_arena *arena, const char **at, piece *out)
     return true;
 }
 
-static const char *pattern_argument(const weir_binding *call)
+static const char *pattern_argument(const weir_call_site *call)
 {
-    const char *pattern = weir_binding_word(call, 1, "pattern");
+    const char *pattern = weir_call_site_word(call, 1, "pattern");
     if (!pattern || strlen(pattern) <= LONGEST_PATTERN)
         return pattern;
     weir_fail_at(call->err, call->args[1]->span, "a time pattern may have %d bytes at most",
@@ -107,7 +107,7 @@ static const char *pattern_argument(const weir_binding *call)
     return NULL;
 }
 
-static bool read_template(const weir_binding *call, pieces *out)
+static bool read_template(const weir_call_site *call, pieces *out)
 {
     const char *at = pattern_argument(call);
     for (bool quoted = false; at && *at;) {
@@ -154,17 +154,17 @@ WEIR_KERNEL(write_time, weir_text)
     const pieces *all = ((const weir_time_call *)row.frame->call->data)->pattern;
     weir_buffer *buffer = &row.frame->space->buffer;
     const weir_zone *zone;
-    weir_fault fault = weir_frame_zone(row.frame, row.at, 2, &zone);
+    weir_fault fault = weir_kernel_zone(row.frame, row.at, 2, &zone);
     for (size_t i = 0; !fault && i < all->count; i++) {
         size_t start = buffer->size;
         weir_time_pattern_write(all->items[i].pattern, weir_arg_type(row, 0), weir_arg_ints(row, 0),
                                 zone, buffer);
         treat(&all->items[i], buffer, start);
     }
-    return fault ? fault : weir_frame_take_buffer(row.frame, out);
+    return fault ? fault : weir_kernel_take_buffer(row.frame, out);
 }
 
-static bool prepare_with(weir_binding *call, const void *pattern)
+static bool prepare_with(weir_call_site *call, const void *pattern)
 {
     weir_time_call *known = weir_time_call_prepare(call, 2);
     if (known)
@@ -172,20 +172,20 @@ static bool prepare_with(weir_binding *call, const void *pattern)
     return known != NULL;
 }
 
-static bool prepare_to_char(weir_binding *call)
+static bool prepare_to_char(weir_call_site *call)
 {
     pieces *all = WEIR_NEW(call->arena, pieces, 1);
     return read_template(call, all) && prepare_with(call, all);
 }
 
-static bool prepare_one_pattern(weir_binding *call, const char *pattern)
+static bool prepare_one_pattern(weir_call_site *call, const char *pattern)
 {
     pieces *all = WEIR_NEW(call->arena, pieces, 1);
     WEIR_PUSH(call->arena, *all, (piece){.pattern = pattern});
     return prepare_with(call, all);
 }
 
-static bool prepare_strftime(weir_binding *call)
+static bool prepare_strftime(weir_call_site *call)
 {
     const char *pattern = pattern_argument(call);
     if (!pattern || !weir_time_pattern_check(pattern, call->err))
@@ -194,14 +194,14 @@ static bool prepare_strftime(weir_binding *call)
 }
 
 /* SQLite puts the pattern first. */
-static bool prepare_pattern_first(weir_binding *call)
+static bool prepare_pattern_first(weir_call_site *call)
 {
     const weir_expr *args[] = {call->args[1], call->args[0]};
-    return weir_binding_become(call, "strftime", args, WEIR_LENGTH(args));
+    return weir_call_site_become(call, "strftime", args, WEIR_LENGTH(args));
 }
 
 /* The form's option is the letter of a directive. */
-static bool prepare_name(weir_binding *call)
+static bool prepare_name(weir_call_site *call)
 {
     return prepare_one_pattern(call, weir_arena_format(call->arena, "%%%c", call->form->option));
 }
@@ -212,7 +212,7 @@ WEIR_KERNEL(read_time, int64_t)
 {
     weir_spelling spelling = {.time_format =
                                   ((const weir_time_call *)row.frame->call->data)->pattern};
-    weir_fault fault = weir_frame_zone(row.frame, row.at, 2, &spelling.zone);
+    weir_fault fault = weir_kernel_zone(row.frame, row.at, 2, &spelling.zone);
     weir_value value;
     weir_error ignored;
     if (fault || !weir_value_parse(row.frame->call->type, &spelling, weir_arg_texts(row, 0), &value,
@@ -222,19 +222,19 @@ WEIR_KERNEL(read_time, int64_t)
     return NULL;
 }
 
-static bool prepare_reading(weir_binding *call, const char *pattern)
+static bool prepare_reading(weir_call_site *call, const char *pattern)
 {
     if (!pattern || !weir_time_format_check(call->type, pattern, call->err))
         return weir_error_place(call->err, call->args[1]->span);
     return prepare_with(call, pattern);
 }
 
-static bool prepare_strptime(weir_binding *call)
+static bool prepare_strptime(weir_call_site *call)
 {
     return prepare_reading(call, pattern_argument(call));
 }
 
-static bool prepare_by_template(weir_binding *call)
+static bool prepare_by_template(weir_call_site *call)
 {
     pieces all = {0};
     if (!read_template(call, &all))
