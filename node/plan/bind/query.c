@@ -1,5 +1,5 @@
 /* Whole queries: set operations, and the operators that turn a relation into a stream. */
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 
 static const char *keyword(const weir_ast_select *ast)
 {
@@ -10,7 +10,7 @@ static const char *keyword(const weir_ast_select *ast)
 
 /* Gives both sides the same variables, under the left one's names. */
 static bool align(weir_binder *binder, const weir_ast_select *ast, const weir_flow *sides,
-                  weir_terms *terms, weir_names *columns)
+                  weir_terms *terms, weir_named_vars *columns)
 {
     weir_graph *graph = binder->graph;
     size_t count = sides[0].columns.count;
@@ -21,7 +21,7 @@ static bool align(weir_binder *binder, const weir_ast_select *ast, const weir_fl
                                "select as many on each; NULL can stand for a missing one");
     }
     for (size_t c = 0; c < count; c++) {
-        weir_named column = sides[0].columns.items[c];
+        weir_named_var column = sides[0].columns.items[c];
         const weir_expr *values[] = {weir_term_var(graph, column.var),
                                      weir_term_var(graph, sides[1].columns.items[c].var)};
         const char *what =
@@ -85,15 +85,14 @@ static bool bind_set_operation(weir_binder *binder, const weir_ast_select *ast, 
     weir_graph *graph = binder->graph;
     weir_flow sides[2];
     weir_terms terms[2] = {0};
-    weir_names columns = {0};
+    weir_named_vars columns = {0};
     if (!weir_bind_query(binder, ast->left, outer, &sides[0]) ||
         !weir_bind_query(binder, ast->right, outer, &sides[1]) ||
         !align(binder, ast, sides, terms, &columns))
         return false;
     if (sides[0].outer_keys.count + sides[1].outer_keys.count > 0)
         return weir_fail_at(binder->err, ast->span,
-                            "a subquery with %s cannot use the outer query's "
-                            "columns",
+                            "a subquery with %s cannot use the outer query's columns",
                             keyword(ast));
     weir_node *node = combine(graph, ast, sides, terms);
     if (ast->all && !ast->limited && sides[0].is_stream && sides[1].is_stream) {

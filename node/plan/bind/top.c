@@ -1,5 +1,5 @@
 /* ORDER BY ... LIMIT n [BY ...]. */
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 
 bool weir_bind_top(weir_scope *scope, const weir_ast_select *ast, weir_top *out)
 {

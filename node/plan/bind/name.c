@@ -1,9 +1,9 @@
 /* What a column's name means. */
 #include <strings.h>
 
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 
-size_t weir_names_find(weir_names names, const char *name, size_t *at)
+size_t weir_named_vars_find(weir_named_vars names, const char *name, size_t *at)
 {
     size_t found = 0;
     for (size_t i = 0; i < names.count; i++) {
@@ -15,8 +15,8 @@ size_t weir_names_find(weir_names names, const char *name, size_t *at)
     return found;
 }
 
-bool weir_names_missing(weir_binder *binder, weir_names names, const char *owner,
-                        weir_ast_name name)
+bool weir_fail_no_column(weir_binder *binder, weir_named_vars names, const char *owner,
+                         weir_ast_name name)
 {
     enum { MOST_LISTED = 12 };
     if (owner)
@@ -62,7 +62,7 @@ static void no_such_item(const weir_scope *scope, const weir_ast_expr *ast)
     weir_error_suggest(err, &guess);
 }
 
-const weir_names *weir_bind_star(weir_scope *scope, const weir_ast_expr *ast)
+const weir_named_vars *weir_bind_star(weir_scope *scope, const weir_ast_expr *ast)
 {
     if (!ast->qualifier)
         return &scope->columns;
@@ -78,13 +78,13 @@ typedef struct {
     weir_var var;
 } meaning;
 
-static meaning among(weir_names names, const char *name)
+static meaning among(weir_named_vars names, const char *name)
 {
-    size_t at = 0, count = weir_names_find(names, name, &at);
+    size_t at = 0, count = weir_named_vars_find(names, name, &at);
     return (meaning){count, count ? names.items[at].var : 0};
 }
 
-bool weir_is_bound_name(const char *name)
+bool weir_is_start_or_end(const char *name)
 {
     return strcasecmp(name, "_start") == 0 || strcasecmp(name, "_end") == 0;
 }
@@ -116,12 +116,12 @@ static meaning time_column(weir_scope *scope, const weir_ast_expr *ast)
             bare = (meaning){bare.count + 1, own.var};
     }
     bool has_own = scope->session || weir_reads_periodic(&scope->reads);
-    if (weir_is_bound_name(ast->name) && (has_own || any.count == 0))
+    if (weir_is_start_or_end(ast->name) && (has_own || any.count == 0))
         return own_bound(scope, ast);
     return bare.count ? bare : any;
 }
 
-bool weir_scope_overrides(const weir_scope *scope, weir_named column)
+bool weir_scope_overrides(const weir_scope *scope, weir_named_var column)
 {
     return column.implied && scope->items.count > 0 &&
            (scope->session || weir_reads_periodic(&scope->reads));
@@ -131,7 +131,7 @@ static meaning resolve(weir_scope *scope, const weir_ast_expr *ast)
 {
     if (!ast->qualifier) {
         size_t at = 0;
-        if (weir_names_find(scope->columns, ast->name, &at) > 0 &&
+        if (weir_named_vars_find(scope->columns, ast->name, &at) > 0 &&
             weir_scope_overrides(scope, scope->columns.items[at]))
             return own_bound(scope, ast);
         meaning column = among(scope->columns, ast->name);
@@ -143,7 +143,7 @@ static meaning resolve(weir_scope *scope, const weir_ast_expr *ast)
     meaning column = among(item->flow.columns, ast->name);
     if (column.count == 0)
         column = among(item->times, ast->name);
-    return column.count || !weir_is_bound_name(ast->name) ? column : own_bound(scope, ast);
+    return column.count || !weir_is_start_or_end(ast->name) ? column : own_bound(scope, ast);
 }
 
 static void ambiguous(const weir_scope *scope, const weir_ast_expr *ast)
@@ -169,8 +169,8 @@ static void unknown(const weir_scope *scope, const weir_ast_expr *ast)
         no_such_item(scope, ast);
         return;
     }
-    weir_names_missing(scope->binder, item ? item->flow.columns : scope->columns,
-                       item ? item->name : NULL, (weir_ast_name){ast->name, ast->span});
+    weir_fail_no_column(scope->binder, item ? item->flow.columns : scope->columns,
+                        item ? item->name : NULL, (weir_ast_name){ast->name, ast->span});
     if (strcasecmp(ast->name, "_time") == 0)
         weir_error_hint(scope->binder->err, "only a stream's tuples have a time; give a relation a "
                                             "window, or select a time into it");
@@ -208,7 +208,8 @@ const weir_expr *weir_bind_column(weir_scope *scope, const weir_ast_expr *ast)
     if (column.count == 1)
         return weir_expr_var(graph->exprs, column.var, weir_graph_type(graph, column.var),
                              ast->span);
-    size_t at = 0, aliases = ast->qualifier ? 0 : weir_names_find(scope->aliases, ast->name, &at);
+    size_t at = 0,
+           aliases = ast->qualifier ? 0 : weir_named_vars_find(scope->aliases, ast->name, &at);
     if (column.count > 1 || aliases > 1) {
         ambiguous(scope, ast);
         return NULL;

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 
 /* Sorts one condition of WHERE: it is the select's own, or ties it to the outer query. */
 static bool add_condition(weir_scope *scope, const weir_expr *condition, weir_clauses *out)
@@ -63,7 +63,7 @@ static const char *name_of(weir_graph *graph, const weir_ast_expr *ast, const we
     return name;
 }
 
-static bool select_column(weir_scope *scope, weir_named name, const weir_expr *expr,
+static bool select_column(weir_scope *scope, weir_named_var name, const weir_expr *expr,
                           weir_clauses *out)
 {
     if (out->names.count == WEIR_MOST_COLUMNS)
@@ -76,7 +76,7 @@ static bool select_column(weir_scope *scope, weir_named name, const weir_expr *e
 }
 
 /* The value of one of the columns that a star stands for. */
-static const weir_expr *starred(weir_scope *scope, weir_named column, weir_span span)
+static const weir_expr *starred(weir_scope *scope, weir_named_var column, weir_span span)
 {
     weir_graph *graph = scope->graph;
     if (!weir_scope_overrides(scope, column))
@@ -91,7 +91,7 @@ static bool bind_item(weir_scope *scope, const weir_ast_item *item, weir_clauses
     weir_graph *graph = scope->graph;
     const weir_ast_expr *ast = item->expr;
     if (ast->kind == WEIR_AST_STAR) {
-        const weir_names *names = weir_bind_star(scope, ast);
+        const weir_named_vars *names = weir_bind_star(scope, ast);
         for (size_t c = 0; names && c < names->count; c++) {
             const weir_expr *column = starred(scope, names->items[c], ast->span);
             if (!column || !select_column(scope, names->items[c], column, out))
@@ -102,11 +102,11 @@ static bool bind_item(weir_scope *scope, const weir_ast_item *item, weir_clauses
     const weir_expr *expr = weir_bind_expr(scope, ast);
     if (!expr)
         return false;
-    weir_named name = {.name = item->alias.text};
+    weir_named_var name = {.name = item->alias.text};
     if (!name.name) {
         name.name = name_of(graph, ast, expr, out->names.count);
         name.implied = ast->kind == WEIR_AST_COLUMN && !ast->qualifier &&
-                       (weir_is_bound_name(name.name) || strcasecmp(name.name, "_time") == 0);
+                       (weir_is_start_or_end(name.name) || strcasecmp(name.name, "_time") == 0);
     }
     return select_column(scope, name, expr, out);
 }
@@ -125,7 +125,7 @@ static bool bind_grouping(weir_scope *scope, const weir_ast_select *ast, weir_cl
             weir_vars_find(scope->bounds, key->var) == scope->bounds.count)
             WEIR_PUSH(scope->graph->arena, out->group, key);
     }
-    weir_lookups_hasten(scope, out->group);
+    weir_lookups_move_early(scope, out->group);
 
     scope->clause = "HAVING";
     scope->allow_aggregates = true;

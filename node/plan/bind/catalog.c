@@ -1,7 +1,7 @@
 /* The registered names, and what the binder collects besides operators. */
 #include <strings.h>
 
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 
 /* In the units of weir_graph.size: about 40,000 operators, or fewer that have many columns. */
 enum { LARGEST_PLAN = 4000000 };

@@ -1,7 +1,7 @@
 /* The items of FROM, and their windows. */
 #include <strings.h>
 
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 
 void weir_scope_reads(weir_scope *scope, const weir_flow *relation)
 {
@@ -157,21 +157,21 @@ static bool bind_item(weir_binder *binder, const weir_ast_from *ast, weir_item *
 }
 
 /* Finds the one column of that name, for USING. */
-static bool using_column(weir_scope *scope, weir_names names, const char *owner, weir_ast_name name,
-                         size_t *at)
+static bool using_column(weir_scope *scope, weir_named_vars names, const char *owner,
+                         weir_ast_name name, size_t *at)
 {
-    size_t count = weir_names_find(names, name.text, at);
+    size_t count = weir_named_vars_find(names, name.text, at);
     if (count > 1)
         return weir_fail_at(scope->binder->err, name.span, "\"%s\" could mean more than one column",
                             name.text);
-    return count == 1 || weir_names_missing(scope->binder, names, owner, name);
+    return count == 1 || weir_fail_no_column(scope->binder, names, owner, name);
 }
 
 /* Adds the item's columns to the scope's. Those of USING come first, and only once. */
 static bool add_columns(weir_scope *scope, weir_item *item)
 {
     weir_graph *graph = scope->graph;
-    weir_names before = scope->columns, own = item->flow.columns, all = {0};
+    weir_named_vars before = scope->columns, own = item->flow.columns, all = {0};
     weir_vars merged = {0};
     for (size_t i = 0; i < item->ast->using_columns.count; i++) {
         weir_ast_name name = item->ast->using_columns.items[i];
@@ -192,7 +192,7 @@ static bool add_columns(weir_scope *scope, weir_item *item)
     }
     weir_graph_mark(graph, merged);
     for (size_t c = 0; c < before.count + own.count; c++) {
-        weir_named column = c < before.count ? before.items[c] : own.items[c - before.count];
+        weir_named_var column = c < before.count ? before.items[c] : own.items[c - before.count];
         if (!weir_graph_marked(graph, column.var))
             WEIR_PUSH(graph->arena, all, column);
     }

@@ -1,6 +1,6 @@
 /* Streams and relations as the language sees them, and the ways from one to the other. */
 #include "core/time.h"
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 #include "node/plan/natives.h"
 
 weir_vars weir_flow_vars(weir_graph *graph, const weir_flow *flow)
@@ -11,14 +11,15 @@ weir_vars weir_flow_vars(weir_graph *graph, const weir_flow *flow)
     return vars;
 }
 
-weir_flow weir_flow_stream(weir_graph *graph, weir_node *node, weir_names columns)
+weir_flow weir_flow_stream(weir_graph *graph, weir_node *node, weir_named_vars columns)
 {
     weir_flow flow = {.node = node, .columns = columns, .is_stream = true};
     flow.order = weir_flow_vars(graph, &flow);
     return flow;
 }
 
-weir_exprs weir_period_bounds(weir_graph *graph, weir_window period)
+/* _start and _end, for a tuple that comes as a window of that period moves. */
+static weir_exprs period_bounds(weir_graph *graph, weir_window period)
 {
     const weir_expr *time = weir_expr_time(graph->exprs);
     weir_exprs bounds = {0};
@@ -27,27 +28,27 @@ weir_exprs weir_period_bounds(weir_graph *graph, weir_window period)
     return bounds;
 }
 
-static void add_time(weir_graph *graph, weir_terms *terms, weir_names *times, const char *name,
+static void add_time(weir_graph *graph, weir_terms *terms, weir_named_vars *times, const char *name,
                      const weir_expr *value)
 {
     weir_var var = weir_graph_var(graph, name, WEIR_TYPE(TIMESTAMP));
     weir_terms_add(graph, terms, var, value);
-    WEIR_PUSH(graph->arena, *times, (weir_named){name, var, false});
+    WEIR_PUSH(graph->arena, *times, (weir_named_var){name, var, false});
 }
 
-weir_terms weir_flow_times(weir_graph *graph, const weir_flow *stream, weir_names *times)
+weir_terms weir_flow_times(weir_graph *graph, const weir_flow *stream, weir_named_vars *times)
 {
     weir_terms terms = {0};
     add_time(graph, &terms, times, "_time", weir_expr_time(graph->exprs));
     if (stream->period.slide_ns) {
-        weir_exprs bounds = weir_period_bounds(graph, stream->period);
+        weir_exprs bounds = period_bounds(graph, stream->period);
         add_time(graph, &terms, times, "_start", bounds.items[0]);
         add_time(graph, &terms, times, "_end", bounds.items[1]);
     }
     return terms;
 }
 
-weir_flow weir_flow_rename(weir_graph *graph, weir_flow flow, weir_names *times)
+weir_flow weir_flow_rename(weir_graph *graph, weir_flow flow, weir_named_vars *times)
 {
     weir_vars old = weir_vars_union(graph, weir_flow_vars(graph, &flow), flow.order);
     weir_terms terms = {weir_vars_join(graph, old, WEIR_NO_VARS), weir_term_vars(graph, old)};
@@ -55,12 +56,12 @@ weir_flow weir_flow_rename(weir_graph *graph, weir_flow flow, weir_names *times)
         terms.vars.items[i] = weir_graph_twin(graph, old.items[i]);
 
     weir_flow renamed = flow;
-    renamed.columns = (weir_names){0};
+    renamed.columns = (weir_named_vars){0};
     renamed.order = WEIR_NO_VARS;
     renamed.ranking = (weir_order){0};
     bool periodic = flow.is_stream ? flow.period.slide_ns > 0 : weir_reads_periodic(&flow.reads);
     for (size_t c = 0; c < flow.columns.count; c++) {
-        weir_named column = flow.columns.items[c];
+        weir_named_var column = flow.columns.items[c];
         column.var = terms.vars.items[c];
         column.implied &= times && periodic;
         WEIR_PUSH(graph->arena, renamed.columns, column);
@@ -143,10 +144,10 @@ void weir_flow_settle(weir_graph *graph, weir_flow *flow)
 weir_flow weir_flow_difference(weir_graph *graph, weir_flow relation, bool inserts, bool deletes)
 {
     weir_vars row = weir_flow_vars(graph, &relation), op = {0};
-    weir_names columns = {0};
+    weir_named_vars columns = {0};
     if (inserts && deletes) {
         op = weir_vars_one(graph, weir_graph_var(graph, "_op", WEIR_TYPE(TEXT)));
-        WEIR_PUSH(graph->arena, columns, (weir_named){"_op", op.items[0], false});
+        WEIR_PUSH(graph->arena, columns, (weir_named_var){"_op", op.items[0], false});
     }
     for (size_t c = 0; c < relation.columns.count; c++)
         WEIR_PUSH(graph->arena, columns, relation.columns.items[c]);
@@ -235,7 +236,7 @@ weir_flow weir_flow_as_stream(weir_graph *graph, weir_flow flow)
 weir_node *weir_stamp_bounds(weir_graph *graph, weir_node *relation, const weir_reads *reads,
                              weir_vars bounds)
 {
-    weir_terms terms = {bounds, weir_period_bounds(graph, reads->period)};
+    weir_terms terms = {bounds, period_bounds(graph, reads->period)};
     weir_node *stamped = weir_extend(graph, periods(graph, relation, reads), terms);
     weir_node *window = weir_window_over(graph, stamped, tumbling(reads->period));
     window->extends = false;

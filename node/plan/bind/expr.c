@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 
 /* Aliases and BETWEEN share their parts, so a short text can stand for an enormous tree. */
 enum { MOST_PARTS = 1 << 20 };
@@ -129,7 +129,7 @@ const weir_expr *weir_bind_key(weir_scope *scope, const weir_ast_expr *ast, bool
         return NULL;
     }
     if (prefer_alias && ast->kind == WEIR_AST_COLUMN && !ast->qualifier &&
-        weir_names_find(scope->aliases, ast->name, &at) == 1)
+        weir_named_vars_find(scope->aliases, ast->name, &at) == 1)
         return scope->alias_exprs.items[at];
     return weir_bind_expr(scope, ast);
 }

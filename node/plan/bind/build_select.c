@@ -2,7 +2,7 @@
  * list, DISTINCT and LIMIT. */
 #include <strings.h>
 
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 
 typedef struct {
     weir_scope *scope;
@@ -70,44 +70,6 @@ static bool classify(builder *self, bool at_arrivals)
     return true;
 }
 
-static bool uses_bounds(const builder *self, weir_exprs exprs)
-{
-    weir_graph_mark(self->graph, self->scope->bounds);
-    for (size_t i = 0; i < exprs.count; i++)
-        if (weir_term_sides(self->graph, exprs.items[i]) & WEIR_USES_MARKED)
-            return true;
-    return false;
-}
-
-static bool seeks_bounds(const builder *self, weir_lookups lookups)
-{
-    for (size_t i = 0; i < lookups.count; i++)
-        if (uses_bounds(self, lookups.items[i].sought))
-            return true;
-    return false;
-}
-
-static bool having_uses_bounds(const builder *self)
-{
-    return uses_bounds(self, self->clauses.having) || seeks_bounds(self, self->scope->late_lookups);
-}
-
-static bool needs_bounds_early(const builder *self)
-{
-    const weir_scope *scope = self->scope;
-    const weir_clauses *clauses = &self->clauses;
-    bool early = uses_bounds(self, clauses->where) || uses_bounds(self, clauses->group) ||
-                 uses_bounds(self, clauses->inner_keys) ||
-                 uses_bounds(self, scope->aggregation.args.exprs) ||
-                 seeks_bounds(self, scope->early_lookups);
-    for (size_t i = 0; i < scope->aggregation.folds.count; i++) {
-        const weir_fold *fold = &scope->aggregation.folds.items[i];
-        for (size_t a = 0; a < fold->arg_count; a++)
-            early |= weir_vars_find(scope->bounds, fold->args[a]) < scope->bounds.count;
-    }
-    return early;
-}
-
 static void stamp_bounds(builder *self)
 {
     self->node =
@@ -127,10 +89,8 @@ static bool provide(const builder *self, weir_exprs *exprs)
         if (stray) {
             const char *name = graph->fields.items[stray->var].name;
             weir_fail_at(self->err, stray->span, "\"%s\" is neither grouped nor aggregated", name);
-            return weir_error_hint(self->err,
-                                   "add it to GROUP BY, or use it in an aggregate such as "
-                                   "MAX(%s)",
-                                   name);
+            return weir_error_hint(
+                self->err, "add it to GROUP BY, or use it in an aggregate such as MAX(%s)", name);
         }
         WEIR_PUSH(graph->arena, rewritten, expr);
     }
@@ -146,8 +106,8 @@ static bool check_early(const builder *self, weir_exprs exprs, const char *claus
         const weir_expr *stray = weir_term_stray(self->graph, exprs.items[i]);
         if (stray) {
             weir_fail_at(self->err, self->ast->span,
-                         "%s cannot use an aggregate, a subquery or a "
-                         "column of the outer query here",
+                         "%s cannot use an aggregate, a subquery or a column of the outer query "
+                         "here",
                          clause);
             return weir_error_hint(self->err, "compute it in a query above");
         }
@@ -311,7 +271,7 @@ static bool build_frames(builder *self)
  * it needs them. Otherwise periods that give no rows would still cost. */
 static bool build_having(builder *self, bool with_bounds)
 {
-    bool bounds_first = with_bounds && having_uses_bounds(self);
+    bool bounds_first = with_bounds && weir_bounds_in_having(self->scope, &self->clauses);
     if (bounds_first)
         stamp_bounds(self);
     if (!build_lookups(self, self->scope->late_lookups, false) ||
@@ -346,78 +306,6 @@ static bool project_sort_keys(const builder *self, weir_terms *terms, weir_exprs
     return true;
 }
 
-static bool uses_only_bounds(const builder *self, const weir_expr *expr)
-{
-    weir_graph_mark(self->graph, self->scope->bounds);
-    return weir_term_sides(self->graph, expr) == WEIR_USES_MARKED;
-}
-
-static bool mixes_bounds(const builder *self, weir_exprs exprs)
-{
-    weir_graph_mark(self->graph, self->scope->bounds);
-    for (size_t i = 0; i < exprs.count; i++)
-        if (weir_term_sides(self->graph, exprs.items[i]) == (WEIR_USES_MARKED | WEIR_USES_OTHERS))
-            return true;
-    return false;
-}
-
-/* A value made of the bounds alone is the same in every row, so it cannot decide which rows are in
- * the top. If all that use them are so, the top is kept up by changes, and not redone each period.
- */
-static bool can_bound_last(const builder *self)
-{
-    const weir_clauses *clauses = &self->clauses;
-    return self->ast->limited && clauses->inner_keys.count == 0 && !having_uses_bounds(self) &&
-           !mixes_bounds(self, clauses->selected) && !mixes_bounds(self, clauses->top.order) &&
-           !mixes_bounds(self, clauses->top.by);
-}
-
-static weir_exprs blank_bounds(const builder *self, weir_exprs exprs)
-{
-    weir_exprs blanked = {0};
-    for (size_t i = 0; i < exprs.count; i++) {
-        const weir_expr *expr = exprs.items[i];
-        WEIR_PUSH(self->graph->arena, blanked,
-                  uses_only_bounds(self, expr) ? weir_term_null(self->graph, expr->type) : expr);
-    }
-    return blanked;
-}
-
-static weir_top without_bounds(const builder *self, weir_top top)
-{
-    weir_arena *arena = self->graph->arena;
-    bool *descending = WEIR_NEW(arena, bool, top.order.count);
-    weir_top rest = {.descending = descending, .limit = top.limit};
-    for (size_t i = 0; i < top.order.count; i++) {
-        descending[rest.order.count] = top.descending[i];
-        if (!uses_only_bounds(self, top.order.items[i]))
-            WEIR_PUSH(arena, rest.order, top.order.items[i]);
-    }
-    for (size_t i = 0; i < top.by.count; i++)
-        if (!uses_only_bounds(self, top.by.items[i]))
-            WEIR_PUSH(arena, rest.by, top.by.items[i]);
-    return rest;
-}
-
-/* Puts the values of `selected` in the columns that were left blank. */
-static void fill_bounds(const builder *self, weir_exprs selected, weir_flow *out)
-{
-    weir_graph *graph = self->graph;
-    weir_terms filled = {0};
-    for (size_t c = 0; c < selected.count; c++) {
-        if (!uses_only_bounds(self, selected.items[c]))
-            continue;
-        weir_var *var = &out->columns.items[c].var;
-        size_t rank = weir_vars_find(out->ranking.vars, *var);
-        *var = weir_graph_twin(graph, *var);
-        if (rank < out->ranking.vars.count)
-            out->ranking.vars.items[rank] = *var;
-        weir_terms_add(graph, &filled, *var, selected.items[c]);
-    }
-    out->node = weir_stamp_bounds(graph, out->node, &self->scope->reads, self->scope->bounds);
-    out->node = weir_extend(graph, out->node, filled);
-}
-
 static void describe(const builder *self, weir_flow *out)
 {
     const weir_scope *scope = self->scope;
@@ -438,7 +326,7 @@ static void describe(const builder *self, weir_flow *out)
     if (keeps_time)
         out->untimed = self->driver->flow.untimed;
     for (size_t c = 0; c < out->columns.count; c++) {
-        weir_named *column = &out->columns.items[c];
+        weir_named_var *column = &out->columns.items[c];
         column->implied &=
             strcasecmp(column->name, "_time") == 0 ? keeps_time : !!scope->bounds_use;
     }
@@ -450,8 +338,8 @@ static bool build_result(builder *self, bool bounds_last, weir_flow *out)
     weir_clauses *clauses = &self->clauses;
     weir_exprs selected = clauses->selected;
     if (bounds_last) {
-        clauses->selected = blank_bounds(self, selected);
-        clauses->top = without_bounds(self, clauses->top);
+        clauses->selected = weir_bounds_blank(self->scope, selected);
+        clauses->top = weir_bounds_drop_from_top(self->scope, clauses->top);
     }
     if (!provide(self, &clauses->selected) || !provide(self, &clauses->inner_keys))
         return false;
@@ -476,7 +364,7 @@ static bool build_result(builder *self, bool bounds_last, weir_flow *out)
     if (self->ast->limited)
         weir_build_top(graph, clauses->top, out);
     if (bounds_last)
-        fill_bounds(self, selected, out);
+        weir_bounds_fill(self->scope, selected, out);
     weir_flow_settle(graph, out);
     return true;
 }
@@ -487,7 +375,7 @@ bool weir_build_select(weir_scope *scope, const weir_ast_select *ast, weir_claus
     weir_graph *graph = scope->graph;
     builder self = {
         .scope = scope, .graph = graph, .err = scope->binder->err, .ast = ast, .clauses = clauses};
-    bool bounds_early = scope->bounds_use && needs_bounds_early(&self);
+    bool bounds_early = scope->bounds_use && weir_bounds_before_grouping(scope, &clauses);
     if (!classify(&self, at_arrivals) || (scope->session && !check_session(&self, bounds_early)) ||
         !build_rows(&self, bounds_early))
         return false;
@@ -501,7 +389,8 @@ bool weir_build_select(weir_scope *scope, const weir_ast_select *ast, weir_claus
     }
     bool with_bounds =
         scope->bounds_use && !scope->session && (clauses.aggregated || !bounds_early);
-    bool bounds_last = with_bounds && can_bound_last(&self);
+    bool bounds_last =
+        with_bounds && ast->limited && weir_bounds_can_follow_top(scope, &self.clauses);
     return build_frames(&self) && build_having(&self, with_bounds && !bounds_last) &&
            build_result(&self, bounds_last, out);
 }

@@ -1,7 +1,7 @@
 /* The aggregates of the language, each as a few folds and an expression that finishes it. */
 #include <strings.h>
 
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 #include "node/plan/natives.h"
 
 /* A call while it is bound. Its FILTER has been worked into the arguments. */
@@ -304,11 +304,11 @@ const weir_expr *weir_bind_argument(weir_scope *scope, const weir_ast_expr *call
 {
     const char *clause = scope->clause;
     weir_lookups *lookups = scope->lookups;
-    weir_names aliases = scope->aliases;
+    weir_named_vars aliases = scope->aliases;
     scope->clause = ast == caller->filter ? "FILTER" : "the argument of another";
     scope->allow_aggregates = false;
     scope->lookups = &scope->early_lookups;
-    scope->aliases = (weir_names){0};
+    scope->aliases = (weir_named_vars){0};
     const weir_expr *expr =
         ast == caller->filter ? weir_bind_condition(scope, ast) : weir_bind_expr(scope, ast);
     scope->clause = clause;

@@ -1,7 +1,7 @@
 /* The order in which the items of FROM are joined. The inner joins at the start may go in any
  * order, so each step takes an item that some equality ties to those before. The rest keep theirs.
  */
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 
 static bool is_tied(weir_graph *graph, const weir_node *joined, const weir_node *next,
                     weir_exprs conditions)

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "core/time.h"
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 
 static bool check_order(weir_scope *scope, const weir_ast_over *over)
 {
@@ -17,7 +17,7 @@ static bool check_order(weir_scope *scope, const weir_ast_over *over)
     return weir_error_hint(err, "write OVER (PARTITION BY ... ORDER BY _time)");
 }
 
-static bool same_frame(const weir_frame *a, const weir_frame *b)
+static bool same_frame(const weir_over_frame *a, const weir_over_frame *b)
 {
     bool same = a->rows == b->rows && a->from == b->from && a->to == b->to &&
                 a->partition.count == b->partition.count;
@@ -26,20 +26,20 @@ static bool same_frame(const weir_frame *a, const weir_frame *b)
     return same;
 }
 
-static weir_aggregation *aggregation_for(weir_scope *scope, weir_frame frame)
+static weir_aggregation *aggregation_for(weir_scope *scope, weir_over_frame frame)
 {
     scope->graph->size += scope->frames.count;
     for (size_t i = 0; i < scope->frames.count; i++)
         if (same_frame(scope->frames.items[i], &frame))
             return &scope->frames.items[i]->aggregation;
-    weir_frame *kept = WEIR_NEW(scope->graph->arena, weir_frame, 1);
+    weir_over_frame *kept = WEIR_NEW(scope->graph->arena, weir_over_frame, 1);
     *kept = frame;
     WEIR_PUSH(scope->graph->arena, scope->frames, kept);
     return &kept->aggregation;
 }
 
 /* All the tuples up to `back` before this one. */
-static weir_aggregation *rows_until(weir_scope *scope, weir_frame frame, int64_t back)
+static weir_aggregation *rows_until(weir_scope *scope, weir_over_frame frame, int64_t back)
 {
     frame.rows = true;
     frame.from = WEIR_AST_UNBOUNDED;
@@ -47,7 +47,8 @@ static weir_aggregation *rows_until(weir_scope *scope, weir_frame frame, int64_t
     return aggregation_for(scope, frame);
 }
 
-static const weir_expr *bind_lag(weir_scope *scope, const weir_ast_expr *call, weir_frame frame)
+static const weir_expr *bind_lag(weir_scope *scope, const weir_ast_expr *call,
+                                 weir_over_frame frame)
 {
     weir_graph *graph = scope->graph;
     weir_error *err = scope->binder->err;
@@ -81,7 +82,8 @@ const weir_expr *weir_bind_over(weir_scope *scope, const weir_ast_expr *call)
     weir_error *err = scope->binder->err;
     if (!check_order(scope, over))
         return NULL;
-    weir_frame frame = {.rows = over->rows, .from = over->from, .to = over->to, .span = call->span};
+    weir_over_frame frame = {
+        .rows = over->rows, .from = over->from, .to = over->to, .span = call->span};
     for (size_t i = 0; i < over->partition.count; i++) {
         const weir_expr *key = weir_bind_argument(scope, call, over->partition.items[i]);
         if (!key)
@@ -107,7 +109,7 @@ const weir_expr *weir_bind_over(weir_scope *scope, const weir_ast_expr *call)
                   : weir_aggregation_count(scope->graph, rows_until(scope, frame, 0), NULL);
 }
 
-static weir_node *build_rows(weir_graph *graph, const weir_frame *frame, weir_node *stream,
+static weir_node *build_rows(weir_graph *graph, const weir_over_frame *frame, weir_node *stream,
                              weir_vars order)
 {
     weir_vars keys = weir_compute(graph, &stream, frame->partition);
@@ -121,7 +123,7 @@ static weir_node *build_rows(weir_graph *graph, const weir_frame *frame, weir_no
                             (weir_edge){.from = stream, .keys = keys, .order = {order}});
 }
 
-static weir_node *build_range(weir_graph *graph, const weir_frame *frame, weir_node *stream)
+static weir_node *build_range(weir_graph *graph, const weir_over_frame *frame, weir_node *stream)
 {
     weir_vars sought = weir_compute(graph, &stream, frame->partition);
     weir_terms keys = {0};
@@ -141,7 +143,7 @@ static weir_node *build_range(weir_graph *graph, const weir_frame *frame, weir_n
     return weir_look_up(graph, stream, lookup, true);
 }
 
-weir_node *weir_build_frame(weir_graph *graph, const weir_frame *frame, weir_node *stream,
+weir_node *weir_build_frame(weir_graph *graph, const weir_over_frame *frame, weir_node *stream,
                             weir_vars order)
 {
     weir_span span = graph->span;

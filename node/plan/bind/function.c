@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "core/time.h"
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 
 typedef struct {
     weir_binder *binder;
@@ -37,10 +37,10 @@ static bool bind_limit_and_key(const call *self, size_t stream_count, const char
         weir_ast_name name = {constant->name ? constant->name : "", constant->span};
         const weir_expr *parts[2];
         for (size_t s = 0; s < stream_count; s++) {
-            weir_names columns = self->streams[s].columns;
+            weir_named_vars columns = self->streams[s].columns;
             size_t at = 0;
-            if (weir_names_find(columns, name.text, &at) == 0)
-                return weir_names_missing(self->binder, columns, ast->streams.items[s].text, name);
+            if (weir_named_vars_find(columns, name.text, &at) == 0)
+                return weir_fail_no_column(self->binder, columns, ast->streams.items[s].text, name);
             parts[s] = weir_term_var(self->graph, columns.items[at].var);
         }
         if (!weir_expr_unify(self->graph->exprs, parts, stream_count, "the key", name.span, err))
@@ -82,15 +82,16 @@ static bool bind_pair(const call *self, weir_flow *out)
     if (!bind_limit_and_key(self, 2, "PAIR['30 seconds', 'connection'](requests, responses)",
                             &model.window.range_ns))
         return false;
-    weir_names first = self->streams[0].columns, second = self->streams[1].columns, columns = {0};
+    weir_named_vars first = self->streams[0].columns, second = self->streams[1].columns,
+                    columns = {0};
     for (size_t c = 0; c < first.count; c++)
         WEIR_PUSH(graph->arena, columns, first.items[c]);
     for (size_t c = 0; c < second.count; c++) {
-        weir_named column = second.items[c];
+        weir_named_var column = second.items[c];
         size_t at = 0;
         if (is_key(self->ast, column.name))
             continue;
-        if (weir_names_find(first, column.name, &at) > 0)
+        if (weir_named_vars_find(first, column.name, &at) > 0)
             column.name = weir_arena_format(graph->arena, "%s_%s", self->ast->streams.items[1].text,
                                             column.name);
         graph->fields.items[column.var].name = column.name;
@@ -98,9 +99,7 @@ static bool bind_pair(const call *self, weir_flow *out)
     }
     if (columns.count > WEIR_MOST_COLUMNS)
         return weir_fail_at(self->binder->err, self->ast->span,
-                            "the pairs would have more than %d "
-                            "columns",
-                            WEIR_MOST_COLUMNS);
+                            "the pairs would have more than %d columns", WEIR_MOST_COLUMNS);
     *out = weir_flow_stream(graph, NULL, columns);
     model.columns = out->order;
     out->node = weir_graph_add(graph, model, self->edges, 2);

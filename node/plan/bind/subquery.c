@@ -1,5 +1,5 @@
 /* Subqueries in expressions. Each becomes a relation with one row for each key, to look up. */
-#include "node/plan/binder.h"
+#include "node/plan/bind/binder.h"
 #include "node/plan/natives.h"
 
 static void look_up(weir_scope *scope, weir_lookup lookup)
@@ -48,7 +48,7 @@ bool weir_lookups_give(weir_graph *graph, weir_lookups lookups, weir_exprs exprs
     return false;
 }
 
-void weir_lookups_hasten(weir_scope *scope, weir_exprs keys)
+void weir_lookups_move_early(weir_scope *scope, weir_exprs keys)
 {
     weir_graph *graph = scope->graph;
     weir_lookups all = scope->late_lookups;
