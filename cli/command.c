@@ -19,9 +19,23 @@ const weir_command_row weir_commands[] = {
     {&weir_command_internal, NULL},   {NULL, NULL},
 };
 
+/* What other tools call our commands, where that is too far off to pass for a slip. */
+static const char *command_meant_by(const char *name)
+{
+    static const char *const synonyms[][2] = {
+        {"publish", "pub"},  {"produce", "pub"}, {"subscribe", "sub"},  {"consume", "sub"},
+        {"ps", "status"},    {"ls", "status"},   {"list", "status"},    {"rm", "remove"},
+        {"apply", "deploy"}, {"lint", "check"},  {"validate", "check"}, {"-V", "--version"},
+    };
+    for (size_t i = 0; i < WEIR_LENGTH(synonyms); i++)
+        if (strcmp(synonyms[i][0], name) == 0)
+            return synonyms[i][1];
+    return NULL;
+}
+
 const weir_command *weir_command_find(const char *name, weir_error *err)
 {
-    weir_guess guess = {.typed = name};
+    weir_guess guess = {.typed = name, .best = command_meant_by(name)};
     for (const weir_command_row *row = weir_commands; row->command; row++) {
         if (strcmp(row->command->name, name) == 0)
             return row->command;

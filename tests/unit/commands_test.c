@@ -72,6 +72,8 @@ static void a_mistyped_name_gets_a_suggestion(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"weir stauts", "try \"status\""},
+        {"weir subscribe", "try \"sub\""},
+        {"weir ps", "try \"status\""},
         {"weir version", "try \"--version\""},
         {"weir hourly.cql", "try \"weir run hourly.cql\""},
         {"weir -c x.conf status", "the command comes first"},
