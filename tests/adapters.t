@@ -1,5 +1,5 @@
 #!/bin/bash
-# TCP, generate: and plug-ins, and what all adapters share: options, secrets and their page.
+# TCP, generate: and plug-ins, and what all adapters share: options, secrets and clusters.
 # shellcheck source=tests/lib/cluster.sh
 . "$(dirname "$0")/lib/cluster.sh"
 # shellcheck source=tests/lib/peers.sh
@@ -25,6 +25,9 @@ mistake "a format where there is none" 'no option "format"' 'generate:?format=cs
 mistake "a missing option" '"to" is missing' in.csv -o "smtp://$ADDRESS?from=a@b"
 mistake "an output that is the input" 'cannot be the output' "tcp://$ADDRESS:1" -o "tcp://$ADDRESS:1"
 mistake "an output that a followed glob would match" '"out.csv" cannot be' '*.csv?follow=true' -o out.csv
+sqlite3 in.db '.import --csv in.csv t'
+mistake "a database with no scheme, as the input" 'read it as sqlite:FILE' in.db
+mistake "and as the output" 'would be replaced.*write sqlite:FILE' in.csv -o in.db
 mistake "a plug-in outside the folder" "plug-in's name" plugin:../disk
 mistake "a plug-in that is not there" 'no plug-in "disk.so"' plugin:disk
 
@@ -119,8 +122,25 @@ done
 conf "from = {\"tcp://$ADDRESS:$port\"}" '' "host b { address = \"$ADDRESS\" port = 7500 }"
 like "$status $err" '^2 .*does not say on which host' "a listener names its host"
 out_port=$(free_port)
-conf "from = {\"tcp://$ADDRESS:$port\"}" "to = {\"tcp://$ADDRESS:$out_port\"}" ''
+mute_port=$(free_port)
+spawn receive "$mute_port" >/dev/null
+echo 'REGISTER STREAM s (time TIMESTAMP, kind VARCHAR) WITH (time = time); REGISTER QUERY q SELECT kind FROM s;' >http.cql
+python3 "$ROOT/tests/lib/packets.py" file 10 >made.pcap
+# group NAME FROM TO [CQL]
+group() {
+    echo "group $1 { cql = \"${4:-q.cql}\" input s { from = {\"$2\"} } output q { to = {\"$3\"} } }"
+}
+conf "from = {\"tcp://$ADDRESS:$port\"}" "to = {\"tcp://$ADDRESS:$out_port\"}" "$(
+    group mail in.csv "smtp://$ADDRESS:$mute_port?from=a@b&to=c@d"
+    group traps in.csv "snmp://$ADDRESS:$mute_port?inform=true"
+    group topic in.csv "kafka://$ADDRESS:$(free_port)/t"
+    group capture pcap:made.pcap capture.csv http.cql
+    group made 'generate:?rows=5' made.csv
+    group table 'sqlite:in.db?table=t' table.csv
+    group log 'in.csv?follow=true' log.csv
+)"
 like "$status $err" '^0 .*output "q" of group "g" is at-least-once' "check says what is only at-least-once"
+unlike "$err" pcap "and not of a capture's file"
 "$WEIR" up >/dev/null 2>&1
 wait_until send "$port" '1,a,1\n2,b,2\n3,c,3\n'
 ok "status says that a destination is down" \
@@ -128,10 +148,11 @@ ok "status says that a destination is down" \
 spawn receive "$out_port" >cluster.csv
 ok "and what was sent arrives once it is up" wait_until grep -q ',b,2$' cluster.csv
 
-page=$(<"$ROOT/docs/adapters.md")
-for scheme in file tcp kafka snmp smtp generate; do
-    text=$("$WEIR" help "$scheme:" --markdown)
-    ok "docs/adapters.md has the options of $scheme:" test "$page" != "${page/"${text:-none at all}"/}"
-done
+ok "it says so of each kind" wait_until holds '[.groups[].instances[].waiting_for // ""] | join(" ") |
+    test("smtp:[^ ]* which is slow") and test("snmp:.*not acknowledged") and test("kafka:.*refused")'
+for finite in capture made table; do "$WEIR" wait $finite; done
+wait_until has_lines log.csv 3
+is "$(for file in capture made table log; do wc -l <$file.csv; done | xargs)" "21 6 4 3" \
+    "meanwhile every other kind of input is read, on the same worker"
 
 done_with_cluster

@@ -289,6 +289,9 @@ weir_guarantee weir_endpoint_guarantee(const weir_endpoint *self)
 {
     if (self->output_plugin && self->output_plugin->guarantee)
         return self->output_plugin->guarantee(self->settings);
+    /* An input states one guarantee, and that of a capture is its interface's. */
+    if (self->file && strcmp(self->uri.scheme, "pcap") == 0)
+        return WEIR_GUARANTEE_EXACTLY_ONCE;
     return self->facts ? self->facts->guarantee : WEIR_GUARANTEE_EXACTLY_ONCE;
 }
 

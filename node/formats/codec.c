@@ -99,6 +99,16 @@ bool weir_codec_for_reading(const weir_read_options *options, const char *path,
     return list_formats(true, err);
 }
 
+/* Whoever leaves out the scheme would otherwise have their database replaced by CSV. */
+static bool check_not_database(weir_text extension, weir_error *err)
+{
+    if (!weir_text_is(extension, "db") && !weir_text_is(extension, "sqlite") &&
+        !weir_text_is(extension, "sqlite3"))
+        return true;
+    weir_fail(err, "this is the name of a database, and it would be replaced by text");
+    return weir_error_hint(err, "write sqlite:FILE, or add ?format=csv if text is meant");
+}
+
 const weir_codec *weir_codec_for_writing(const char *format, const char *path, weir_error *err)
 {
     weir_text rest = weir_text_of(path ? path : ""), extension = cut_extension(&rest);
@@ -110,7 +120,7 @@ const weir_codec *weir_codec_for_writing(const char *format, const char *path, w
     }
     const weir_codec *codec = by_extension(extension);
     if (!weir_sniff_check_extension(extension, err) ||
-        (format && !find_by_name(format, false, &codec, err)))
+        !(format ? find_by_name(format, false, &codec, err) : check_not_database(extension, err)))
         return NULL;
     if (!codec || codec->encoder)
         return codec ? codec : &codecs[0];

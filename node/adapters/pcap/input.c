@@ -371,7 +371,7 @@ static void close_capture(weir_adapter_call *call)
 WEIR_INPUT_ADAPTER(pcap) = {
     .abi_version = WEIR_ABI_VERSION,
     .facts = {.usage = "pcap:FILE or pcap://INTERFACE",
-              .summary = "reads HTTP/1 requests and responses from packets",
+              .summary = "reads HTTP/1 from packets; a file loses none, but an interface may",
               .guarantee = WEIR_GUARANTEE_AT_MOST_ONCE,
               .settings = setting_rows,
               .settings_size = sizeof(settings),

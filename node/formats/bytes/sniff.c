@@ -23,6 +23,8 @@ static const struct {
     {"xlsx", MAGIC("PK\x03\x04"), "an xlsx workbook", "use a plain CSV file"},
     {"xls", MAGIC("\xd0\xcf\x11\xe0"), "an xls workbook", "use a plain CSV file"},
     {"parquet", MAGIC("PAR1\x15"), "Parquet", "use a plain CSV file"},
+    {NULL, MAGIC("SQLite format 3\0"), "a database in place of records",
+     "read it as sqlite:FILE?table=TABLE"},
     {"tar", {0}, "a tar archive", "use a pipe, through tar -xOf"},
     {NULL, MAGIC("\xd4\xc3\xb2\xa1"), "a packet capture in place of records", AS_PACKETS},
     {NULL, MAGIC("\xa1\xb2\xc3\xd4"), "a packet capture in place of records", AS_PACKETS},
