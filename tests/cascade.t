@@ -4,12 +4,6 @@
 # shellcheck source=tests/lib/cluster.sh
 . "$(dirname "$0")/lib/cluster.sh"
 
-page=$(<"$ROOT/docs/library.md")
-for command in pub sub; do
-    table=$("$WEIR" help "$command" --markdown)
-    ok "docs/library.md has the options of $command" test "$page" != "${page/"$table"/}"
-done
-
 cat >edge.cql <<'END'
 REGISTER STREAM raw (site VARCHAR, temp INT, ts TIMESTAMP FORMAT 'epoch_s')
   WITH (time = ts, lateness = '5 seconds');

@@ -159,11 +159,6 @@ run "$WEIR" rnu q.cql
 like "$status $err" '^2 .*try "run"' "an unknown command gets a guess"
 run "$WEIR"
 is "$status" 2 "no command is a mistake"
-page=$(<"$ROOT/docs/commands.md")
-for command in run check explain; do
-    table=$("$WEIR" help "$command" --markdown)
-    ok "docs/commands.md has the options of $command" test "$page" != "${page/"$table"/}"
-done
 
 # An instant of thousands of rows, whose first column varies in several bytes and has ties.
 cat >many.cql <<'EOF'

@@ -5,7 +5,7 @@
 
 /* Something that an operator should hear of. */
 typedef struct {
-    const char *kind; /* docs/cluster.md lists them */
+    const char *kind; /* docs/operations.md lists them */
     const char *subject, *message;
     bool trouble;
 } weir_event;

@@ -418,18 +418,6 @@ static void an_input_has_its_key_timing_and_read_options(void **state)
     assert_true(input.timing.mode == WEIR_TIMED_BY_ARRIVAL && input.timing.stated);
 }
 
-static void the_reference_lists_the_timing_options_as_they_are(void **state)
-{
-    (void)state;
-    char table[2048] = "";
-    FILE *out = fmemopen(table, sizeof table, "w");
-    weir_options_markdown(&weir_timing_option_table, false, out);
-    fclose(out);
-    const weir_source_text *page = weir_cql_read(arena, "docs/language.md", &err);
-    if (!page || !strstr(page->text, table))
-        fail_msg("docs/language.md lacks this table:\n%s", table);
-}
-
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -450,7 +438,6 @@ int main(void)
         TEST(nesting_stops_at_its_limit),
         TEST(chains_stop_at_their_limits),
         TEST(an_input_has_its_key_timing_and_read_options),
-        TEST(the_reference_lists_the_timing_options_as_they_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

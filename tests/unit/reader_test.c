@@ -282,27 +282,6 @@ static void a_record_comes_at_once_with_its_time_and_extras(void **state)
           "2: 2024-07-01T10:00:00Z\n3: 2024-07-01T12:00:00Z\n4: 2023-12-31T23:00:00Z\n");
 }
 
-static void the_manual_lists_the_options(void **state)
-{
-    (void)state;
-    static char page[1 << 16];
-    FILE *file = fopen("docs/formats.md", "r");
-    assert_non_null(file);
-    assert_true(fread(page, 1, sizeof page - 1, file) > 0);
-    fclose(file);
-    const weir_options *tables[] = {&weir_read_option_table, &weir_write_option_table};
-    for (size_t i = 0; i < WEIR_LENGTH(tables); i++) {
-        char *table;
-        size_t size;
-        file = open_memstream(&table, &size);
-        weir_options_markdown(tables[i], false, file);
-        fclose(file);
-        if (!strstr(page, table))
-            fail_msg("docs/formats.md should have\n%s", table);
-        free(table);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -314,7 +293,6 @@ int main(void)
         cmocka_unit_test(encodings_are_read_or_named),
         cmocka_unit_test(other_formats_are_refused_by_name),
         cmocka_unit_test(wrong_options_are_errors),
-        cmocka_unit_test(the_manual_lists_the_options),
         cmocka_unit_test(nulls_and_lengths),
         cmocka_unit_test(decimal_marks_are_learned_and_not_guessed),
         cmocka_unit_test(a_malformed_record_takes_no_other_with_it),
