@@ -103,7 +103,7 @@ weir_dispatch_traits weir_dispatcher_describe(const weir_dispatcher *self)
 
 static void choose_by_hash(const weir_dispatcher *self, const weir_batch *batch, uint32_t *choices)
 {
-    const uint64_t *hashes = weir_keys_of(self->scratch, batch, self->keys, self->key_count).hashes;
+    const uint64_t *hashes = weir_key_hashes(self->scratch, batch, self->keys, self->key_count);
     for (size_t row = 0; row < batch->count; row++)
         choices[row] = weir_key_range_owner(weir_key_range(hashes[row]), self->receiver_count);
 }

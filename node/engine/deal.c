@@ -48,7 +48,7 @@ static void pick_rows(const weir_deal *self, share own, weir_batch **rows_p, wei
     size_t count = 0, key_count;
     if (own == BY_HASH) {
         const uint32_t *columns = weir_node_hashed(self->node, self->edge, scratch, &key_count);
-        const uint64_t *hashes = weir_keys_of(scratch, rows, columns, key_count).hashes;
+        const uint64_t *hashes = weir_key_hashes(scratch, rows, columns, key_count);
         for (uint32_t i = 0; i < rows->count; i++)
             if (owns(self, weir_key_range(hashes[i])))
                 picked[count++] = i;

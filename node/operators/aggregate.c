@@ -1,6 +1,5 @@
 /* The aggregate of a relation. At each instant, every group that has changed takes back its old
  * result and gives its new one. */
-#include "node/operators/changes.h"
 #include "node/operators/folds.h"
 #include "node/state/map.h"
 
@@ -117,8 +116,7 @@ static void step_aggregate(weir_step *step)
     size_t key_count = step->site->node->edges.items[0].keys.count;
     if (batch->count == 0)
         return;
-    void **groups =
-        weir_map_put_all(&self->groups, step->scratch, NULL, weir_step_keys(step, 0), batch->count);
+    void **groups = weir_map_put_all(&self->groups, step->scratch, weir_step_sought(step, 0));
     layout slots = plan(step, groups);
 
     weir_batch *results = weir_batch_shell(step->site->schema.count, slots.count);
@@ -143,18 +141,12 @@ static void step_aggregate(weir_step *step)
 static void contents(weir_step *step)
 {
     aggregate *self = step->site->state;
-    weir_changes changes = {.step = step};
     void **groups = WEIR_TAKE(step->scratch, void *, self->groups.count);
-    size_t at = 0;
-    for (group *own; (own = weir_map_next(&self->groups, &at));) {
-        groups[changes.count] = own;
+    size_t at = 0, count = 0;
+    for (group *own; (own = weir_map_next(&self->groups, &at));)
         if (own->base.kept)
-            weir_changes_add(&changes, 0, 1, weir_map_key(&self->groups, own));
-    }
-    if (weir_changes_begin(&changes)) {
-        weir_changes_decode(&changes, 0, step->site->node->edges.items[0].keys.count, NULL);
-        weir_folder_results(self->folder, groups, step->output, step->scratch);
-    }
+            groups[count++] = own;
+    weir_folder_give(self->folder, step, &self->groups, groups, count);
 }
 
 const weir_operator weir_operator_aggregate = {

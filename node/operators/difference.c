@@ -23,13 +23,22 @@ static void name_changes(weir_batch *batch)
     batch->columns[batch->column_count - 1] = names;
 }
 
+static weir_keys timed_rows(const weir_batch *batch, weir_arena *scratch)
+{
+    weir_column *columns = WEIR_TAKE(scratch, weir_column, batch->column_count + 1);
+    columns[0] = (weir_column){WEIR_STORE_INT, .ints = batch->times};
+    memcpy(columns + 1, batch->columns, batch->column_count * sizeof *columns);
+    weir_text *rows =
+        weir_key_encode(scratch, columns, NULL, batch->column_count + 1, batch->count);
+    return weir_keys_hash(scratch, rows, batch->count);
+}
+
 static void step_difference(weir_step *step)
 {
     weir_map *tallies = step->site->state;
     const weir_node *node = step->site->node;
     weir_batch *batch = step->inputs[0];
-    weir_keys rows = weir_keys_of(step->scratch, batch, NULL, batch->column_count);
-    void **found = weir_map_put_all(tallies, step->scratch, batch->times, rows, batch->count);
+    void **found = weir_map_put_all(tallies, step->scratch, timed_rows(batch, step->scratch));
     for (size_t i = 0; i < batch->count; i++)
         ((tally *)found[i])->weight += weir_batch_weight(batch, i);
 

@@ -44,6 +44,21 @@ static void load_wide_sum(weir_fold_lane *lane, void *state, weir_wire *in)
     self->sum += get_wide(in);
 }
 
+/* It is saved as a sum of one value, or of none. */
+static void save_wide_total(weir_fold_lane *lane, void *state, weir_saving *saving)
+{
+    const wide_total *self = state;
+    save_wide_sum(lane, &(wide_sum){self->sum, self->any}, saving);
+}
+
+static void load_wide_total(weir_fold_lane *lane, void *state, weir_wire *in)
+{
+    wide_total *self = state;
+    wide_sum sum = {self->sum, 0};
+    load_wide_sum(lane, &sum, in);
+    *self = (wide_total){sum.sum, self->any || sum.count != 0};
+}
+
 static void save_exact_sum(weir_fold_lane *lane, void *state, weir_saving *saving)
 {
     exact_sum *self = state;
@@ -250,6 +265,7 @@ static void track_ring(weir_fold_lane *lane, weir_parts *parts, weir_map *groups
 
 CODEC(count);
 CODEC(wide_sum);
+CODEC(wide_total);
 CODEC(exact_sum);
 CODEC(best_score);
 CODEC(held);

@@ -13,52 +13,73 @@ typedef weir_value reader(const weir_fold_run *run, void *state);
 
 static const weir_value NONE = {.null = true};
 
-WEIR_INLINE void write_result(const weir_fold_run *run, weir_column column, const uint32_t *slots,
-                              size_t row, void *state, reader *read)
+WEIR_INLINE void write_result(const weir_fold_run *run, weir_column column, size_t slot,
+                              weir_value value)
 {
-    if (!slots || slots[row] == WEIR_NO_SLOT)
-        return;
-    weir_value value = read(run, state);
     if (WEIR_UNLIKELY(value.null || column.storage == WEIR_STORE_TEXT))
-        weir_batch_set(run->rows.results, run->column, slots[row], value);
+        weir_batch_set(run->rows.results, run->column, slot, value);
     else if (column.storage == WEIR_STORE_WIDE)
-        column.wides[slots[row]] = value.wide;
+        column.wides[slot] = value.wide;
     else
-        memcpy(&column.ints[slots[row]], &value.integer, sizeof value.integer);
+        memcpy(&column.ints[slot], &value.integer, sizeof value.integer);
+}
+
+/* Many hosts turn off speculative store bypass, and a load then waits for the address of every
+ * store before it. So the addresses are loaded four at a time. */
+WEIR_INLINE void only_add(const weir_fold_run *run, size_t offset, adder *add)
+{
+    void *const *groups = run->rows.groups;
+    size_t i = 0;
+    for (; i + 4 <= run->rows.count; i += 4) {
+        char *four[] = {groups[i], groups[i + 1], groups[i + 2], groups[i + 3]};
+#pragma GCC unroll 4
+        for (size_t n = 0; n < 4; n++)
+            add(run, four[n] + offset, i + n, 1);
+    }
+    for (; i < run->rows.count; i++)
+        add(run, (char *)groups[i] + offset, i, 1);
 }
 
 WEIR_INLINE void loop(const weir_fold_run *shared, adder *add, reader *read)
 {
-    /* A copy that no state can alias, so that it stays in registers. */
-    const weir_fold_run run = *shared;
+    /* Copies that no state can alias, so that they stay in registers. */
+    weir_fold_run run = *shared;
     const weir_fold_rows *rows = &run.rows;
+    weir_column args[WEIR_LENGTH(run.lane->fold->args)];
+    for (size_t a = 0; a < WEIR_LENGTH(args); a++)
+        args[a] = rows->args && a < run.lane->fold->arg_count ? rows->args[a] : (weir_column){0};
+    run.rows.args = args;
     size_t offset = run.lane->offset;
     if (!rows->results && !rows->weights) {
-#pragma GCC unroll 2
-        for (size_t i = 0; i < rows->count; i++)
-            add(&run, (char *)rows->groups[i] + offset, i, 1);
+        only_add(&run, offset, add);
         return;
     }
     const weir_column column =
         rows->results ? rows->results->columns[run.column] : (weir_column){0};
-    const uint32_t *before = rows->results ? rows->before : NULL;
-    const uint32_t *after = rows->results ? rows->after : NULL;
+    if (rows->results && !rows->before && !rows->after) {
+        for (size_t i = 0; i < rows->count; i++)
+            write_result(&run, column, i, read(&run, (char *)rows->groups[i] + offset));
+        return;
+    }
     for (size_t i = 0; i < rows->count; i++) {
         void *state = (char *)rows->groups[i] + offset;
         int64_t weight = rows->weights ? rows->weights[i] : 1;
-        write_result(&run, column, before, i, state, read);
+        if (rows->before && rows->before[i] != WEIR_NO_SLOT)
+            write_result(&run, column, rows->before[i], read(&run, state));
         if (weight != 0)
             add(&run, state, i, weight);
-        write_result(&run, column, after, i, state, read);
+        if (rows->after && rows->after[i] != WEIR_NO_SLOT)
+            write_result(&run, column, rows->after[i], read(&run, state));
     }
 }
 
-#define KERNEL(name, state_type, add, read, clear, codec) \
-    static void run_##name(const weir_fold_run *run)      \
-    {                                                     \
-        loop(run, add, read);                             \
-    }                                                     \
-    static const weir_fold_kernel name = {sizeof(state_type), run_##name, clear, codec}
+#define KERNEL(name, state_type, add, read, clear, codec)                                       \
+    static void run_##name(const weir_fold_run *run)                                            \
+    {                                                                                           \
+        loop(run, add, read);                                                                   \
+    }                                                                                           \
+    static const weir_fold_kernel name = {sizeof(state_type), _Alignof(state_type), run_##name, \
+                                          clear, codec}
 
 /* An adder that does what `body` says with `state`, as a pointer to its type. */
 #define ADDER(name, state_type, body)                                                         \
@@ -99,6 +120,20 @@ static weir_value read_wide_sum(const weir_fold_run *run, void *state)
 
 KERNEL(sum_integers, wide_sum, add_integer, read_wide_sum, NULL, &weir_wide_sum_codec);
 KERNEL(sum_wides, wide_sum, add_wide, read_wide_sum, NULL, &weir_wide_sum_codec);
+
+ADDER(total_integer, wide_total, state->sum += (weir_int128)args[0].ints[row] * weight;
+      state->any = true)
+ADDER(total_wide, wide_total, state->sum += args[0].wides[row] * weight; state->any = true)
+
+static weir_value read_total(const weir_fold_run *run, void *state)
+{
+    (void)run;
+    const wide_total *self = state;
+    return (weir_value){.wide = self->sum, .null = !self->any};
+}
+
+KERNEL(total_integers, wide_total, total_integer, read_total, NULL, &weir_wide_total_codec);
+KERNEL(total_wides, wide_total, total_wide, read_total, NULL, &weir_wide_total_codec);
 
 /* Exact sums. */
 
@@ -347,6 +382,8 @@ const weir_fold_kernel *weir_fold_kernel_for(const weir_fold *fold, const weir_g
     case WEIR_FOLD_ADD_COUNTS:
         return &add_counts;
     case WEIR_FOLD_SUM:
+        if (leaving == WEIR_LEAVE_NEVER)
+            return storage == WEIR_STORE_INT ? &total_integers : &total_wides;
         return storage == WEIR_STORE_INT ? &sum_integers : &sum_wides;
     case WEIR_FOLD_EXACT:
         if (storage == WEIR_STORE_DOUBLE)

@@ -35,7 +35,7 @@ typedef struct {
 } weir_fold_codec;
 
 typedef struct weir_fold_kernel {
-    size_t state_size;
+    size_t state_size, state_alignment;
     void (*run)(const weir_fold_run *run);
     void (*clear)(weir_fold_lane *lane, void *state); /* or NULL */
     const weir_fold_codec *codec;                     /* or NULL, if its state is a weir_ranks */

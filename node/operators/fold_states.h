@@ -11,13 +11,19 @@ typedef struct {
     int64_t count;
 } wide_sum;
 
+/* Where nothing leaves, there is no need to count. */
+typedef struct __attribute__((packed)) {
+    weir_int128 sum;
+    bool any;
+} wide_total;
+
 typedef struct {
     weir_exact sum;
     int64_t count;
 } exact_sum;
 
 /* Where nothing leaves, the best score is enough. */
-typedef struct {
+typedef struct __attribute__((packed)) {
     uint64_t score;
     bool any;
 } best_score;
@@ -85,5 +91,5 @@ static inline void hold_value(const weir_fold_lane *lane, held_value *self, weir
 /* Drops what has been saved of a ring that is being freed. */
 void weir_forget_blocks(weir_fold_lane *lane, contenders *ring);
 
-extern const weir_fold_codec weir_count_codec, weir_wide_sum_codec, weir_exact_sum_codec,
-    weir_best_score_codec, weir_held_codec, weir_ring_codec;
+extern const weir_fold_codec weir_count_codec, weir_wide_sum_codec, weir_wide_total_codec,
+    weir_exact_sum_codec, weir_best_score_codec, weir_held_codec, weir_ring_codec;

@@ -19,13 +19,24 @@ weir_leaving weir_leaving_of(const weir_node *from)
     return is_queue ? WEIR_LEAVE_IN_ORDER : WEIR_LEAVE_ANY_ORDER;
 }
 
-/* Makes room in the payload, aligned for anything of that size, and returns where. */
-static size_t reserve(weir_folder *self, size_t size)
+/* Makes room in the payload, and returns where. */
+static size_t reserve(weir_folder *self, size_t size, size_t alignment)
 {
-    size_t alignment = size % 16 == 0 ? 16 : 8;
     size_t offset = (self->payload_size + alignment - 1) / alignment * alignment;
     self->payload_size = offset + size;
     return offset;
+}
+
+/* Packed states go last, so that they leave no gaps: each line of the cache is a wait for memory.
+ */
+static void lay_out(weir_folder *self, bool packed)
+{
+    for (weir_fold_lane *lane = self->lanes; lane < self->lanes + self->count; lane++) {
+        if ((lane->kernel->state_alignment == 1) == packed)
+            lane->offset = reserve(self, lane->kernel->state_size, lane->kernel->state_alignment);
+        if (lane->fold->distinct && !packed)
+            lane->seen_offset = reserve(self, sizeof(weir_bag), _Alignof(weir_bag));
+    }
 }
 
 weir_folder *weir_folder_new(const weir_site *site, size_t header_size, weir_leaving leaving)
@@ -41,14 +52,13 @@ weir_folder *weir_folder_new(const weir_site *site, size_t header_size, weir_lea
         lane->kernel = weir_fold_kernel_for(lane->fold, site->graph, leaving);
         lane->pool = site->pool;
         lane->storage = weir_type_storage(weir_graph_type(site->graph, lane->fold->result));
-        lane->offset = reserve(self, lane->kernel->state_size);
         if (weir_fold_is_ranked(lane))
             weir_map_init(&lane->values, site->pool, sizeof(weir_rank));
-        if (lane->fold->distinct) {
-            lane->seen_offset = reserve(self, sizeof(weir_bag));
+        if (lane->fold->distinct)
             weir_map_init(&lane->seen, site->pool, sizeof(weir_bag_row));
-        }
     }
+    lay_out(self, false);
+    lay_out(self, true);
     return self;
 }
 
@@ -136,7 +146,7 @@ static const int64_t *weights_for(weir_fold_lane *lane, const weir_fold_rows *ro
     weir_text *values = weir_key_encode(scratch, rows->args, NULL, 1, rows->count);
     if (weir_map_is_large(&lane->seen))
         weir_map_warm(&lane->seen, rows->groups, lane->seen_offset,
-                      weir_keys_hash(scratch, values, rows->count).hashes, rows->count);
+                      weir_keys_hash(scratch, values, rows->count));
     for (size_t i = 0; i < rows->count; i++) {
         if (weights[i] == 0)
             continue;
@@ -171,7 +181,7 @@ void weir_folder_apply(weir_folder *self, const weir_fold_rows *rows, weir_arena
             bool descending = lane->fold->kind == WEIR_FOLD_MAX;
             weir_text *keys = weir_key_encode(scratch, run.rows.args, &descending, 1, rows->count);
             run.keys = weir_keys_hash(scratch, keys, rows->count);
-            weir_map_warm(&lane->values, rows->groups, lane->offset, run.keys.hashes, rows->count);
+            weir_map_warm(&lane->values, rows->groups, lane->offset, run.keys);
         }
         if (rows->results) {
             run.column = rows->results->column_count - self->count + i;
@@ -183,18 +193,36 @@ void weir_folder_apply(weir_folder *self, const weir_fold_rows *rows, weir_arena
     }
 }
 
-void weir_folder_results(weir_folder *self, void *const *groups, weir_batch *results,
-                         weir_arena *scratch)
+void weir_folder_add(weir_folder *self, const weir_step *step, size_t from, size_t count,
+                     void *const *groups)
 {
-    uint32_t *slots = WEIR_TAKE(scratch, uint32_t, results->count);
-    for (size_t i = 0; i < results->count; i++)
-        slots[i] = (uint32_t)i;
-    weir_fold_rows rows = {.count = results->count,
+    const weir_batch *batch = step->inputs[0];
+    const weir_edge *edge = &step->site->node->edges.items[0];
+    weir_column *args = WEIR_TAKE(step->scratch, weir_column, edge->args.count);
+    for (size_t a = 0; a < edge->args.count; a++)
+        args[a] = weir_column_slice(batch->columns[edge->keys.count + a], from);
+    weir_fold_rows rows = {.count = count,
                            .groups = groups,
-                           .weights = WEIR_NEW(scratch, int64_t, results->count),
-                           .after = slots,
-                           .results = results};
-    weir_folder_apply(self, &rows, scratch);
+                           .weights = batch->weights ? batch->weights + from : NULL,
+                           .args = args};
+    weir_folder_apply(self, &rows, step->scratch);
+}
+
+void weir_folder_give(weir_folder *self, weir_step *step, const weir_map *map, void *const *groups,
+                      size_t count)
+{
+    if (count == 0)
+        return;
+    weir_schema schema = step->site->schema;
+    weir_batch *results = step->output = weir_batch_shell(schema.count, count);
+    weir_text *keys = WEIR_TAKE(step->scratch, weir_text, count);
+    for (size_t i = 0; i < count; i++)
+        keys[i] = weir_map_key(map, groups[i]);
+    for (size_t c = 0; c < schema.count - self->count; c++)
+        results->columns[c] = weir_key_decode(
+            results->arena, weir_type_storage(schema.fields[c].type), false, keys, count);
+    weir_fold_rows rows = {.count = count, .groups = groups, .results = results};
+    weir_folder_apply(self, &rows, step->scratch);
 }
 
 void weir_folder_clear(weir_folder *self, void *const *groups, size_t count)

@@ -29,15 +29,20 @@ typedef struct {
     const int64_t *weights;  /* NULL for all ones; a row of weight 0 changes nothing */
     const weir_column *args; /* those of each fold in turn, or NULL if every weight is 0 */
     /* Where in `results` to write the group's results before and after each row, or WEIR_NO_SLOT.
-     * Either may be NULL. The results are the batch's last columns, which are made here. */
+     * Either may be NULL; if both are, each row only gives its group's results, in its own place.
+     * The results are the batch's last columns, which are made here. */
     const uint32_t *before, *after;
     weir_batch *results;
 } weir_fold_rows;
 
 void weir_folder_apply(weir_folder *self, const weir_fold_rows *rows, weir_arena *scratch);
-/* Writes the results of one group for each row of the batch. */
-void weir_folder_results(weir_folder *self, void *const *groups, weir_batch *results,
-                         weir_arena *scratch);
+/* Adds `count` rows of the step's one input, from `from` on, each to its group. */
+void weir_folder_add(weir_folder *self, const weir_step *step, size_t from, size_t count,
+                     void *const *groups);
+/* Makes the step's output, if there are any groups: the key and the results of each. The caller
+ * sets its times. */
+void weir_folder_give(weir_folder *self, weir_step *step, const weir_map *map, void *const *groups,
+                      size_t count);
 /* Frees what the states of these groups hold. */
 void weir_folder_clear(weir_folder *self, void *const *groups, size_t count);
 

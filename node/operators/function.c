@@ -168,7 +168,7 @@ static weir_batch *share_out(weir_step *step, size_t input)
     weir_batch *batch = step->inputs[input];
     size_t key_count;
     const uint32_t *columns = weir_node_hashed(step->site->node, input, step->scratch, &key_count);
-    const uint64_t *hashes = weir_keys_of(step->scratch, batch, columns, key_count).hashes;
+    const uint64_t *hashes = weir_key_hashes(step->scratch, batch, columns, key_count);
     uint32_t *ends = WEIR_NEW(step->scratch, uint32_t, WEIR_KEY_RANGES + 1);
     uint32_t *order = WEIR_TAKE(step->scratch, uint32_t, batch->count);
     for (size_t i = 0; i < batch->count; i++)

@@ -48,14 +48,13 @@ static side prepare(join *self, const weir_step *step, size_t input, bool kept)
 {
     const weir_node *node = step->site->node;
     const weir_batch *batch = step->inputs[input];
-    weir_keys keys = weir_step_keys(step, input);
+    weir_keys keys = weir_step_sought(step, input);
     side prepared = {.batch = batch};
     if (kept) {
-        prepared.matches =
-            weir_map_put_all(&self->matches, step->scratch, NULL, keys, batch->count);
+        prepared.matches = weir_map_put_all(&self->matches, step->scratch, keys);
         prepared.rows = weir_step_carried(step, input);
     } else {
-        prepared.matches = weir_map_find_all(&self->matches, step->scratch, keys, batch->count);
+        prepared.matches = weir_map_find_all(&self->matches, step->scratch, keys);
     }
     if (!node->join.null_safe)
         prepared.unmatchable = weir_step_null_keys(step, input);

@@ -53,6 +53,11 @@ weir_keys weir_step_keys(const weir_step *self, size_t input)
     return weir_keys_of(self->scratch, self->inputs[input], NULL, edge_of(self, input)->keys.count);
 }
 
+weir_keys weir_step_sought(const weir_step *self, size_t input)
+{
+    return weir_keys_to_seek(self->scratch, self->inputs[input], edge_of(self, input)->keys.count);
+}
+
 const uint8_t *weir_step_null_keys(const weir_step *self, size_t input)
 {
     const weir_batch *batch = self->inputs[input];

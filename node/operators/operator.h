@@ -66,6 +66,8 @@ const weir_operator *weir_operator_for(const weir_node *node);
 void weir_step_limit(weir_step *self, weir_time time);
 /* The keys of an input's rows. */
 weir_keys weir_step_keys(const weir_step *self, size_t input);
+/* The same, for a map to look up all at once. */
+weir_keys weir_step_sought(const weir_step *self, size_t input);
 /* A flag for each of an input's rows that has a NULL in its key, or NULL if none can have. */
 const uint8_t *weir_step_null_keys(const weir_step *self, size_t input);
 /* The columns of an input that follow its keys, `count` of them from the `from`th on, as keys. */

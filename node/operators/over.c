@@ -73,8 +73,7 @@ static void step_over(weir_step *step)
     size_t count = batch->count;
     if (count == 0)
         return;
-    void **partitions =
-        weir_map_put_all(&self->partitions, scratch, NULL, weir_step_keys(step, 0), count);
+    void **partitions = weir_map_put_all(&self->partitions, scratch, weir_step_sought(step, 0));
     const weir_text *args = weir_step_encode(step, 0, 0, edge->args.count);
     events made = {0, WEIR_TAKE(scratch, void *, 2 * count), WEIR_TAKE(scratch, int64_t, 2 * count),
                    WEIR_TAKE(scratch, weir_text, 2 * count),

@@ -44,8 +44,7 @@ static bool interleave(const weir_step *step, void *const *changed, uint8_t *mis
 {
     prober *self = step->site->state;
     const weir_batch *tuples = step->inputs[TUPLES], *changes = step->inputs[CHANGES];
-    void **sought = weir_map_find_all(&self->groups, step->scratch, weir_step_keys(step, TUPLES),
-                                      tuples->count);
+    void **sought = weir_map_find_all(&self->groups, step->scratch, weir_step_sought(step, TUPLES));
     const uint8_t *null_keys =
         step->site->node->join.null_safe ? NULL : weir_step_null_keys(step, TUPLES);
     bool any_missing = false;
@@ -81,8 +80,7 @@ static void step_probe(weir_step *step)
     weir_arena *scratch = step->scratch;
     weir_batch *tuples = step->inputs[TUPLES], *changes = step->inputs[CHANGES];
     size_t count = tuples->count + changes->count, carried = edges[TUPLES].carried_count;
-    void **changed = weir_map_put_all(&self->groups, scratch, NULL, weir_step_keys(step, CHANGES),
-                                      changes->count);
+    void **changed = weir_map_put_all(&self->groups, scratch, weir_step_sought(step, CHANGES));
     events made = {0, WEIR_TAKE(scratch, void *, count), WEIR_TAKE(scratch, int64_t, count),
                    WEIR_TAKE(scratch, uint32_t, count), WEIR_TAKE(scratch, uint32_t, count)};
     uint8_t *missing = WEIR_TAKE(scratch, uint8_t, tuples->count);

@@ -54,7 +54,7 @@ static void warm(snapshot *self, weir_arena *scratch, weir_text *rows, size_t co
     void **bags = WEIR_TAKE(scratch, void *, count);
     for (size_t i = 0; i < count; i++)
         bags[i] = &self->relation;
-    weir_map_warm(&self->rows, bags, 0, weir_keys_hash(scratch, rows, count).hashes, count);
+    weir_map_warm(&self->rows, bags, 0, weir_keys_hash(scratch, rows, count));
 }
 
 static void step_snapshot(weir_step *step)

@@ -98,7 +98,7 @@ static void drop_empty(top *self, void *const *groups, size_t count)
 static group *owner_of(const weir_rank *row)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): a row's owner is the address of its ranks. */
-    return (group *)(uintptr_t)((const weir_map_entry *)row)[-1].owner;
+    return (group *)(uintptr_t)weir_map_owner(row);
 }
 
 static void loaded(const weir_site *site, weir_time done, weir_arena *scratch)
@@ -132,13 +132,12 @@ static void step_top(weir_step *step)
     const weir_node *node = step->site->node;
     const weir_batch *batch = step->inputs[0];
     size_t count = batch->count, width = node->columns.count;
-    void **groups =
-        weir_map_put_all(&self.state->groups, step->scratch, NULL, weir_step_keys(step, 0), count);
+    void **groups = weir_map_put_all(&self.state->groups, step->scratch, weir_step_sought(step, 0));
     weir_text *encoded =
         weir_key_encode(step->scratch, batch->columns + batch->column_count - width,
                         node->top.descending, width, count);
     weir_keys rows = weir_keys_hash(step->scratch, encoded, count);
-    weir_map_warm(&self.state->rows, groups, offsetof(group, ranks), rows.hashes, count);
+    weir_map_warm(&self.state->rows, groups, offsetof(group, ranks), rows);
 
     if (self.state->unsettled)
         settle(&self);

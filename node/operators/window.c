@@ -103,11 +103,29 @@ static void loaded(const weir_site *site, weir_time done, weir_arena *scratch)
                               WEIR_MIN(done, WEIR_TIME_MAX - 1));
 }
 
+/* Rows that only wait, and whose time has come already, need not be kept. */
+static bool pass_at_once(const window *self, weir_step *step)
+{
+    const weir_window *shape = &step->site->node->window;
+    weir_batch *rows = step->inputs[0];
+    if (!step->site->node->stays || self->backlog.first < self->backlog.rows->count)
+        return false;
+    for (size_t row = 0; row < rows->count; row = weir_batch_after(rows, row, rows->times[row])) {
+        weir_slice slice = weir_window_slice(shape, rows->times[row]);
+        if (slice.enter != rows->times[row] || slice.enter >= slice.leave)
+            return false;
+    }
+    step->output = rows->count > 0 ? weir_batch_retain(rows) : NULL;
+    return true;
+}
+
 static void step_window(weir_step *step)
 {
     window *self = step->site->state;
     const weir_node *node = step->site->node;
     const weir_window *shape = &node->window;
+    if (pass_at_once(self, step))
+        return;
     limit(self, step);
     weir_backlog_add(&self->backlog, step->inputs[0]);
 

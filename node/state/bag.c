@@ -8,7 +8,7 @@ static weir_bag_row *find_or_make(weir_bag *self, weir_map *rows, weir_text row)
     if (!self->indexed) {
         size_t count = 0;
         for (weir_hook *kept = self->rows.first; kept; kept = kept->next, count++)
-            if (weir_map_has_key(rows, kept, row))
+            if (weir_keys_equal(weir_map_key(rows, kept), row))
                 return (weir_bag_row *)kept;
         if (count < MOST_UNINDEXED)
             return weir_map_make(rows, (uintptr_t)self, row);

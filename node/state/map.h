@@ -20,10 +20,20 @@ typedef struct weir_map_entry {
     /* Then the payload, and then the key. */
 } weir_map_entry;
 
+/* The entries that were last looked up, in places that are quick to work out. See map_search.c. */
+typedef struct {
+    weir_map_entry **entries; /* or NULL */
+    unsigned bits;            /* there are 2 to the power of so many */
+    int64_t doubt;            /* rises as they miss */
+    int64_t rest;             /* how many keys to look up without them, before the next try */
+} weir_shortcuts;
+
 typedef struct {
     weir_pool *pool;
     size_t payload_size, count, mask;
-    struct weir_map_slot *slots;
+    struct weir_bucket *buckets;
+    char *table; /* the block that they lie in */
+    weir_shortcuts shortcuts;
     weir_map_entry *removed;
     struct weir_tracking *tracking; /* or NULL: see tracking.h */
 } weir_map;
@@ -35,13 +45,13 @@ void *weir_map_put(weir_map *self, uint64_t owner, weir_text key, uint64_t hash)
 /* The key's payload, or NULL. */
 void *weir_map_find(const weir_map *self, uint64_t owner, weir_text key, uint64_t hash);
 
-/* The same for many keys, which is quicker. `owners` has one for each, or is NULL for 0. */
-void **weir_map_put_all(weir_map *self, weir_arena *arena, const int64_t *owners, weir_keys keys,
-                        size_t count);
-/* That also lists in `fresh` the rows that made a key, as many as the map's count has grown by. */
-void **weir_map_put_noting(weir_map *self, weir_arena *arena, const int64_t *owners, weir_keys keys,
-                           size_t count, uint32_t *fresh);
-void **weir_map_find_all(const weir_map *self, weir_arena *arena, weir_keys keys, size_t count);
+/* The same for many keys with no owner, which is quicker. */
+void **weir_map_put_all(weir_map *self, weir_arena *arena, weir_keys keys);
+void **weir_map_find_all(weir_map *self, weir_arena *arena, weir_keys keys);
+/* Puts many keys of one owner, and writes the payload of each. Unless `fresh` is NULL, it lists
+ * there the payloads that it makes, as many as the map's count has grown by. */
+void weir_map_put_owned(weir_map *self, uint64_t owner, weir_keys keys, void **payloads,
+                        void **fresh);
 
 /* For loading: makes room for so many keys, and puts those of up to WEIR_MAP_RUN records. */
 enum { WEIR_MAP_RUN = 64 };
@@ -51,15 +61,14 @@ void weir_map_put_records(weir_map *self, const weir_record *records, size_t cou
 
 /* Says that a payload is changing, which putting it says too. */
 void weir_map_touch(weir_map *self, void *payload);
-/* For going through the table: the first payload from slot `*at` on, or NULL. */
+/* For going through the table: the first payload from place `*at` on, or NULL. */
 void *weir_map_next(const weir_map *self, size_t *at);
 
 /* Whether it is too large for the cache, so that looking keys up one by one waits on memory. */
 bool weir_map_is_large(const weir_map *self);
 /* Fetches the entries of many keys at once, ahead of that, unless it has very few. The owner of
  * each is the address `offset` bytes into its group. */
-void weir_map_warm(const weir_map *self, void *const *groups, size_t offset, const uint64_t *hashes,
-                   size_t count);
+void weir_map_warm(const weir_map *self, void *const *groups, size_t offset, weir_keys keys);
 
 /* An entry that cannot be found, for an owner that has so few that it looks through them itself.
  * weir_map_index puts it in the table after all, and weir_map_discard ends it if that never came.
@@ -70,9 +79,14 @@ void weir_map_discard(weir_map *self, void *payload);
 
 /* The payload and its key can still be read until the next sweep. */
 void weir_map_remove(weir_map *self, void *payload);
-/* The same for many, which is quicker. */
-void weir_map_remove_all(weir_map *self, void *const *payloads, size_t count);
+/* Given a list of all the payloads, removes the first `count`. */
+void weir_map_remove_first(weir_map *self, void *const *payloads, size_t count);
 void weir_map_sweep(weir_map *self);
+
+static inline uint64_t weir_map_owner(const void *payload)
+{
+    return ((const weir_map_entry *)payload)[-1].owner;
+}
 
 static inline weir_text weir_map_key(const weir_map *self, const void *payload)
 {
@@ -87,9 +101,8 @@ static inline uint64_t weir_word_at(const char *bytes)
     return word;
 }
 
-WEIR_INLINE bool weir_map_has_key(const weir_map *self, const void *payload, weir_text key)
+WEIR_INLINE bool weir_keys_equal(weir_text own, weir_text key)
 {
-    weir_text own = weir_map_key(self, payload);
     if (own.size != key.size)
         return false;
     if (key.size < 8 || key.size > 32)

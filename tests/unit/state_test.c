@@ -144,42 +144,91 @@ static void a_map_finds_what_was_put_under_each_owner_despite_collisions(void **
     }
 }
 
+/* The payloads of a map, oldest first. Each holds the hash of its key. */
+typedef WEIR_LIST(void *) payload_list;
+
+static void check_search(rig *self, weir_map *map, uint64_t owner, weir_keys sought,
+                         weir_keys spelt, payload_list *all)
+{
+    void **found = weir_map_find_all(map, self->arena, sought);
+    for (size_t i = 0; i < spelt.count; i++)
+        assert_ptr_equal(found[i], weir_map_find(map, 0, spelt.texts[i], spelt.hashes[i]));
+
+    void **fresh = WEIR_NEW(self->arena, void *, spelt.count);
+    weir_map_put_owned(map, owner, sought, found, fresh);
+    for (size_t i = 0; i < spelt.count; i++) {
+        assert_ptr_equal(found[i], weir_map_find(map, owner, spelt.texts[i], spelt.hashes[i]));
+        if (*(uint64_t *)found[i] == 0) {
+            assert_ptr_equal(found[i], *fresh++);
+            *(uint64_t *)found[i] = spelt.hashes[i];
+            WEIR_PUSH(self->arena, *all, found[i]);
+        }
+    }
+    assert_int_equal(map->count, all->count);
+}
+
+static void remove_oldest(weir_map *map, payload_list *all, size_t count)
+{
+    weir_map_remove_first(map, all->items, count);
+    weir_map_sweep(map);
+    all->count -= count;
+    memmove(all->items, all->items + count, all->count * sizeof(void *));
+    size_t seen = 0;
+    for (size_t at = 0; weir_map_next(map, &at);)
+        seen++;
+    assert_int_equal(seen, all->count);
+    for (void **kept = all->items; kept < all->items + all->count; kept++)
+        assert_ptr_equal(*kept, weir_map_find(map, weir_map_owner(*kept), weir_map_key(map, *kept),
+                                              *(uint64_t *)*kept));
+}
+
 static void many_keys_at_once_find_what_each_would_alone(void **state)
 {
     enum { ROWS = 300 };
     rig *self = *state;
     weir_map map;
     weir_map_init(&map, self->pool, sizeof(int64_t));
+    payload_list all = {0};
     for (size_t round = 0; round < 60; round++) {
         weir_text texts[ROWS];
         uint64_t hashes[ROWS];
-        int64_t owners[ROWS];
         for (size_t i = 0; i < ROWS; i++) {
             uint64_t value = tuples_roll(&self->chance, VALUES);
             texts[i] = self->keys[value];
             hashes[i] = UINT64_MAX - value % 100; /* Three keys to a hash, in one long run. */
-            owners[i] = (int64_t)tuples_roll(&self->chance, 2);
         }
-        weir_keys keys = {texts, hashes, .are_words = round % 2};
-        void **found = weir_map_find_all(&map, self->arena, keys, ROWS);
-        for (size_t i = 0; i < ROWS; i++)
-            assert_ptr_equal(found[i], weir_map_find(&map, 0, texts[i], hashes[i]));
-
-        uint32_t fresh[ROWS];
-        size_t known = map.count, made = 0;
-        found = weir_map_put_noting(&map, self->arena, owners, keys, ROWS, fresh);
-        for (size_t i = 0; i < ROWS; i++) {
-            assert_ptr_equal(found[i],
-                             weir_map_find(&map, (uint64_t)owners[i], texts[i], hashes[i]));
-            if ((*(int64_t *)found[i])++ == 0) {
-                assert_int_equal(fresh[made], i);
-                found[made++] = found[i];
-            }
-        }
-        assert_int_equal(map.count, known + made);
-        weir_map_remove_all(&map, found, made - made / 16);
-        weir_map_sweep(&map);
+        weir_keys keys = {ROWS, texts, hashes, NULL};
+        check_search(self, &map, round % 2, keys, keys, &all);
+        remove_oldest(&map, &all, tuples_roll(&self->chance, map.count + 1));
     }
+}
+
+/* So many that the map is large, and that some keys share the part of their hash that it keeps. */
+static void integers_find_what_their_keys_would(void **state)
+{
+    enum { ROWS = 3000, ROUNDS = 70 };
+    rig *self = *state;
+    weir_map map;
+    weir_map_init(&map, self->pool, sizeof(int64_t));
+    payload_list all = {0};
+    weir_batch *batch =
+        weir_batch_new(&(weir_schema){&(weir_field){"n", WEIR_TYPE(BIGINT)}, 1}, ROWS);
+    batch->count = ROWS;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        for (size_t i = 0; i < ROWS; i++) {
+            uint64_t value = tuples_roll(&self->chance, 20 << round / 4);
+            batch->columns->ints[i] = (int64_t)(round % 3 ? value : -value << round % 64);
+        }
+        weir_keys spelt = weir_keys_of(self->arena, batch, NULL, 1);
+        assert_memory_equal(weir_key_hashes(self->arena, batch, (uint32_t[]){0}, 1), spelt.hashes,
+                            ROWS * sizeof(uint64_t));
+        check_search(self, &map, round == ROUNDS - 1, weir_keys_to_seek(self->arena, batch, 1),
+                     spelt, &all);
+    }
+    assert_true(weir_map_is_large(&map));
+    remove_oldest(&map, &all, map.count / 10);
+    remove_oldest(&map, &all, map.count - 100);
+    weir_batch_release(&batch);
 }
 
 static void a_bag_counts_copies_as_it_grows_and_empties(void **state)
@@ -265,6 +314,7 @@ int main(void)
         TEST(the_stored_form_of_a_row_never_changes),
         TEST(a_map_finds_what_was_put_under_each_owner_despite_collisions),
         TEST(many_keys_at_once_find_what_each_would_alone),
+        TEST(integers_find_what_their_keys_would),
         TEST(a_bag_counts_copies_as_it_grows_and_empties),
         TEST(ranks_know_the_kth_row),
         TEST(queues_know_the_oldest_row_and_give_their_memory_back),

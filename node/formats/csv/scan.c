@@ -8,7 +8,9 @@ enum { BLOCK = 64, BLOCKS_AT_ONCE = 32 };
 
 /* A bit for each byte of a block. */
 typedef struct {
-    uint64_t delimiters, line_ends, quotes, high;
+    uint64_t separators; /* delimiters and line ends */
+    uint64_t line_ends, quotes, high;
+    uint64_t has_quotes, has_high; /* not 0 if those are not, and quicker to work out */
 } masks;
 
 /* What one block leaves for the next, each in the lowest bit. */
@@ -37,7 +39,7 @@ WEIR_INLINE uint64_t apply_quotes(masks *block, uint64_t breaks, carry *last, ui
                          ((closes << 1 | last->after_close) & ~breaks) |
                          (block->line_ends & inside);
     *doubled = opens & (closes << 1 | last->after_close);
-    block->delimiters &= ~inside;
+    block->separators &= ~inside;
     last->inside = inside >> 63;
     last->after_close = closes >> 63;
     return surprises;
@@ -60,17 +62,38 @@ typedef struct {
     uint64_t marks, line_ends;
 } found;
 
+/* Takes whole blocks while they have no quote, as most do, and returns how many. */
+WEIR_INLINE size_t find_plain(weir_csv_scan *self, weir_csv_dialect dialect, weir_text text,
+                              carry *last, found *out, classifier *classify)
+{
+    uint64_t high = 0;
+    size_t count = 0;
+    if (last->inside | last->after_close)
+        return 0;
+    for (; count < text.size / BLOCK; count++) {
+        masks block = classify(dialect, text.bytes + count * BLOCK);
+        if (block.has_quotes)
+            break;
+        high |= block.has_high;
+        out[count] = (found){block.separators, block.line_ends};
+    }
+    self->has_high_bytes |= high != 0;
+    if (count > 0)
+        last->after_break = out[count - 1].marks >> 63;
+    return count;
+}
+
 /* Returns how many blocks it has filled in. */
 WEIR_INLINE size_t find(weir_csv_scan *self, weir_csv_dialect dialect, weir_text text, carry *last,
                         found *out, classifier *classify)
 {
     uint64_t surprises = 0, high = 0;
-    size_t count = 0;
-    for (size_t at = 0; at < text.size && !surprises; at += BLOCK) {
+    size_t count = find_plain(self, dialect, text, last, out, classify);
+    for (size_t at = count * BLOCK; at < text.size && !surprises; at += BLOCK) {
         masks block = classify(dialect, text.bytes + at);
         uint64_t valid =
             text.size - at < BLOCK ? (UINT64_C(1) << (text.size - at)) - 1 : UINT64_MAX;
-        uint64_t breaks = block.delimiters | block.line_ends | block.quotes;
+        uint64_t breaks = block.separators | block.quotes;
         high |= block.high & valid;
         if (block.quotes | last->inside | last->after_close) {
             uint64_t doubled;
@@ -80,8 +103,7 @@ WEIR_INLINE size_t find(weir_csv_scan *self, weir_csv_dialect dialect, weir_text
             valid &= ~surprises & (surprises - 1);
         }
         last->after_break = breaks >> 63;
-        out[count++] =
-            (found){(block.delimiters | block.line_ends) & valid, block.line_ends & valid};
+        out[count++] = (found){block.separators & valid, block.line_ends & valid};
     }
     self->stopped = surprises != 0;
     self->has_high_bytes |= high != 0;
@@ -147,11 +169,14 @@ WEIR_INLINE masks classify_by_words(weir_csv_dialect dialect, const char *bytes)
     for (int at = 0; at < BLOCK; at += 8) {
         uint64_t word;
         memcpy(&word, bytes + at, sizeof word);
-        out.delimiters |= top_bits(bytes_equal(word, dialect.delimiter)) << at;
+        out.separators |= top_bits(bytes_equal(word, dialect.delimiter)) << at;
         out.line_ends |= top_bits(bytes_equal(word, '\n') | bytes_equal(word, '\r')) << at;
         out.quotes |= top_bits(bytes_equal(word, dialect.quote)) << at;
         out.high |= top_bits(word) << at;
     }
+    out.separators |= out.line_ends;
+    out.has_quotes = out.quotes;
+    out.has_high = out.high;
     return out;
 }
 
@@ -194,12 +219,17 @@ WEIR_AVX2 WEIR_INLINE masks classify_by_vectors(weir_csv_dialect dialect, const 
 {
     __m256i low = _mm256_loadu_si256((const void *)bytes);
     __m256i high = _mm256_loadu_si256((const void *)(bytes + 32));
+    __m256i low_ends = equal(low, '\n') | equal(low, '\r'), low_quotes = equal(low, dialect.quote);
+    __m256i high_ends = equal(high, '\n') | equal(high, '\r');
+    __m256i high_quotes = equal(high, dialect.quote);
     return (masks){
-        .delimiters = mask_of(equal(low, dialect.delimiter), equal(high, dialect.delimiter)),
-        .line_ends =
-            mask_of(equal(low, '\n') | equal(low, '\r'), equal(high, '\n') | equal(high, '\r')),
-        .quotes = mask_of(equal(low, dialect.quote), equal(high, dialect.quote)),
+        .separators = mask_of(low_ends | equal(low, dialect.delimiter),
+                              high_ends | equal(high, dialect.delimiter)),
+        .line_ends = mask_of(low_ends, high_ends),
+        .quotes = mask_of(low_quotes, high_quotes),
         .high = mask_of(low, high),
+        .has_quotes = (uint32_t)_mm256_movemask_epi8(low_quotes | high_quotes),
+        .has_high = (uint32_t)_mm256_movemask_epi8(low | high),
     };
 }
 
