@@ -19,15 +19,6 @@ weir_secret weir_secret_of(weir_arena *arena, const char *option, const char *va
     return (weir_secret){option, source, value};
 }
 
-bool weir_secret_is_likely(const char *name)
-{
-    static const char *const words[] = {"password", "passphrase", "secret", "key.pem", "jaas"};
-    for (size_t i = 0; i < WEIR_LENGTH(words); i++)
-        if (strcasestr(name, words[i]))
-            return true;
-    return false;
-}
-
 const char *weir_secret_read(weir_arena *arena, const weir_secret *secret, weir_error *err)
 {
     weir_text text;

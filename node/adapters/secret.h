@@ -3,6 +3,7 @@
 #pragma once
 #include "core/buffer.h"
 #include "core/options.h"
+#include "core/secret.h"
 
 typedef enum { WEIR_SECRET_LITERAL, WEIR_SECRET_FILE, WEIR_SECRET_ENV } weir_secret_source;
 
@@ -14,8 +15,6 @@ typedef struct {
 
 /* What an option would give, if it were for a secret: `password_env` is the password. */
 weir_secret weir_secret_of(weir_arena *arena, const char *option, const char *value);
-/* Whether an option that is in no table, such as `sasl.password`, must be kept secret. */
-bool weir_secret_is_likely(const char *name);
 /* The result lies in the arena. A file's last line end is no part of it. */
 const char *weir_secret_read(weir_arena *arena, const weir_secret *secret, weir_error *err);
 /* Puts stars over each place where the text has the secret. */

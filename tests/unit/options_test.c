@@ -140,6 +140,28 @@ static void any_path_survives_being_put_in_a_uri(void **state)
     weir_arena_destroy(&arena);
 }
 
+static void an_excerpt_hides_the_secrets_of_a_uri(void **state)
+{
+    (void)state;
+    static const char *const lines[][2] = {
+        {"\"pg://me:abc@h/db\" x", "\"pg://me:***@h/db\" x"},
+        {"\"pg://me:a'c@h/db\" x", "\"pg://me:***@h/db\" x"},
+        {"'pg://h?password=abc&table=t'", "'pg://h?password=***&table=t'"},
+        {"\"pg://h?password=a'c\" 'x'", "\"pg://h?password=***\" 'x'"},
+        {"\"pg://h?password_env=ABC\"", "\"pg://h?password_env=ABC\""},
+        {"\"snmp://h?community=abc\"", "\"snmp://h?community=***\""},
+        {"\"kafka://h/t?ssl.key.pem=abc\"", "\"kafka://h/t?ssl.key.pem=***\""},
+        {"'kafka://h/t?sasl.jaas.config=p=\"a\";'", "'kafka://h/t?sasl.jaas.config=******'"},
+    };
+    for (size_t i = 0; i < WEIR_LENGTH(lines); i++) {
+        weir_source_text source = {"f", lines[i][0], strlen(lines[i][0])};
+        weir_error err;
+        weir_fail_at(&err, (weir_span){&source, 0, 1}, "wrong");
+        *strchr(err.excerpt, '\n') = '\0';
+        assert_string_equal(err.excerpt + 2, lines[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +171,7 @@ int main(void)
         cmocka_unit_test(sizes_are_named_for_people),
         cmocka_unit_test(uris_are_split_into_scheme_path_and_options),
         cmocka_unit_test(any_path_survives_being_put_in_a_uri),
+        cmocka_unit_test(an_excerpt_hides_the_secrets_of_a_uri),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
