@@ -1,4 +1,4 @@
-/* core/file.h: what system.c, disk.c and disk_syncer.c share. Nothing else includes it. */
+/* core/file.h: what file.c, disk.c and disk_syncer.c share. Nothing else includes it. */
 #pragma once
 #include "core/system.h"
 

@@ -1,51 +1,12 @@
 #include "core/options.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/text.h"
 #include "core/time.h"
-
-enum { HELP_COLUMN = 28, HELP_WIDTH = 100 };
-
-static const char size_prefixes[] = "KMGT";
-
-bool weir_size_parse(const char *text, int64_t *bytes, weir_error *err)
-{
-    size_t digits = strspn(text, "0123456789.");
-    char *end;
-    double size = strtod(text, &end);
-    const char *unit = end + strspn(end, " ");
-    const char *prefix = *unit ? strchr(size_prefixes, toupper((unsigned char)*unit)) : NULL;
-    if (prefix) {
-        size *= (double)(INT64_C(1) << (10 * (prefix - size_prefixes + 1)));
-        unit += 1 + (tolower((unsigned char)unit[1]) == 'i');
-    }
-    bool known = !*unit || strcasecmp(unit, "b") == 0 || strcasecmp(unit, "bytes") == 0;
-    if (digits == 0 || end != text + digits || !known || size >= (double)INT64_MAX) {
-        weir_fail(err, "\"%s\" is not a size", text);
-        return weir_error_hint(err, "write it like 512MB or 2GB");
-    }
-    *bytes = (int64_t)size;
-    return true;
-}
-
-weir_size_spelling weir_size_name(int64_t bytes)
-{
-    weir_size_spelling name;
-    double size = (double)bytes;
-    size_t steps = 0;
-    for (; size >= 1024 && size_prefixes[steps]; steps++)
-        size /= 1024;
-    if (steps == 0)
-        snprintf(name.text, sizeof name.text, "%d bytes", (int)bytes);
-    else
-        snprintf(name.text, sizeof name.text, "%.*f %cB", size < 10 && size != (int)size, size,
-                 size_prefixes[steps - 1]);
-    return name;
-}
 
 static bool parse_integer(const char *text, int64_t *out, weir_error *err)
 {
@@ -72,7 +33,7 @@ static bool parse_number(const weir_option *row, const char *text, int64_t *out,
     bool read = row->type == WEIR_OPTION_INTEGER ? parse_integer(text, &value, err)
                 : row->type == WEIR_OPTION_SIZE
                     ? weir_size_parse(text, &value, err)
-                    : weir_duration_parse((weir_text){text, strlen(text)}, &value, err);
+                    : weir_duration_parse(weir_text_of(text), &value, err);
     if (!read)
         return false;
     if (value < row->least)
@@ -261,65 +222,10 @@ const char *weir_option_value_name(const weir_option *row)
     return row->value_name ? row->value_name : names[row->type];
 }
 
-static int print_dashed(const weir_option *row, FILE *out)
-{
-    int width = row->letter ? fprintf(out, "-%c, ", row->letter) : 0;
-    width += fprintf(out, "--%s", row->name);
-    return width +
-           (weir_option_value_name(row) ? fprintf(out, " %s", weir_option_value_name(row)) : 0);
-}
-
 char *weir_option_describe(const weir_option *row)
 {
     char choices[256] = "";
     if (row->choices)
         list_choices(row, choices, sizeof choices);
     return weir_format("%s%s%s", row->help, *choices ? ": " : "", choices);
-}
-
-static void print_wrapped(const char *text, int column, FILE *out)
-{
-    for (bool first = true; *text; first = false) {
-        int size = (int)strcspn(text, " ");
-        if (first ? column >= HELP_COLUMN - 1 : column + 1 + size > HELP_WIDTH) {
-            fputc('\n', out);
-            column = 0;
-        }
-        column += fprintf(out, "%*s%.*s", WEIR_MAX(HELP_COLUMN - column, 1), "", size, text);
-        text += size + (text[size] == ' ');
-    }
-    fputc('\n', out);
-}
-
-void weir_options_help(const weir_options *table, FILE *out)
-{
-    for (size_t i = 0; i < table->count; i++) {
-        const weir_option *row = &table->rows[i];
-        int column = fprintf(out, "%*s", row->letter ? 2 : 6, "");
-        column += print_dashed(row, out);
-        char *help = weir_option_describe(row);
-        char *text = row->initial ? weir_format("%s (default: %s)", help, row->initial) : NULL;
-        print_wrapped(text ? text : help, column, out);
-        free(text);
-        free(help);
-    }
-}
-
-void weir_options_markdown(const weir_options *table, bool dashed, FILE *out)
-{
-    fputs("| Option | Default | Meaning |\n|---|---|---|\n", out);
-    for (size_t i = 0; i < table->count; i++) {
-        const weir_option *row = &table->rows[i];
-        fputs("| `", out);
-        if (dashed)
-            print_dashed(row, out);
-        else
-            fputs(row->name, out);
-        fputs("` |", out);
-        if (row->initial)
-            fprintf(out, " `%s`", row->initial);
-        char *help = weir_option_describe(row);
-        fprintf(out, " | %s |\n", help);
-        free(help);
-    }
 }

@@ -2,6 +2,7 @@
  * and core/zone. Each takes its piece from the cursor, or fails and takes nothing. */
 #pragma once
 #include "core/cursor.h"
+#include "core/time.h"
 
 extern const char *const weir_month_names[12];
 extern const char *const weir_weekday_names[7]; /* from Sunday */
@@ -20,4 +21,27 @@ bool weir_take_offset(weir_cursor *cursor, int *offset_s);
 static inline int weir_weekday(int64_t days)
 {
     return (int)((days % 7 + 11) % 7);
+}
+
+/* 1 is Monday, and 7 is Sunday. */
+static inline int weir_iso_weekday(int64_t days)
+{
+    return (weir_weekday(days) + 6) % 7 + 1;
+}
+
+/* 1 is the first of January. */
+static inline int weir_day_of_year(int64_t days)
+{
+    return (int)(days - weir_date_to_days((weir_date){weir_date_from_days(days).year, 1, 1})) + 1;
+}
+
+/* An ISO week is in the year of its Thursday. */
+static inline int weir_iso_year(int64_t days)
+{
+    return weir_date_from_days(days + 4 - weir_iso_weekday(days)).year;
+}
+
+static inline int weir_iso_week(int64_t days)
+{
+    return (weir_day_of_year(days + 4 - weir_iso_weekday(days)) + 6) / 7;
 }

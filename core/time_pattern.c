@@ -268,16 +268,9 @@ static void put_offset(weir_buffer *out, int offset_s, bool colon)
     put_number(out, abs(offset_s) / 60 % 60, 2, '0');
 }
 
-static int day_of_year(int64_t days)
-{
-    return (int)(days - weir_date_to_days((weir_date){weir_date_from_days(days).year, 1, 0}));
-}
-
 /* The number that a directive stands for, and how many digits it usually has. */
 static int64_t number_of(char letter, const weir_time_fields *time, int64_t days, int *width)
 {
-    int from_monday = (weir_weekday(days) + 6) % 7;
-    int64_t thursday = days - from_monday + 3; /* which decides an ISO week's year */
     *width = strchr("YG", letter) ? 4 : letter == 'j' ? 3 : strchr("uws", letter) ? 1 : 2;
     switch (letter) {
     case 'Y':
@@ -290,15 +283,15 @@ static int64_t number_of(char letter, const weir_time_fields *time, int64_t days
     case 'e':
         return time->date.day;
     case 'j':
-        return day_of_year(days);
+        return weir_day_of_year(days);
     case 'u':
-        return from_monday + 1;
+        return weir_iso_weekday(days);
     case 'w':
         return weir_weekday(days);
     case 'G':
-        return weir_date_from_days(thursday).year;
+        return weir_iso_year(days);
     case 'V':
-        return (day_of_year(thursday) + 6) / 7;
+        return weir_iso_week(days);
     case 'H':
     case 'k':
         return time->hour;

@@ -164,7 +164,7 @@ static bool read_fixed_offset(const char *name, int *offset_s)
 const weir_zone *weir_zone_load(weir_arena *arena, const char *name, weir_error *err)
 {
     weir_zone *self = WEIR_NEW(arena, weir_zone, 1);
-    self->name = weir_arena_text(arena, name, strlen(name));
+    self->name = weir_arena_string(arena, name);
     int offset_s;
     if (read_fixed_offset(name, &offset_s)) {
         add_change(arena, self, WEIR_TIME_MIN, offset_s);
