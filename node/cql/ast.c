@@ -1,4 +1,4 @@
-/* Makes the expressions of the tree, and keeps them within the limits. */
+/* Makes the parts of the tree, and keeps expressions within the limits. */
 #include "node/cql/grammar.h"
 #include "node/cql/parser.h"
 
@@ -53,4 +53,12 @@ weir_ast_expr *weir_ast_make_cast(weir_parser *parser, weir_ast_expr *value, wei
     node->type = type;
     weir_ast_add_argument(parser, node, value);
     return node;
+}
+
+weir_ast_select *weir_ast_make_select(weir_parser *parser, weir_ast_select_kind kind,
+                                      weir_span span)
+{
+    weir_ast_select *select = WEIR_NEW(parser->arena, weir_ast_select, 1);
+    *select = (weir_ast_select){.kind = kind, .span = span};
+    return select;
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "node/cql/grammar.h"
+#include "node/cql/scan.h"
 
 /* Reads what stands between the brackets, into a call that has its name. */
 typedef void arguments_rule(weir_parser *parser, weir_ast_expr *call);
@@ -164,7 +165,7 @@ weir_ast_expr *weir_parse_call(weir_parser *parser)
     const weir_token *name = parser->at;
     /* Operators are calls too, under names that quotes or a parameter must not reach. */
     const weir_token unquoted[] = {{.kind = WEIR_TOKEN_WORD, .text = name->text}, {0}};
-    if (name->text[weir_lexer_word_size(name->text)] || !weir_token_is_name(unquoted) ||
+    if (name->text[weir_scan_name(name->text)] || !weir_token_is_name(unquoted) ||
         weir_token_after(unquoted, "IN") || weir_token_after(unquoted, "BETWEEN"))
         weir_parser_fail(parser, name->span, "\"%s\" is not the name of a function", name->text);
 

@@ -42,11 +42,19 @@ weir_named_overs weir_parse_window_clause(weir_parser *parser);
 /* Completes every OVER of the select that names one of those windows. */
 void weir_resolve_overs(weir_parser *parser, weir_named_overs windows);
 
-/* select.c */
+/* query.c */
 /* A select, ISTREAM and its kin, or a stream function. */
 weir_ast_select *weir_parse_query(weir_parser *parser);
+/* Whether a name starts `name (` or `name [...] (`, as no stream with a window does. */
+bool weir_parser_sees_application(const weir_parser *parser);
+
+/* from.c: what follows FROM. */
+void weir_parse_from(weir_parser *parser, weir_ast_select *select);
+
+/* select.c */
 /* With its set operations, ORDER BY and LIMIT. */
 weir_ast_select *weir_parse_select(weir_parser *parser);
+weir_ast_select *weir_parse_bracketed_select(weir_parser *parser);
 /* Whether a bracket holds a select, and not an expression that starts with a subquery. */
 bool weir_parser_sees_subquery(const weir_parser *parser);
 /* ( name, ... ) */
@@ -65,3 +73,5 @@ weir_ast_expr *weir_ast_make_literal(weir_parser *parser, weir_literal_kind kind
                                      weir_span span);
 weir_ast_expr *weir_ast_make_cast(weir_parser *parser, weir_ast_expr *value, weir_type type,
                                   weir_span span);
+weir_ast_select *weir_ast_make_select(weir_parser *parser, weir_ast_select_kind kind,
+                                      weir_span span);

@@ -4,11 +4,8 @@
 #include <string.h>
 
 #include "core/text.h"
-#include "core/time.h"
 #include "node/cql/parser.h"
-
-#define DIGITS "0123456789"
-#define SPACES " \t\r\n\f\v"
+#include "node/cql/scan.h"
 
 typedef struct {
     weir_arena *arena, *scratch;
@@ -21,179 +18,7 @@ typedef struct {
     weir_error *err;
 } lexer;
 
-/* ${name} or ${name:-fallback}. */
-typedef struct {
-    const char *name, *fallback;
-    size_t size;
-} reference;
-
-/* What word processors and web pages put in place of plain characters. */
-static const struct {
-    const char *text, *hint;
-} lookalikes[] = {
-    {"\u00a0", "this is a no-break space: type a plain one"},
-    {"\u200b", "this is a zero-width space: delete it"},
-    {"\ufeff", "this is a byte-order mark: delete it"},
-    {"\u2018", "type a straight quote: '"},
-    {"\u2019", "type a straight quote: '"},
-    {"\u201c", "type a straight quote: \""},
-    {"\u201d", "type a straight quote: \""},
-    {"\u2013", "type a plain minus: -"},
-    {"\u2212", "type a plain minus: -"},
-    {"`", "put a name in \"double quotes\""},
-    {"#", "start a comment with --"},
-    {"$", "write a parameter as ${name} or ${name:-default}"},
-    {"?", "write a parameter as ${name} or ${name:-default}"},
-    {"&", "write AND"},
-    {"|", "write OR, or || to join text"},
-    {"!", "write NOT, or != to compare"},
-};
-
-/* Longer ones come first. */
-static const char *const symbols[] = {
-    "!~*", "~*", "!~", "<>", "!=", "<=", ">=", "==", "||", "::", "$*", "(", ")", "[",
-    "]",   ",",  ";",  ".",  "+",  "-",  "*",  "/",  "%",  "^",  "=",  "<", ">", "~"};
-
-static const char *lookalike_hint(const char *text)
-{
-    for (size_t i = 0; i < WEIR_LENGTH(lookalikes); i++)
-        if (weir_starts_with(text, lookalikes[i].text))
-            return lookalikes[i].hint;
-    return NULL;
-}
-
-/* The bytes that may stand inside a name. */
-static size_t letters_size(const char *text)
-{
-    const char *at = text;
-    while (isalnum((unsigned char)*at) || *at == '_' || ((*at & 0x80) && !lookalike_hint(at)))
-        at++;
-    return (size_t)(at - text);
-}
-
-size_t weir_lexer_word_size(const char *text)
-{
-    return isdigit((unsigned char)*text) ? 0 : letters_size(text);
-}
-
-static bool is_one_of(const char *word, const char *const *words)
-{
-    while (*words && strcasecmp(word, *words) != 0)
-        words++;
-    return *words != NULL;
-}
-#define IS_ONE_OF(word, ...) is_one_of(word, (const char *const[]){__VA_ARGS__, NULL})
-
-bool weir_lexer_is_unit(const char *word)
-{
-    return weir_duration_unit((weir_text){word, strlen(word)}) ||
-           IS_ONE_OF(word, "month", "months", "year", "years");
-}
-
-/* Each scan_ function fills the token that starts `text` and returns its size, or returns 0. */
-
-static size_t scan_word(weir_arena *arena, const char *text, weir_token *token)
-{
-    size_t size = weir_lexer_word_size(text);
-    if (size)
-        *token = (weir_token){.kind = WEIR_TOKEN_WORD, .text = weir_arena_text(arena, text, size)};
-    return size;
-}
-
-static size_t scan_number(weir_arena *arena, const char *text, weir_token *token)
-{
-    size_t size = strspn(text, DIGITS);
-    if (text[size] == '.' && (size || isdigit((unsigned char)text[1])))
-        size += 1 + strspn(text + size + 1, DIGITS);
-    if (!size)
-        return 0;
-    if (text[size] == 'e' || text[size] == 'E') {
-        size_t start = size + 1 + (text[size + 1] == '+' || text[size + 1] == '-');
-        if (isdigit((unsigned char)text[start]))
-            size = start + strspn(text + start, DIGITS);
-    }
-    size_t letters = letters_size(text + size);
-    *token = (weir_token){.kind = WEIR_TOKEN_NUMBER};
-    if (letters == 1 && strchr("LlDd", text[size]))
-        token->suffix = (char)toupper((unsigned char)text[size]);
-    else if (letters)
-        token->kind = WEIR_TOKEN_DURATION;
-    token->text = weir_arena_text(arena, text, token->suffix ? size : size + letters);
-    return size + letters;
-}
-
-/* 'text', "name", or E'text' with backslash escapes. A quote is written twice to stand for itself.
- */
-static size_t scan_quoted(weir_arena *arena, const char *text, weir_token *token)
-{
-    bool escapes = (*text == 'E' || *text == 'e') && text[1] == '\'';
-    const char *start = text + escapes + 1, *end = start;
-    char quote = start[-1];
-    if (quote != '\'' && quote != '"')
-        return 0;
-    for (; *end != quote || end[1] == quote; end++) {
-        end += *end == quote || (escapes && *end == '\\');
-        if (!*end)
-            return 0;
-    }
-    char *out = weir_arena_alloc(arena, (size_t)(end - start) + 1);
-    *token = (weir_token){.kind = quote == '"' ? WEIR_TOKEN_NAME : WEIR_TOKEN_STRING, .text = out};
-    for (const char *at = start; at < end; at++) {
-        bool escaped = escapes && *at == '\\';
-        at += escaped || *at == quote;
-        static const char letters[] = "bfnrt", meanings[] = "\b\f\n\r\t";
-        const char *letter = escaped ? strchr(letters, *at) : NULL;
-        if (escaped && !letter && isalnum((unsigned char)*at))
-            return 0;
-        *out++ = *(letter ? &meanings[letter - letters] : at);
-    }
-    return (size_t)(end + 1 - text);
-}
-
-static bool starts_quoted(const char *text)
-{
-    return *text == '\'' || *text == '"' || ((*text == 'E' || *text == 'e') && text[1] == '\'');
-}
-
-static size_t scan_value(weir_arena *arena, const char *text, weir_token *token)
-{
-    if (starts_quoted(text))
-        return scan_quoted(arena, text, token);
-    size_t size = scan_number(arena, text, token);
-    return size ? size : scan_word(arena, text, token);
-}
-
-static size_t scan_symbol(const char *text, weir_token *token)
-{
-    for (size_t i = 0; i < WEIR_LENGTH(symbols); i++) {
-        if (weir_starts_with(text, symbols[i])) {
-            *token = (weir_token){.kind = WEIR_TOKEN_SYMBOL, .text = symbols[i]};
-            return strlen(symbols[i]);
-        }
-    }
-    return 0;
-}
-
-/* `text` starts with "${". The size is 0 if it is no reference after all. */
-static reference scan_reference(weir_arena *arena, const char *text)
-{
-    size_t name_size = weir_lexer_word_size(text + 2);
-    const char *rest = text + 2 + name_size, *end = rest;
-    if (weir_starts_with(rest, ":-")) {
-        /* A default holds no reference, so no byte is searched for more than one closing brace. */
-        bool quoted = false;
-        for (end += 2; *end && (quoted || *end != '}') && !weir_starts_with(end, "${"); end++)
-            quoted ^= *end == '\'';
-    }
-    if (!name_size || *end != '}')
-        return (reference){0};
-    return (reference){
-        .name = weir_arena_text(arena, text + 2, name_size),
-        .fallback = end > rest ? weir_arena_text(arena, rest + 2, (size_t)(end - rest - 2)) : NULL,
-        .size = (size_t)(end + 1 - text)};
-}
-
-static const char *look_up(lexer *self, reference wanted, weir_span span)
+static const char *look_up(lexer *self, weir_cql_reference wanted, weir_span span)
 {
     const char *value =
         self->parameters ? weir_parameters_use(self->parameters, wanted.name) : NULL;
@@ -217,8 +42,9 @@ static bool fill_quoted(lexer *self, weir_token *token)
         return true;
     WEIR_LIST(char) out = {0};
     for (const char *at = token->text; *at;) {
-        reference found =
-            weir_starts_with(at, "${") ? scan_reference(self->scratch, at) : (reference){0};
+        weir_cql_reference found = weir_starts_with(at, "${")
+                                       ? weir_scan_reference(self->scratch, at)
+                                       : (weir_cql_reference){0};
         if (!found.size) {
             WEIR_PUSH(self->scratch, out, *at);
             at += weir_starts_with(at, "$${") ? 2 : 1;
@@ -228,7 +54,7 @@ static bool fill_quoted(lexer *self, weir_token *token)
         if (!value)
             return false;
         weir_token quoted = {0};
-        if (*value == '\'' && scan_quoted(self->scratch, value, &quoted) == strlen(value))
+        if (*value == '\'' && weir_scan_quoted(self->scratch, value, &quoted) == strlen(value))
             value = quoted.text;
         for (; *value; value++)
             WEIR_PUSH(self->scratch, out, *value);
@@ -236,18 +62,6 @@ static bool fill_quoted(lexer *self, weir_token *token)
     }
     token->text = weir_arena_text(self->arena, out.count ? out.items : "", out.count);
     return true;
-}
-
-static bool is_duration(const char *text)
-{
-    int64_t duration_ns;
-    weir_error ignored;
-    /* 10:30:00 is more likely a time of day. */
-    if (strchr(text, ':'))
-        return false;
-    size_t digits = strspn(text, DIGITS);
-    return weir_duration_parse((weir_text){text, strlen(text)}, &duration_ns, &ignored) ||
-           (digits && weir_lexer_is_unit(text + digits + strspn(text + digits, SPACES)));
 }
 
 /* Pairs the brackets, so that the parser can look past them, and refuses deep nesting early. */
@@ -268,7 +82,7 @@ static bool match_bracket(lexer *self, weir_token token)
 
 static bool add(lexer *self, weir_token token)
 {
-    weir_text text = {token.text, strlen(token.text)};
+    weir_text text = weir_text_of(token.text);
     if (weir_utf8_valid_size(text) != text.size) {
         weir_fail_at(self->err, token.span, "this text is not UTF-8");
         return weir_error_hint(self->err, "save the file as UTF-8");
@@ -281,40 +95,19 @@ static bool add(lexer *self, weir_token token)
     return true;
 }
 
-/* Reads a parameter's value as one token, which is never a symbol, nor any keyword but a literal.
- * That is why it cannot add syntax. */
-static bool scan_parameter(weir_arena *arena, const char *value, weir_token *token)
-{
-    size_t size = strlen(value), sign = *value == '-' || *value == '+';
-    if (size > sign && scan_value(arena, value + sign, token) == size - sign) {
-        if (token->kind == WEIR_TOKEN_NUMBER && *value == '-')
-            token->text = weir_arena_format(arena, "-%s", token->text);
-        if (token->kind == WEIR_TOKEN_WORD &&
-            !IS_ONE_OF(token->text, "true", "false", "null", "unbounded"))
-            *token = (weir_token){.kind = WEIR_TOKEN_NAME, .text = token->text, .bare = true};
-        if (token->kind == WEIR_TOKEN_NUMBER || (token->kind != WEIR_TOKEN_DURATION && !sign))
-            return true;
-    }
-    *token = (weir_token){.kind = is_duration(value) ? WEIR_TOKEN_DURATION : WEIR_TOKEN_LOOSE,
-                          .text = weir_arena_text(arena, value, size)};
-    return token->kind == WEIR_TOKEN_DURATION || (size && !strpbrk(value, SPACES "'\""));
-}
-
-static bool add_parameter(lexer *self, reference found, weir_span span)
+static bool add_parameter(lexer *self, weir_cql_reference found, weir_span span)
 {
     const char *value = look_up(self, found, span);
     if (!value)
         return false;
-    /* The one literal that takes two tokens, as in DATE '2030-01-31'. */
-    weir_token token = {.text = ""};
-    size_t size = scan_word(self->arena, value, &token);
-    size += strspn(value + size, SPACES);
-    if (value[size] == '\'' && IS_ONE_OF(token.text, "date", "time", "timestamp", "interval")) {
+    weir_token token = {0};
+    size_t size = weir_scan_literal_type(self->arena, value, &token);
+    if (size) {
         token.span = span;
         WEIR_PUSH(self->scratch, self->tokens, token);
         value += size;
     }
-    if (!scan_parameter(self->arena, value, &token)) {
+    if (!weir_scan_parameter(self->arena, value, &token)) {
         weir_fail_at(self->err, span,
                      "parameter \"%s\" is \"%.80s\", which is not one literal, name or duration",
                      found.name, value);
@@ -333,11 +126,11 @@ static weir_span span_of(const lexer *self, const char *text, size_t size)
 static bool refuse_character(const lexer *self, const char *text)
 {
     weir_span span = span_of(self, text, 1);
-    if (starts_quoted(text) && isalpha((unsigned char)*text))
+    if (weir_opens_quote(text) && isalpha((unsigned char)*text))
         return weir_fail_at(self->err, span,
                             "this text is never closed, or has an escape other than \\b, \\f, "
                             "\\n, \\r, \\t, \\' and \\\\");
-    if (starts_quoted(text))
+    if (weir_opens_quote(text))
         return weir_fail_at(self->err, span, "this quote is never closed");
     if (iscntrl((unsigned char)*text))
         return weir_fail_at(self->err, span, "unexpected control character 0x%02x", *text);
@@ -345,7 +138,7 @@ static bool refuse_character(const lexer *self, const char *text)
     while (size < 4 && (text[size] & 0xc0) == 0x80)
         size++;
     weir_fail_at(self->err, span, "unexpected character \"%.*s\"", size, text);
-    const char *hint = lookalike_hint(text);
+    const char *hint = weir_lookalike_hint(text);
     return hint && weir_error_hint(self->err, "%s", hint);
 }
 
@@ -353,7 +146,7 @@ static bool refuse_character(const lexer *self, const char *text)
 
 static const char *read_reference(lexer *self, const char *text)
 {
-    reference found = scan_reference(self->arena, text);
+    weir_cql_reference found = weir_scan_reference(self->arena, text);
     if (!found.size) {
         refuse_character(self, text);
         return NULL;
@@ -361,7 +154,7 @@ static const char *read_reference(lexer *self, const char *text)
     weir_span span = span_of(self, text, found.size);
     /* Otherwise v${n} would quietly be the column v under another name. */
     bool joined = span.offset && (isalnum((unsigned char)text[-1]) || strchr("_}", text[-1]));
-    if (joined || letters_size(text + found.size)) {
+    if (joined || weir_scan_letters(text + found.size)) {
         weir_fail_at(self->err, span, "parameter \"%s\" cannot be part of a word", found.name);
         weir_error_hint(self->err, "put a space beside it, or the whole word in quotes");
         return NULL;
@@ -391,8 +184,8 @@ static const char *read_comment(const lexer *self, const char *text)
 
 static const char *read_token(lexer *self, const char *text)
 {
-    if (strspn(text, SPACES))
-        return text + strspn(text, SPACES);
+    if (strspn(text, WEIR_CQL_SPACES))
+        return text + strspn(text, WEIR_CQL_SPACES);
     if (weir_starts_with(text, "--") || weir_starts_with(text, "//"))
         return text + strcspn(text, "\r\n");
     if (weir_starts_with(text, "/*"))
@@ -401,8 +194,8 @@ static const char *read_token(lexer *self, const char *text)
         return read_reference(self, text);
 
     weir_token token = {0};
-    size_t size = scan_value(self->arena, text, &token);
-    if (!size && !(size = scan_symbol(text, &token))) {
+    size_t size = weir_scan_value(self->arena, text, &token);
+    if (!size && !(size = weir_scan_symbol(text, &token))) {
         refuse_character(self, text);
         return NULL;
     }

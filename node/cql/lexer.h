@@ -37,8 +37,3 @@ enum { WEIR_LEXER_LOOKAHEAD = 2 };
 const weir_token *weir_lexer_run(weir_arena *arena, weir_arena *scratch,
                                  const weir_source_text *source, weir_parameters *parameters,
                                  weir_error *err);
-
-/* The bytes of the unquoted name that starts `text`, or 0. */
-size_t weir_lexer_word_size(const char *text);
-/* Whether a word is a unit of an INTERVAL: those of a duration, and months and years. */
-bool weir_lexer_is_unit(const char *word);

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "node/cql/lexer.h"
 #include "node/cql/parser.h"
+#include "node/cql/scan.h"
 
 typedef struct {
     const char *name, *value;
@@ -54,7 +55,7 @@ static bool assign(weir_parameters *self, const char *assignment, bool must_be_u
 {
     const char *equals = strchr(assignment, '=');
     const char *name = equals ? trimmed(self->arena, assignment, equals) : "";
-    if (!name[0] || name[weir_lexer_word_size(name)]) {
+    if (!name[0] || name[weir_scan_name(name)]) {
         weir_fail(err, "\"%.80s\" does not set a parameter", assignment);
         return weir_error_hint(err, "write NAME=VALUE, with letters, digits and _ in the name");
     }
@@ -107,7 +108,7 @@ const char *weir_parameters_use(weir_parameters *self, const char *name)
 {
     parameter *given = find(self, name);
     if (!given) {
-        WEIR_PUSH(self->arena, self->defaulted, weir_arena_text(self->arena, name, strlen(name)));
+        WEIR_PUSH(self->arena, self->defaulted, weir_arena_string(self->arena, name));
         return NULL;
     }
     given->used = true;

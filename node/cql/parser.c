@@ -246,7 +246,7 @@ const weir_source_text *weir_cql_read(weir_arena *arena, const char *path, weir_
         weir_fail_errno(err, "could not read \"%s\"", path);
     } else {
         source = WEIR_NEW(arena, weir_source_text, 1);
-        *source = (weir_source_text){weir_arena_text(arena, path, strlen(path)),
+        *source = (weir_source_text){weir_arena_string(arena, path),
                                      weir_arena_text(arena, bytes, size), size};
     }
     free(bytes);

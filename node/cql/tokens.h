@@ -60,7 +60,7 @@ weir_ast_name weir_parser_text(weir_parser *self, const char *what);
 /* A whole number in a range. */
 int64_t weir_parser_count(weir_parser *self, const char *what, int64_t least, int64_t most);
 
-/* These return the error, so that the caller can add a hint. */
+/* errors.c. These return the error, so that the caller can add a hint. */
 weir_error *weir_parser_fail(weir_parser *self, weir_span span, const char *format, ...)
     WEIR_PRINTF(3, 4);
 weir_error *weir_parser_expected(weir_parser *self, const char *what);

@@ -3,13 +3,14 @@
 
 #include "core/time.h"
 #include "node/cql/grammar.h"
+#include "node/cql/scan.h"
 
 enum { MOST_DURATION_PARTS = 16, MOST_NAMED_WINDOWS = 256 };
 
 static bool sees_unit(const weir_parser *parser)
 {
     return (parser->at->kind == WEIR_TOKEN_WORD || parser->at->bare) &&
-           weir_lexer_is_unit(parser->at->text);
+           weir_is_interval_unit(parser->at->text);
 }
 
 static void append(weir_parser *parser, weir_ast_name *words)
