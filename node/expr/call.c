@@ -77,7 +77,7 @@ static void refuse_name(const weir_call_site *call)
     weir_guess guess = {.typed = call->name};
     for (size_t i = 0; function_at(call->context, i); i++) {
         const char *names = function_at(call->context, i)->names;
-        char *rest = weir_arena_text(call->arena, names, strlen(names));
+        char *rest = weir_arena_string(call->arena, names);
         while (rest)
             weir_guess_offer(&guess, strsep(&rest, ","));
     }
@@ -167,7 +167,7 @@ static const char *listed_types(const weir_call_site *call)
 {
     enum { MOST_LISTED = 8 };
     const char *list =
-        call->count ? weir_arena_format(call->arena, "%s", weir_type_name(call->args[0]->type).text)
+        call->count ? weir_arena_string(call->arena, weir_type_name(call->args[0]->type).text)
                     : "no arguments";
     for (size_t i = 1; i < WEIR_MIN(call->count, (size_t)MOST_LISTED); i++)
         list = weir_arena_format(call->arena, "%s%s%s", list, i + 1 == call->count ? " and " : ", ",

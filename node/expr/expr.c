@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/key.h"
+#include "core/text.h"
 #include "node/expr/function.h"
 
 /* A few bytes of CQL can ask for a megabyte of text. Past this much, it is left to run time. */
@@ -82,7 +83,7 @@ static bool alike(const weir_expr *a, const weir_expr *b)
     if (!weir_expr_is_constant(a))
         return same_call(a, b);
     return a->value.null == b->value.null && a->months == b->months &&
-           weir_text_compare(value_bytes(a), value_bytes(b)) == 0;
+           weir_text_equal(value_bytes(a), value_bytes(b));
 }
 
 static shape_slot *find_slot(weir_expr_context *self, const weir_expr *expr, uint64_t hash)
@@ -220,7 +221,7 @@ const weir_expr *weir_call_site_finish(const weir_call_site *call)
 const weir_expr *weir_expr_with_args(weir_expr_context *context, const weir_expr *call,
                                      const weir_expr *const *args)
 {
-    weir_call_site binding = {
+    weir_call_site site = {
         .context = context,
         .args = WEIR_TAKE(context->arena, const weir_expr *, call->args.count),
         .count = call->args.count,
@@ -230,9 +231,9 @@ const weir_expr *weir_expr_with_args(weir_expr_context *context, const weir_expr
         .type = call->type,
         .data = call->data,
     };
-    for (size_t i = 0; i < binding.count; i++)
-        binding.args[i] = args[i];
-    return weir_call_site_finish(&binding);
+    for (size_t i = 0; i < site.count; i++)
+        site.args[i] = args[i];
+    return weir_call_site_finish(&site);
 }
 
 bool weir_expr_is_call(const weir_expr *self, const char *name)

@@ -2,6 +2,7 @@
  * take whole columns, so a constant argument is spread out for them. */
 #include <string.h>
 
+#include "core/text.h"
 #include "node/expr/function.h"
 #include "node/functions/scalar.h"
 
@@ -128,8 +129,8 @@ static bool prepare_plugin(weir_call_site *call)
 {
     const external *self = external_of(call->function);
     if (call->count != self->arg_count) {
-        weir_fail(call->err, "function \"%s\" takes %zu argument%s, not %zu", call->name,
-                  self->arg_count, self->arg_count == 1 ? "" : "s", call->count);
+        weir_fail(call->err, "function \"%s\" takes %zu %s, not %zu", call->name, self->arg_count,
+                  weir_plural((int64_t)self->arg_count, "argument", "arguments"), call->count);
         return false;
     }
     for (size_t i = 0; i < call->count; i++) {
@@ -169,8 +170,8 @@ bool weir_expr_register(weir_expr_context *context, const char *name, const weir
     weir_type *types = WEIR_TAKE(context->arena, weir_type, count);
     for (size_t i = 0; i < count; i++)
         types[i] = arg_types[i];
-    external *self = external_new(context->arena,
-                                  weir_arena_text(context->arena, name, strlen(name)), run_plugin);
+    external *self =
+        external_new(context->arena, weir_arena_string(context->arena, name), run_plugin);
     self->forms[0].prepare = prepare_plugin;
     self->plugin = plugin;
     self->arg_types = types;

@@ -128,7 +128,7 @@ bool weir_call_site_become(weir_call_site *call, const char *name, const weir_ex
 /* An argument that has to be a text constant, with a NUL at its end. `what` is for the error. */
 const char *weir_call_site_word(const weir_call_site *call, size_t arg, const char *what);
 
-/* ---- Casts, in cast.c, and literals, in literal.c ---- */
+/* ---- cast.c, common_type.c and literal.c ---- */
 
 /* weir_expr_coerce for a comparison: a value out of range becomes one past all that are not. */
 const weir_expr *weir_expr_coerce_to_compare(weir_expr_context *context, const weir_expr *value,

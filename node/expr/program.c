@@ -4,12 +4,7 @@
 #include <string.h>
 
 #include "node/expr/function.h"
-
-/* Some rows of the batch, in order. */
-typedef struct {
-    const uint32_t *rows;
-    size_t count;
-} selection;
+#include "node/expr/selection.h"
 
 /* Expressions that are built alike are one node. */
 typedef struct node {
@@ -123,92 +118,22 @@ void weir_program_destroy(weir_program **self_p)
     *self_p = NULL;
 }
 
-/* ---- Moving values between selections ---- */
+/* ---- Computing values ---- */
 
-/* Part of a selection: its rows, and the place of each in the whole. */
-typedef struct {
-    uint32_t *rows, *places;
-    size_t count;
-} part;
-
-static part part_new(weir_program *self, size_t capacity)
-{
-    return (part){WEIR_TAKE(self->space.scratch, uint32_t, capacity),
-                  WEIR_TAKE(self->space.scratch, uint32_t, capacity), 0};
-}
-
-static part part_of_all(weir_program *self, selection whole)
-{
-    part all = part_new(self, whole.count);
-    memcpy(all.rows, whole.rows, whole.count * sizeof *all.rows);
-    memcpy(all.places, self->all_rows, whole.count * sizeof *all.places);
-    all.count = whole.count;
-    return all;
-}
-
-static selection rows_of(part some)
-{
-    return (selection){some.rows, some.count};
-}
-
-/* Adds row `at` of another part, which may share its arrays, if it is `wanted`. */
-WEIR_INLINE void keep_if(part *self, part from, size_t at, bool wanted)
-{
-    self->rows[self->count] = from.rows[at];
-    self->places[self->count] = from.places[at];
-    self->count += wanted;
-}
-
-WEIR_INLINE bool is_true(weir_operand condition, size_t at)
-{
-    return (condition.column.ints[at & condition.mask] != 0) &
-           !weir_operand_is_null(&condition, at);
-}
-
-/* A column that is being filled in parts. */
-typedef struct {
-    weir_column column;
-    size_t count;
-    weir_arena *arena;
-} mosaic;
-
-WEIR_INLINE void scatter_values(char *out, size_t width, weir_operand from, const uint32_t *places,
-                                size_t count)
-{
-    const char *values = from.column.values;
-    for (size_t i = 0; i < count; i++)
-        memcpy(out + places[i] * width, values + (i & from.mask) * width, width);
-}
-
-static void scatter(mosaic *into, weir_operand from, const uint32_t *places, size_t count)
-{
-    weir_column *out = &into->column;
-    if (weir_storage_width(out->storage) == 8)
-        scatter_values(out->values, 8, from, places, count);
-    else
-        scatter_values(out->values, 16, from, places, count);
-    if (from.column.nulls && !out->nulls)
-        out->nulls = WEIR_NEW(into->arena, uint8_t, into->count);
-    for (size_t i = 0; out->nulls && i < count; i++)
-        out->nulls[places[i]] = weir_operand_is_null(&from, i);
-}
-
-static bool is_everything(const weir_program *self, selection wanted)
+static bool is_everything(const weir_program *self, weir_selection wanted)
 {
     return wanted.count == self->batch->count;
 }
 
-static weir_operand pick(weir_program *self, weir_column whole, selection wanted)
+static weir_operand pick(weir_program *self, weir_column whole, weir_selection wanted)
 {
     if (!is_everything(self, wanted))
         whole = weir_column_gather(self->space.scratch, whole, wanted.rows, wanted.count);
     return (weir_operand){whole, SIZE_MAX};
 }
 
-/* ---- Computing values ---- */
-
 /* Gives the values at the wanted rows, packed together. */
-static weir_operand evaluate(weir_program *self, node *at, selection wanted);
+static weir_operand evaluate(weir_program *self, node *at, weir_selection wanted);
 
 static weir_arena *arena_of(const weir_program *self, const node *at)
 {
@@ -241,13 +166,14 @@ static void end_turns(weir_program *self, weir_arena *outer)
     self->space.scratch = outer;
 }
 
-static mosaic mosaic_new(const weir_program *self, const node *at, size_t count)
+static weir_mosaic mosaic_new(const weir_program *self, const node *at, size_t count)
 {
     weir_arena *arena = arena_of(self, at);
-    return (mosaic){weir_column_new(arena, weir_type_storage(at->expr->type), count), count, arena};
+    return (weir_mosaic){weir_column_new(arena, weir_type_storage(at->expr->type), count), count,
+                         arena};
 }
 
-static weir_kernel_frame frame_for(weir_program *self, node *at, selection wanted)
+static weir_kernel_frame frame_for(weir_program *self, node *at, weir_selection wanted)
 {
     for (size_t i = 0; i < at->expr->args.count; i++)
         if (!weir_expr_is_constant(at->args[i]->expr))
@@ -262,7 +188,7 @@ static weir_kernel_frame frame_for(weir_program *self, node *at, selection wante
     };
 }
 
-static weir_column run_kernel(weir_program *self, node *at, selection wanted)
+static weir_column run_kernel(weir_program *self, node *at, weir_selection wanted)
 {
     weir_kernel_frame frame = frame_for(self, at, wanted);
     weir_kernel_run(&frame);
@@ -274,10 +200,10 @@ static weir_column run_kernel(weir_program *self, node *at, selection wanted)
     return frame.out;
 }
 
-WEIR_INLINE part settle_rows(part open, weir_operand arg, bool decisive, weir_column out,
-                             bool with_nulls)
+WEIR_INLINE weir_part settle_rows(weir_part open, weir_operand arg, bool decisive, weir_column out,
+                                  bool with_nulls)
 {
-    part left = {open.rows, open.places, 0};
+    weir_part left = {open.rows, open.places, 0};
     for (size_t i = 0; i < open.count; i++) {
         bool null = with_nulls && weir_operand_is_null(&arg, i);
         bool settled = !null & (arg.column.ints[i & arg.mask] == decisive);
@@ -285,21 +211,21 @@ WEIR_INLINE part settle_rows(part open, weir_operand arg, bool decisive, weir_co
         out.ints[place] = settled == decisive;
         if (with_nulls)
             out.nulls[place] = (out.nulls[place] | null) & !settled;
-        keep_if(&left, open, i, !settled);
+        weir_part_keep_if(&left, open, i, !settled);
     }
     return left;
 }
 
 /* AND or OR. A row is open until an argument is `decisive` there. */
-static weir_column run_chain(weir_program *self, node *at, selection wanted, bool decisive)
+static weir_column run_chain(weir_program *self, node *at, weir_selection wanted, bool decisive)
 {
-    mosaic result = mosaic_new(self, at, wanted.count);
+    weir_mosaic result = mosaic_new(self, at, wanted.count);
     weir_column out = result.column;
-    part open = part_of_all(self, wanted);
+    weir_part open = weir_part_of_all(self->space.scratch, wanted, self->all_rows);
     weir_arena *outer = begin_turns(self, at);
     for (size_t a = 0; a < at->expr->args.count && open.count > 0; a++) {
         next_turn(self, outer);
-        const weir_operand arg = evaluate(self, at->args[a], rows_of(open));
+        const weir_operand arg = evaluate(self, at->args[a], weir_part_rows(open));
         if (arg.column.nulls && !out.nulls)
             out.nulls = WEIR_NEW(result.arena, uint8_t, wanted.count);
         if (out.nulls)
@@ -311,45 +237,47 @@ static weir_column run_chain(weir_program *self, node *at, selection wanted, boo
     return out;
 }
 
-static weir_column run_case(weir_program *self, node *at, selection wanted)
+static weir_column run_case(weir_program *self, node *at, weir_selection wanted)
 {
-    mosaic result = mosaic_new(self, at, wanted.count);
-    part open = part_of_all(self, wanted), chosen = part_new(self, wanted.count);
+    weir_mosaic result = mosaic_new(self, at, wanted.count);
+    weir_part open = weir_part_of_all(self->space.scratch, wanted, self->all_rows),
+              chosen = weir_part_new(self->space.scratch, wanted.count);
     size_t last = at->expr->args.count - 1;
     weir_arena *outer = begin_turns(self, at);
     for (size_t a = 0; a < last && open.count > 0; a += 2) {
         next_turn(self, outer);
-        weir_operand condition = evaluate(self, at->args[a], rows_of(open));
-        part before = open;
+        weir_operand condition = evaluate(self, at->args[a], weir_part_rows(open));
+        weir_part before = open;
         open.count = chosen.count = 0;
         for (size_t i = 0; i < before.count; i++) {
-            bool holds = is_true(condition, i);
-            keep_if(&chosen, before, i, holds);
-            keep_if(&open, before, i, !holds);
+            bool holds = weir_operand_is_true(condition, i);
+            weir_part_keep_if(&chosen, before, i, holds);
+            weir_part_keep_if(&open, before, i, !holds);
         }
         if (chosen.count > 0)
-            scatter(&result, evaluate(self, at->args[a + 1], rows_of(chosen)), chosen.places,
-                    chosen.count);
+            weir_mosaic_fill(&result, evaluate(self, at->args[a + 1], weir_part_rows(chosen)),
+                             chosen.places, chosen.count);
     }
     if (open.count > 0)
-        scatter(&result, evaluate(self, at->args[last], rows_of(open)), open.places, open.count);
+        weir_mosaic_fill(&result, evaluate(self, at->args[last], weir_part_rows(open)), open.places,
+                         open.count);
     end_turns(self, outer);
     return result.column;
 }
 
-static weir_column run_coalesce(weir_program *self, node *at, selection wanted)
+static weir_column run_coalesce(weir_program *self, node *at, weir_selection wanted)
 {
-    mosaic result = mosaic_new(self, at, wanted.count);
-    part open = part_of_all(self, wanted);
+    weir_mosaic result = mosaic_new(self, at, wanted.count);
+    weir_part open = weir_part_of_all(self->space.scratch, wanted, self->all_rows);
     weir_arena *outer = begin_turns(self, at);
     for (size_t a = 0; a < at->expr->args.count && open.count > 0; a++) {
         next_turn(self, outer);
-        weir_operand arg = evaluate(self, at->args[a], rows_of(open));
-        scatter(&result, arg, open.places, open.count);
-        part before = open;
+        weir_operand arg = evaluate(self, at->args[a], weir_part_rows(open));
+        weir_mosaic_fill(&result, arg, open.places, open.count);
+        weir_part before = open;
         open.count = 0;
         for (size_t i = 0; arg.column.nulls && i < before.count; i++)
-            keep_if(&open, before, i, weir_operand_is_null(&arg, i));
+            weir_part_keep_if(&open, before, i, weir_operand_is_null(&arg, i));
     }
     if (open.count == 0)
         result.column.nulls = NULL;
@@ -357,7 +285,7 @@ static weir_column run_coalesce(weir_program *self, node *at, selection wanted)
     return result.column;
 }
 
-static weir_operand run_call(weir_program *self, node *at, selection wanted)
+static weir_operand run_call(weir_program *self, node *at, weir_selection wanted)
 {
     weir_control control = at->expr->form->control;
     switch (control) {
@@ -374,7 +302,7 @@ static weir_operand run_call(weir_program *self, node *at, selection wanted)
     WEIR_UNREACHABLE();
 }
 
-static void learn_missing(weir_program *self, node *at, selection wanted)
+static void learn_missing(weir_program *self, node *at, weir_selection wanted)
 {
     uint32_t *rows = WEIR_TAKE(self->space.scratch, uint32_t, wanted.count);
     size_t count = 0;
@@ -385,12 +313,12 @@ static void learn_missing(weir_program *self, node *at, selection wanted)
     }
     if (count == 0)
         return;
-    mosaic known = {at->known, self->batch->count, arena_of(self, at)};
-    scatter(&known, run_call(self, at, (selection){rows, count}), rows, count);
+    weir_mosaic known = {at->known, self->batch->count, arena_of(self, at)};
+    weir_mosaic_fill(&known, run_call(self, at, (weir_selection){rows, count}), rows, count);
     at->known = known.column;
 }
 
-static weir_operand run_shared(weir_program *self, node *at, selection wanted)
+static weir_operand run_shared(weir_program *self, node *at, weir_selection wanted)
 {
     size_t count = self->batch->count;
     if (at->known_in != self->batch_number) {
@@ -408,7 +336,7 @@ static weir_operand run_shared(weir_program *self, node *at, selection wanted)
     return pick(self, at->known, wanted);
 }
 
-static weir_operand evaluate(weir_program *self, node *at, selection wanted)
+static weir_operand evaluate(weir_program *self, node *at, weir_selection wanted)
 {
     switch (at->expr->kind) {
     case WEIR_EXPR_CONSTANT:
@@ -425,7 +353,7 @@ static weir_operand evaluate(weir_program *self, node *at, selection wanted)
 }
 
 /* Puts in `kept`, which may be where `wanted` lies, the rows at which a condition is true. */
-static selection narrow(weir_program *self, node *at, selection wanted, uint32_t *kept)
+static weir_selection narrow(weir_program *self, node *at, weir_selection wanted, uint32_t *kept)
 {
     if (wanted.count == 0)
         return wanted;
@@ -443,19 +371,19 @@ static selection narrow(weir_program *self, node *at, selection wanted, uint32_t
     if (direct && form->selector) {
         weir_kernel_frame frame = frame_for(self, at, wanted);
         weir_kernel_inherit_nulls(&frame);
-        return (selection){kept, form->selector(&frame, wanted.rows, kept)};
+        return (weir_selection){kept, form->selector(&frame, wanted.rows, kept)};
     }
     weir_operand condition = evaluate(self, at, wanted);
     size_t count = 0;
     for (size_t i = 0; i < wanted.count; i++) {
         kept[count] = wanted.rows[i];
-        count += is_true(condition, i);
+        count += weir_operand_is_true(condition, i);
     }
-    return (selection){kept, count};
+    return (weir_selection){kept, count};
 }
 
 /* Results, and all text, go in `arena`. */
-static selection begin(weir_program *self, const weir_batch *batch, weir_arena *arena)
+static weir_selection begin(weir_program *self, const weir_batch *batch, weir_arena *arena)
 {
     if (!self->all_rows || batch->count > self->all_row_count) {
         self->all_rows = weir_realloc(self->all_rows, batch->count * sizeof *self->all_rows);
@@ -465,13 +393,13 @@ static selection begin(weir_program *self, const weir_batch *batch, weir_arena *
     self->space.text = arena;
     self->batch = batch;
     self->batch_number++;
-    return (selection){self->all_rows, batch->count};
+    return (weir_selection){self->all_rows, batch->count};
 }
 
 weir_batch *weir_program_project(weir_program *self, weir_batch *batch)
 {
     weir_batch *out = weir_batch_derive(batch, self->result_count);
-    selection all = begin(self, batch, out->arena);
+    weir_selection all = begin(self, batch, out->arena);
     for (size_t i = 0; i < self->result_count; i++)
         out->columns[i] =
             weir_operand_spread(evaluate(self, self->results[i], all), all.count, out->arena);
@@ -481,7 +409,7 @@ weir_batch *weir_program_project(weir_program *self, weir_batch *batch)
 
 size_t weir_program_select(weir_program *self, const weir_batch *batch, uint32_t *rows)
 {
-    selection passed = begin(self, batch, self->for_batch);
+    weir_selection passed = begin(self, batch, self->for_batch);
     for (size_t i = 0; i < self->result_count; i++)
         passed = narrow(self, self->results[i], passed, rows);
     if (passed.rows != rows && passed.count > 0)

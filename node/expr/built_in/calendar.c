@@ -6,7 +6,7 @@
 #include "core/time_parts.h"
 #include "node/expr/decimal.h"
 
-enum { LAST_YEAR = 9999, NANOSECOND_PLACES = 9 };
+enum { LAST_YEAR = 9999 };
 
 /* The units come first, from the shortest. Up to DAY, an INTERVAL has them too. */
 typedef enum {
@@ -123,21 +123,14 @@ WEIR_INLINE moment moment_of(weir_row row, size_t arg)
     }
 }
 
-static int64_t day_of_year(int64_t days)
-{
-    return days - weir_date_to_days((weir_date){weir_date_from_days(days).year, 1, 1}) + 1;
-}
-
 static int64_t calendar_field(field which, int64_t days)
 {
-    int from_monday = (weir_weekday(days) + 6) % 7;
-    int64_t thursday = days - from_monday + 3; /* An ISO week is in the year of its Thursday. */
-    weir_date date = weir_date_from_days(which == ISOYEAR ? thursday : days);
+    weir_date date = weir_date_from_days(days);
     switch (which) {
     case DAY:
         return date.day;
     case WEEK:
-        return (day_of_year(thursday) + 6) / 7;
+        return weir_iso_week(days);
     case MONTH:
         return date.month;
     case QUARTER:
@@ -146,11 +139,11 @@ static int64_t calendar_field(field which, int64_t days)
     case DOW_FROM_ONE:
         return weir_weekday(days) + (which == DOW_FROM_ONE);
     case ISODOW:
-        return from_monday + 1;
+        return weir_iso_weekday(days);
     case DOY:
-        return day_of_year(days);
+        return weir_day_of_year(days);
     case ISOYEAR:
-        return date.year;
+        return weir_iso_year(days);
     default:
         return (date.year - fields[which].first_year) / (fields[which].months / 12) +
                fields[which].first_year;
@@ -187,8 +180,8 @@ WEIR_KERNEL(fractional_field, double)
     moment at = moment_of(row, weir_arg_count(row) - 1);
     field which = field_of(row);
     if (which == EPOCH)
-        *out =
-            weir_decimal_to_double((weir_int128)at.days * WEIR_DAY + at.rest_ns, NANOSECOND_PLACES);
+        *out = weir_decimal_to_double((weir_int128)at.days * WEIR_DAY + at.rest_ns,
+                                      WEIR_NANOSECOND_PLACES);
     else
         *out = (double)(at.rest_ns % WEIR_MINUTE) / (double)fields[which].size_ns;
     return NULL;

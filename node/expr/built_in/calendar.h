@@ -3,6 +3,8 @@
 #include "core/zone.h"
 #include "node/expr/function.h"
 
+enum { WEIR_NANOSECOND_PLACES = 9 };
+
 /* These take a result with room to spare, and check its range. */
 static inline weir_fault weir_give_timestamp(weir_int128 time, int64_t *out)
 {

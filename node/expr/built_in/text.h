@@ -3,6 +3,8 @@
 #include "core/text.h"
 #include "node/expr/function.h"
 
+enum { WEIR_LONGEST_CHARACTER = 4 };
+
 static inline weir_text weir_text_between(weir_text text, size_t from, size_t to)
 {
     return (weir_text){text.bytes + from, to - from};

@@ -9,7 +9,7 @@
 #include "node/expr/built_in/calendar.h"
 #include "node/expr/decimal.h"
 
-enum { NANOSECOND_PLACES = 9, LONGEST_NAME = 9, LONGEST_PATTERN = 1024 };
+enum { LONGEST_NAME = 9, LONGEST_PATTERN = 1024 };
 
 /* How the text that a pattern gives is changed. The last two are numbers that no directive has. */
 typedef enum { AS_IT_IS, NAME, LONG_NAME, QUARTER_OF_MONTH, PLUS_ONE } treatment;
@@ -255,7 +255,7 @@ static bool prepare_by_template(weir_call_site *call)
 WEIR_KERNEL(from_exact_seconds, int64_t)
 {
     weir_int128 time;
-    int places = NANOSECOND_PLACES - weir_arg_type(row, 0).scale;
+    int places = WEIR_NANOSECOND_PLACES - weir_arg_type(row, 0).scale;
     return weir_decimal_rescale(weir_arg_wides(row, 0), places, &time)
                ? weir_give_timestamp(time, out)
                : WEIR_OVERFLOW;
