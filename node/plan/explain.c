@@ -1,6 +1,7 @@
 /* `weir explain`: the staged plan in words, or as a graph. */
 #include <inttypes.h>
 
+#include "core/text.h"
 #include "core/time.h"
 #include "node/plan/staged.h"
 #include "node/plan/terms.h"
@@ -170,8 +171,8 @@ static const char *describe(const explainer *self, const weir_node *node)
 
 static const char *title_of(const explainer *self, const weir_stage *stage)
 {
-    return TEXT("%s: %zu instance%s", stage->name, stage->instance_count,
-                stage->instance_count == 1 ? "" : "s");
+    return TEXT("%s: %zu %s", stage->name, stage->instance_count,
+                weir_plural((int64_t)stage->instance_count, "instance", "instances"));
 }
 
 static void write_line(const explainer *self, const weir_node *node)

@@ -1,6 +1,6 @@
 #include "node/plan/unique.h"
 
-#include "node/plan/algebra.h"
+#include "node/plan/algebra/algebra.h"
 
 /* A plan may share a node by many paths, so the search is cut off. */
 enum { MOST_STEPS = 1000 };

@@ -1,7 +1,7 @@
 /* node/plan/bind/binder.h: what the files that turn syntax into operators share. Private to this
  * folder. A function that fails has filled the binder's error. */
 #pragma once
-#include "node/plan/algebra.h"
+#include "node/plan/algebra/algebra.h"
 
 typedef struct {
     const char *name;

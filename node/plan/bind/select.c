@@ -57,7 +57,7 @@ static const char *name_of(weir_graph *graph, const weir_ast_expr *ast, const we
         return expr->kind == WEIR_EXPR_VAR ? graph->fields.items[expr->var].name : ast->name;
     if (ast->kind != WEIR_AST_CALL || is_operator(ast->name))
         return weir_arena_format(graph->arena, "column%zu", place + 1);
-    char *name = weir_arena_text(graph->arena, ast->name, strlen(ast->name));
+    char *name = weir_arena_string(graph->arena, ast->name);
     for (char *at = name; *at; at++)
         *at = (char)tolower((unsigned char)*at);
     return name;

@@ -79,7 +79,7 @@ static bool take_linked_columns(weir_binder *self, weir_ast_statement *statement
     statement->from_link = true;
     for (size_t c = 0; c < schema->count; c++) {
         weir_field field = schema->fields[c];
-        field.name = weir_arena_text(self->graph->arena, field.name, strlen(field.name));
+        field.name = weir_arena_string(self->graph->arena, field.name);
         WEIR_PUSH(self->graph->arena, statement->columns,
                   (weir_ast_column){.name = {field.name, name.span}, .type = field.type});
     }

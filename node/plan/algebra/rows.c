@@ -1,5 +1,5 @@
 /* The operators that treat rows one by one, and windows of time. */
-#include "node/plan/algebra.h"
+#include "node/plan/algebra/algebra.h"
 
 bool weir_is_window(const weir_node *node)
 {

@@ -1,6 +1,6 @@
 /* A stream that is joined with an aggregate on all its keys can read the groups' states directly.
  * The aggregate then gives no changes, and the join keeps no copy of its results. */
-#include "node/plan/algebra.h"
+#include "node/plan/algebra/algebra.h"
 
 enum { MOST_PROJECTIONS = 4, LARGEST_EXPRESSION = 64 };
 

@@ -1,5 +1,5 @@
 /* Aggregates, and how one over a SLIDE window becomes an aggregate of slices. */
-#include "node/plan/algebra.h"
+#include "node/plan/algebra/algebra.h"
 
 weir_node *weir_fold_by(weir_graph *graph, weir_node model, weir_node *from, weir_vars keys,
                         weir_folds folds)

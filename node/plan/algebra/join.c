@@ -1,5 +1,5 @@
 /* Every kind of join, from the one operator that matches equal keys. */
-#include "node/plan/algebra.h"
+#include "node/plan/algebra/algebra.h"
 
 #include "core/time.h"
 

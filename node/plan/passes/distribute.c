@@ -2,7 +2,8 @@
  * that key or of a part of it; one that needs all rows runs alone; the rest stay where their rows
  * are. In one process nothing moves, and all that is left of this is the sorts. Under a
  * user's own dispatch, rows move only from the inputs and to the outputs. */
-#include "node/plan/algebra.h"
+#include "node/plan/algebra/algebra.h"
+#include "node/plan/passes/spread.h"
 #include "node/plan/staged.h"
 
 typedef struct {
@@ -74,24 +75,13 @@ static void follow(distributor *self, const weir_edge *lead, weir_edge *edge)
         gather(self, edge);
 }
 
-/* Whether rows with equal keys are on one instance. */
-static bool is_grouped(const distributor *self, const weir_edge *edge)
-{
-    weir_vars hashed = edge->from->spread.hashed;
-    weir_graph_mark(self->graph, edge->keys);
-    for (size_t i = 0; i < hashed.count; i++)
-        if (!weir_graph_marked(self->graph, hashed.items[i]))
-            return false;
-    return hashed.count > 0;
-}
-
 /* Brings together the rows of all edges that have equal keys. */
 static void group(distributor *self, weir_edge *edges, size_t count)
 {
     const weir_edge *model = NULL;
     bool is_static = true;
     for (size_t e = count; e-- > 0;) {
-        model = is_grouped(self, &edges[e]) ? &edges[e] : model;
+        model = weir_edge_is_grouped(self->graph, &edges[e]) ? &edges[e] : model;
         is_static &= edges[e].from->is_static;
     }
     weir_edge lead = model ? *model : edges[0];
@@ -152,7 +142,7 @@ static bool may_be_rescaled(const distributor *self, const weir_node *node)
 static void make_traceable(distributor *self, weir_edge *edge, weir_vars columns)
 {
     if (may_be_rescaled(self, edge->from) &&
-        !is_grouped(self, &(weir_edge){.from = edge->from, .keys = columns}))
+        !weir_edge_is_grouped(self->graph, &(weir_edge){.from = edge->from, .keys = columns}))
         scatter(self, edge, columns);
 }
 
@@ -226,7 +216,7 @@ static void place_inputs(distributor *self, weir_node *node, weir_edge *edges)
     case WEIR_NODE_SLICES:
         if (node->partial)
             return;
-        if (keyed ? self->job->parallelism > 0 && !is_grouped(self, edges)
+        if (keyed ? self->job->parallelism > 0 && !weir_edge_is_grouped(self->graph, edges)
                   : edges[0].from->spread.parallel)
             do_locally_first(self, node, edges);
         break;
@@ -271,25 +261,6 @@ static void sort_if_needed(distributor *self, weir_edge *edge)
                 (weir_edge){.from = edge->from, .keys = edge->order.vars, .order = edge->order});
 }
 
-/* What the node calls the columns that its input is spread by, or none if it lacks one. */
-static weir_vars still_hashed(const distributor *self, const weir_node *node, weir_vars hashed)
-{
-    weir_vars names = {0};
-    for (size_t i = 0; i < hashed.count; i++) {
-        size_t c = 0;
-        if (node->kind != WEIR_NODE_PROJECT)
-            c = weir_vars_find(node->columns, hashed.items[i]);
-        else
-            while (c < node->columns.count && (node->exprs.items[c]->kind != WEIR_EXPR_VAR ||
-                                               node->exprs.items[c]->var != hashed.items[i]))
-                c++;
-        if (c == node->columns.count)
-            return WEIR_NO_VARS;
-        WEIR_PUSH(self->graph->arena, names, node->columns.items[c]);
-    }
-    return names;
-}
-
 static weir_spread spread_of_input(distributor *self, weir_node *node)
 {
     const weir_input *input = node->input.declared;
@@ -301,32 +272,6 @@ static weir_spread spread_of_input(distributor *self, weir_node *node)
         !input->is_table && input->timing.mode == WEIR_TIMED_BY_COLUMN && !input->timing.idle_ns;
     bool parallel = apart && self->job->parallelism > 0 && node->input.partition_count > 1;
     return (weir_spread){.parallel = parallel, .as_read = parallel, .in_order = true};
-}
-
-static weir_spread spread_of(distributor *self, weir_node *node)
-{
-    if (node->kind == WEIR_NODE_INPUT)
-        return spread_of_input(self, node);
-    weir_spread spread = weir_node_source(node)->spread;
-    spread.hashed = still_hashed(self, node, spread.hashed);
-    spread.in_order &= node->kind == WEIR_NODE_FILTER || node->kind == WEIR_NODE_PROJECT ||
-                       node->kind == WEIR_NODE_OVER || node->kind == WEIR_NODE_UNPACK;
-    spread.in_order &= !node->reorders;
-    spread.uneven |= node->kind == WEIR_NODE_FUNCTION && spread.parallel && !spread.as_read &&
-                     weir_stream_plugin_lags(node->binding->plugin);
-    /* Where its sessions end is each instance's own affair. */
-    if (node->kind == WEIR_NODE_SESSION)
-        spread.hashed = WEIR_NO_VARS;
-    for (size_t e = 1; e < node->edges.count; e++) {
-        const weir_spread *other = &node->edges.items[e].from->spread;
-        spread.copied &= other->copied;
-        spread.opaque |= other->opaque;
-        spread.uneven |= other->uneven;
-    }
-    for (size_t e = 1; node->kind == WEIR_NODE_UNION && e < node->edges.count; e++)
-        if (!weir_vars_equal(node->edges.items[e].from->spread.hashed, spread.hashed))
-            spread.hashed = WEIR_NO_VARS;
-    return spread;
 }
 
 /* The declared columns of an input or a table, and a stream's order. */
@@ -356,35 +301,6 @@ static weir_node *share_out(distributor *self, weir_node *from)
     return pass_on(self, model, (weir_edge){.from = from, .keys = carried});
 }
 
-/* Whether a node, left where its inputs are, gives what it would in one process. */
-static bool has_its_rows(const distributor *self, const weir_node *node)
-{
-    const weir_edge *edges = node->edges.items;
-    size_t copies = 0, groups = 0;
-    for (size_t e = 0; e < node->edges.count; e++) {
-        copies += edges[e].from->spread.copied;
-        groups += is_grouped(self, &edges[e]);
-    }
-    if (copies == node->edges.count)
-        return true;
-    switch (node->kind) {
-    case WEIR_NODE_FILTER:
-    case WEIR_NODE_PROJECT:
-    case WEIR_NODE_WINDOW:
-    case WEIR_NODE_TICKS:
-    case WEIR_NODE_SNAPSHOT:
-        return true;
-    case WEIR_NODE_UNION:
-        return copies == 0;
-    case WEIR_NODE_DIFFERENCE:
-        return edges[0].from->spread.hashed.count > 0 || !edges[0].from->retracts;
-    case WEIR_NODE_JOIN:
-        return edges[1].from->spread.copied || (copies > 0 && !node->join.outer) || groups == 2;
-    default:
-        return groups == node->edges.count;
-    }
-}
-
 /* Some nodes end their stage, whatever reads them. */
 static weir_node *send_off(distributor *self, weir_node *node, bool is_read)
 {
@@ -411,13 +327,15 @@ static weir_node *place(distributor *self, weir_node model, weir_edge *edges)
     for (size_t e = 0; e < model.edges.count; e++)
         sort_if_needed(self, &edges[e]);
     weir_node *node = weir_graph_add(self->graph, model, edges, model.edges.count);
-    node->spread = spread_of(self, node);
+    node->spread = node->kind == WEIR_NODE_INPUT ? spread_of_input(self, node)
+                                                 : weir_node_spread(self->graph, node);
     bool is_read = is_table || (node->kind == WEIR_NODE_INPUT && !node->input.declared->is_table);
     if (!self->chosen)
         return send_off(self, node, is_read);
     if (is_read)
         return share_out(self, node);
-    if (self->job->parallelism > 1 && (is_output ? repeats : !has_its_rows(self, node)))
+    if (self->job->parallelism > 1 &&
+        (is_output ? repeats : !weir_node_has_its_rows(self->graph, node)))
         WEIR_PUSH(self->graph->arena, self->misled, node);
     return node;
 }

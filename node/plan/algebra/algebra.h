@@ -1,4 +1,4 @@
-/* node/plan/algebra.h: builds relational operators, each in its best form at once.
+/* node/plan/algebra/algebra.h: builds relational operators, each in its best form at once.
  *
  * Filters sink towards the inputs. Windows of time rise above whatever treats rows one by one, so
  * that such work is done once for each tuple, and an aggregate finds the window right under it.
