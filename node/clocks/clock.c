@@ -96,25 +96,22 @@ static void reject_late(weir_clock *self, tuple late, weir_time clock)
 {
     self->counts.late++;
     weir_time_spelling time = weir_time_name(late.time), at = weir_time_name(clock);
-    if (clock == self->floor && !self->timing.idle_ns) {
-        reject(self, late,
-               weir_format("time %s is late: a heartbeat, or the publishers before this one, had "
-                           "moved the stream on to %s",
-                           time.text, at.text));
-        return;
-    }
-    if (clock == self->floor) {
-        reject(self, late,
-               weir_format("time %s is late: the stream moved on to %s while this input was idle; "
-                           "a longer idle or more lateness would have kept it",
-                           time.text, at.text));
-        return;
-    }
-    reject(self, late,
-           weir_format("time %s is late: line %" PRIu64 " moved the clock to %s; "
-                       "lateness = '%s' would have kept every tuple so far",
-                       time.text, self->greatest_line, at.text,
-                       weir_duration_name(self->counts.lateness_ns).text));
+    char *reason;
+    if (clock == self->floor && !self->timing.idle_ns)
+        reason = weir_format("time %s is late: a heartbeat, or the publishers before this one, had "
+                             "moved the stream on to %s",
+                             time.text, at.text);
+    else if (clock == self->floor)
+        reason =
+            weir_format("time %s is late: the stream moved on to %s while this input was idle; "
+                        "a longer idle or more lateness would have kept it",
+                        time.text, at.text);
+    else
+        reason = weir_format("time %s is late: line %" PRIu64 " moved the clock to %s; "
+                             "lateness = '%s' would have kept every tuple so far",
+                             time.text, self->greatest_line, at.text,
+                             weir_duration_name(self->counts.lateness_ns).text);
+    reject(self, late, reason);
 }
 
 /* Returns false if the tuple is rejected. Otherwise it may move the clock, or be moved to it. */

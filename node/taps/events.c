@@ -42,7 +42,7 @@ void weir_events_push_reject(weir_events *self, uint32_t partition, const weir_s
     weir_reject *copy = WEIR_NEW(batch->arena, weir_reject, 1);
     size_t size = WEIR_MIN(reject.record.size, (size_t)LONGEST_REJECTED_TEXT);
     copy->line = reject.line;
-    copy->reason = weir_arena_format(batch->arena, "%s", reject.reason);
+    copy->reason = weir_arena_string(batch->arena, reject.reason);
     copy->record =
         (weir_text){weir_arena_text(batch->arena, size ? reject.record.bytes : "", size), size};
     weir_events_push_records(self, partition,

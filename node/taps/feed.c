@@ -101,12 +101,11 @@ static void pass_on(weir_feed_host *self)
         return;
     flush_lanes(self);
     self->position.size = 0;
-    weir_mark_put_text(&self->position, (weir_text){self->mark.bytes, self->mark.size});
+    weir_mark_put_text(&self->position, weir_buffer_text(&self->mark));
     weir_mark_put(&self->position, self->in_transaction);
     for (size_t i = 0; self->marks && i < self->lanes.count; i++)
         weir_lane_save(self->lanes.items[i], &self->position);
-    self->publish(self->context, &self->events,
-                  (weir_text){self->position.bytes, self->position.size});
+    self->publish(self->context, &self->events, weir_buffer_text(&self->position));
 }
 
 static void join(weir_feed *feed, uint32_t partition, const char *name)
@@ -248,8 +247,7 @@ static void mark(weir_feed *feed, const void *position, size_t size)
     weir_feed_host *self = host_of(feed);
     self->marks = true;
     self->mark.size = 0;
-    if (size)
-        weir_buffer_append(&self->mark, position, size);
+    weir_buffer_append(&self->mark, position, size);
     if (!self->opening && !self->ended)
         pass_on(self);
 }
@@ -321,8 +319,7 @@ weir_feed_host *weir_feed_host_new(const weir_tap_setup *setup, weir_feed_publis
     weir_columns_options(&self->reader, &stated, &self->error); /* They have been checked. */
     if (!stated.format && facts->format && *facts->format)
         self->reader.options.format = facts->format;
-    if (setup->position.size)
-        weir_buffer_append(&self->position, setup->position.bytes, setup->position.size);
+    weir_buffer_append(&self->position, setup->position.bytes, setup->position.size);
     return self;
 }
 
@@ -362,13 +359,11 @@ weir_text weir_feed_mark_in(weir_text position)
 bool weir_feed_host_before_open(weir_feed_host *self, weir_error *err)
 {
     forget(self);
-    weir_cursor from = weir_cursor_on((weir_text){self->position.bytes, self->position.size});
+    weir_cursor from = weir_cursor_on(weir_buffer_text(&self->position));
     weir_text marked = weir_mark_take_text(&from);
     self->mark.size = self->opening_mark.size = 0;
-    if (marked.size) {
-        weir_buffer_append(&self->mark, marked.bytes, marked.size);
-        weir_buffer_append(&self->opening_mark, marked.bytes, marked.size);
-    }
+    weir_buffer_append(&self->mark, marked.bytes, marked.size);
+    weir_buffer_append(&self->opening_mark, marked.bytes, marked.size);
     self->face.position = (weir_string){weir_buffer_string(&self->opening_mark), marked.size};
     self->in_transaction = weir_mark_take(&from);
     self->opening = true;

@@ -159,7 +159,7 @@ void weir_lane_save(weir_lane *self, weir_buffer *out)
     weir_mark_put(out, self->number);
     weir_mark_put_text(out, weir_text_of(self->name));
     weir_mark_put(out, self->line);
-    weir_mark_put_text(out, (weir_text){self->saved.bytes, self->saved.size});
+    weir_mark_put_text(out, weir_buffer_text(&self->saved));
 }
 
 weir_lane *weir_lane_restore(weir_cursor *from, weir_reader_setup setup, weir_events *out,

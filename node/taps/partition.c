@@ -163,9 +163,7 @@ bool weir_partition_resume(weir_partition *self, weir_text mark, weir_error *err
     self->last_offset = progress == READING ? self->kind.size : self->bytes_read;
     if (self->path && !(self->file = weir_file_open(self->path, err)))
         return false;
-    if (!weir_reader_resume(self->reader, (weir_text){from.at, (size_t)(from.end - from.at)},
-                            err) ||
-        !approach_mark(self, err))
+    if (!weir_reader_resume(self->reader, weir_cursor_rest(from), err) || !approach_mark(self, err))
         return false;
     if (progress == ALL_GIVEN)
         finish(self);

@@ -94,7 +94,7 @@ weir_rows *weir_rows_new(const weir_reader_setup *setup, weir_heading heading, b
     weir_text *names = WEIR_NEW(self->arena, weir_text, heading.count + 1);
     for (size_t i = 0; i < heading.count; i++) {
         weir_attribute given = heading.attributes[i];
-        self->types[i] = (weir_type){(weir_type_kind)given.kind, given.precision, given.scale, 0};
+        self->types[i] = weir_type_of_attribute(given);
         names[i] = weir_text_of(given.name);
     }
     names[heading.count] = weir_text_of("_op");

@@ -69,7 +69,7 @@ static bool take_header(const weir_endpoint *endpoint, weir_text *position, bool
         return weir_fail(err, "%s: the place to go on from was stored by another version of weir",
                          endpoint->name);
     weir_text source = weir_mark_take_text(&from);
-    if (weir_text_compare(source, weir_text_of(source_of(endpoint))) != 0) {
+    if (!weir_text_equal(source, weir_text_of(source_of(endpoint)))) {
         weir_fail(err, "%s: this is not the input that was being read: that was %s", endpoint->name,
                   weir_quote(source).text);
         return weir_error_hint(err, WEIR_CHANGED_INPUT_HINT);
@@ -78,7 +78,7 @@ static bool take_header(const weir_endpoint *endpoint, weir_text *position, bool
     transaction->open = weir_mark_take(&from);
     transaction->partition = (uint32_t)weir_mark_take(&from);
     transaction->id = weir_mark_take(&from);
-    *position = weir_position_rest(from);
+    *position = weir_cursor_rest(from);
     return true;
 }
 

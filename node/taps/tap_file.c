@@ -28,8 +28,8 @@ static bool resume(weir_partition *partition, weir_text position, weir_error *er
                   partition->name, regular ? "a file" : "a pipe");
         return weir_error_hint(err, WEIR_CHANGED_INPUT_HINT);
     }
-    return regular ? weir_partition_resume(partition, weir_position_rest(from), err)
-                   : weir_reader_restore(partition->reader, weir_position_rest(from), err);
+    return regular ? weir_partition_resume(partition, weir_cursor_rest(from), err)
+                   : weir_reader_restore(partition->reader, weir_cursor_rest(from), err);
 }
 
 static void *open_tap(const weir_tap_setup *setup, weir_error *err)

@@ -19,9 +19,3 @@ typedef struct {
 } weir_tap_kind;
 
 extern const weir_tap_kind weir_tap_file, weir_tap_plugin;
-
-/* Positions are made of numbers and texts, as marks are. */
-static inline weir_text weir_position_rest(weir_cursor from)
-{
-    return (weir_text){from.at, (size_t)(from.end - from.at)};
-}

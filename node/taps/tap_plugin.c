@@ -95,7 +95,7 @@ static bool pass_release(plugin_tap *self, bool wait)
     pthread_mutex_unlock(&box->lock);
 
     const weir_input_adapter *adapter = self->endpoint->input_plugin;
-    weir_text mark = weir_feed_mark_in((weir_text){taken.bytes, taken.size});
+    weir_text mark = weir_feed_mark_in(weir_buffer_text(&taken));
     return !mark.size || !adapter->release ||
            adapter->release(&self->call->face, (weir_string){mark.bytes, mark.size});
 }
@@ -201,8 +201,7 @@ static void *open_tap(const weir_tap_setup *setup, weir_error *err)
     STAILQ_INIT(&box->runs);
     box->ready = weir_bell_new();
     self->endpoint = setup->endpoint;
-    if (setup->position.size)
-        weir_buffer_append(&self->position, setup->position.bytes, setup->position.size);
+    weir_buffer_append(&self->position, setup->position.bytes, setup->position.size);
     self->feed = weir_feed_host_new(setup, publish, self);
     self->call = weir_call_new(setup->endpoint, err);
     if (!self->call) {
@@ -251,8 +250,7 @@ static int descriptor(const void *state)
 static void position(const void *state, weir_buffer *out)
 {
     const plugin_tap *self = state;
-    if (self->position.size)
-        weir_buffer_append(out, self->position.bytes, self->position.size);
+    weir_buffer_append(out, self->position.bytes, self->position.size);
 }
 
 static bool waiting_for(const void *state, weir_buffer *out)
@@ -274,8 +272,7 @@ static void release(void *state, weir_text durable)
     mailbox *box = ((plugin_tap *)state)->shared;
     pthread_mutex_lock(&box->lock);
     box->released.size = 0;
-    if (durable.size)
-        weir_buffer_append(&box->released, durable.bytes, durable.size);
+    weir_buffer_append(&box->released, durable.bytes, durable.size);
     pthread_cond_signal(&box->changed);
     pthread_mutex_unlock(&box->lock);
 }
