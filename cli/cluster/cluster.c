@@ -173,6 +173,6 @@ weir_exit weir_cluster_find_group(weir_cluster *self, const weir_invocation *cal
         return WEIR_EXIT_FAILED;
     if (!weir_deployment_search(self->registry, call->operands.items[0], &group, err))
         return WEIR_EXIT_MISTAKE;
-    *name = weir_arena_format(self->arena, "%s", group.name);
+    *name = weir_arena_string(self->arena, group.name);
     return WEIR_EXIT_DONE;
 }

@@ -16,7 +16,7 @@ static bool is_reset(const weir_agenda *self, const char *name)
     return false;
 }
 
-const weir_change *weir_agenda_find(const weir_agenda *self, const char *name, size_t size)
+const weir_agenda_item *weir_agenda_find(const weir_agenda *self, const char *name, size_t size)
 {
     for (size_t i = 0; i < self->changes.count; i++) {
         const char *other = self->changes.items[i].name;
@@ -53,7 +53,7 @@ static void number_logs(const weir_agenda *self, json_t *record, const json_t *b
 }
 
 /* Published records are more than state, so only a reset lets them go. */
-static bool keeps_published(const weir_change *one, const json_t *before, weir_error *err)
+static bool keeps_published(const weir_agenda_item *one, const json_t *before, weir_error *err)
 {
     WEIR_JSON_EACH (old, json_object_get(before, "logs")) {
         const char *stream = weir_json_text(old, "stream");
@@ -83,7 +83,7 @@ static bool repeats(const weir_agenda *self, json_t *record, const json_t *other
 }
 
 static weir_verdict compare(const weir_agenda *self, const weir_bundle *bundle,
-                            const weir_deployment *old, weir_change *one)
+                            const weir_deployment *old, weir_agenda_item *one)
 {
     const weir_config *config = bundle->cluster;
     if (repeats(self, one->record, weir_handover_target(old)) &&
@@ -106,8 +106,9 @@ static weir_verdict compare(const weir_agenda *self, const weir_bundle *bundle,
 static bool judge(weir_agenda *self, const weir_bundle *bundle, weir_error *err)
 {
     weir_deployment old = weir_deployment_find(self->cluster->registry, bundle->config->name);
-    weir_change one = {old.name,       WEIR_VERDICT_ADDED, old.wanted.revision, old.change.revision,
-                       bundle->record, .held = false};
+    weir_agenda_item one = {
+        old.name,       WEIR_VERDICT_ADDED, old.wanted.revision, old.change.revision,
+        bundle->record, .held = false};
     if (old.wanted.value)
         one.verdict =
             is_reset(self, one.name) ? WEIR_VERDICT_RESET : compare(self, bundle, &old, &one);
@@ -139,9 +140,9 @@ static void judge_missing(weir_agenda *self)
             weir_config_group(self->cluster->layout.config, name, &(weir_error){0});
         if (!kept || strcmp(kept->name, name) != 0)
             WEIR_PUSH(self->cluster->arena, self->changes,
-                      (weir_change){weir_arena_format(self->cluster->arena, "%s", name),
-                                    WEIR_VERDICT_REMOVED, groups.items[i].revision, 0, NULL,
-                                    .held = false});
+                      (weir_agenda_item){weir_arena_string(self->cluster->arena, name),
+                                         WEIR_VERDICT_REMOVED, groups.items[i].revision, 0, NULL,
+                                         .held = false});
     }
 }
 
@@ -149,7 +150,7 @@ static bool check_losses(const weir_agenda *self, weir_error *err)
 {
     weir_buffer losses = {0};
     for (size_t i = 0; i < self->changes.count; i++) {
-        const weir_change *one = &self->changes.items[i];
+        const weir_agenda_item *one = &self->changes.items[i];
         if (one->verdict != WEIR_VERDICT_REMOVED && one->succession.losses.count == 0)
             continue;
         weir_buffer_print(&losses, "%sgroup \"%s\" would lose %s", losses.size ? "; " : "",
@@ -172,7 +173,7 @@ static bool check_losses(const weir_agenda *self, weir_error *err)
 static bool check_holders(const weir_agenda *self, weir_error *err)
 {
     for (size_t i = 0; i < self->changes.count; i++) {
-        const weir_change *one = &self->changes.items[i];
+        const weir_agenda_item *one = &self->changes.items[i];
         weir_holders holders = weir_holders_find(self->cluster->registry, one->name);
         bool is_kept = holders.count == 0 || one->verdict == WEIR_VERDICT_RESET ||
                        one->verdict == WEIR_VERDICT_REMOVED;

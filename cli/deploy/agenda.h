@@ -22,7 +22,7 @@ typedef struct {
     json_t *record;           /* NULL if it is removed */
     weir_succession succession;
     bool held; /* a source's subscriptions change only after the groups that read it have */
-} weir_change;
+} weir_agenda_item;
 
 typedef struct {
     weir_cluster *cluster;
@@ -31,7 +31,7 @@ typedef struct {
     bool first; /* another `up` may be deploying the same at this moment */
 
     weir_bundles *bundles;
-    WEIR_LIST(weir_change) changes;
+    WEIR_LIST(weir_agenda_item) changes;
     int64_t incarnation; /* for every log that starts afresh */
     json_t *cluster_record;
 } weir_agenda;
@@ -41,4 +41,4 @@ typedef struct {
 bool weir_agenda_draw_up(weir_agenda *self, weir_error *err);
 void weir_agenda_free(weir_agenda *self);
 /* The change to a group, which must be on it. */
-const weir_change *weir_agenda_find(const weir_agenda *self, const char *name, size_t size);
+const weir_agenda_item *weir_agenda_find(const weir_agenda *self, const char *name, size_t size);

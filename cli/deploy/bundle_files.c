@@ -331,11 +331,10 @@ static const char *identify(weir_arena *arena, const char *path, const weir_host
     if (stat(path, &status) == 0)
         return weir_arena_format(arena, "%jx:%jx", (uintmax_t)status.st_dev,
                                  (uintmax_t)status.st_ino);
-    if (stat(dirname(weir_arena_format(arena, "%s", path)), &status) != 0)
+    if (stat(dirname(weir_arena_string(arena, path)), &status) != 0)
         return path;
     return weir_arena_format(arena, "%jx:%jx/%s", (uintmax_t)status.st_dev,
-                             (uintmax_t)status.st_ino,
-                             basename(weir_arena_format(arena, "%s", path)));
+                             (uintmax_t)status.st_ino, basename(weir_arena_string(arena, path)));
 }
 
 /* `users` says, for each file, what it is already. Inputs are claimed before any output. */
@@ -435,7 +434,7 @@ static bool check_output(const weir_bundle *self, const weir_bundle_file *file,
         return false;
     return !file->path || !is_here(file) || access(file->path, W_OK) == 0 ||
            (errno == ENOENT &&
-            access(dirname(weir_arena_format(self->arena, "%s", file->path)), W_OK) == 0) ||
+            access(dirname(weir_arena_string(self->arena, file->path)), W_OK) == 0) ||
            weir_fail_errno(err, "could not write \"%s\"", file->path);
 }
 

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "cli/replication/feeding.h"
+#include "core/text.h"
 #include "node/adapters/adapter.h"
 #include "node/cql/parser.h"
 #include "node/replication/change.h"
@@ -137,7 +138,7 @@ static bool feed_from_subscription(expander *self, weir_group_config *group,
 static bool names_subscription(const weir_port_config *port)
 {
     for (size_t i = 0; i < port->uris.count; i++)
-        if (strncmp(port->uris.items[i], SUBSCRIPTION_SCHEME, strlen(SUBSCRIPTION_SCHEME)) == 0)
+        if (weir_starts_with(port->uris.items[i], SUBSCRIPTION_SCHEME))
             return true;
     return false;
 }

@@ -45,7 +45,8 @@ void weir_remove_group(const weir_deployment *group, weir_transaction *out)
     weir_handover_forget(group->name, out);
 }
 
-static void write_group(const weir_change *one, const weir_deployment *now, weir_transaction *out)
+static void write_group(const weir_agenda_item *one, const weir_deployment *now,
+                        weir_transaction *out)
 {
     if (one->verdict == WEIR_VERDICT_CHANGED) {
         weir_handover_propose(now, json_incref(one->record), out);
@@ -67,7 +68,7 @@ static void write_group(const weir_change *one, const weir_deployment *now, weir
     }
 }
 
-static bool is_pending(const weir_change *one, const weir_deployment *now)
+static bool is_pending(const weir_agenda_item *one, const weir_deployment *now)
 {
     if (one->verdict == WEIR_VERDICT_UNCHANGED || one->held)
         return false;
@@ -84,7 +85,7 @@ static bool write_next(void *context, const weir_registry *registry, weir_transa
 {
     const weir_agenda *self = context;
     for (size_t i = 0; i < self->changes.count && !weir_transaction_full(out); i++) {
-        const weir_change *one = &self->changes.items[i];
+        const weir_agenda_item *one = &self->changes.items[i];
         weir_deployment now = weir_deployment_find(registry, one->name);
         if (!is_pending(one, &now))
             continue;
@@ -145,7 +146,7 @@ bool weir_await_start(weir_cluster *cluster, const char *name, weir_error *err)
 static bool report(weir_agenda *self, weir_error *err)
 {
     for (size_t i = 0; i < self->changes.count; i++) {
-        const weir_change *one = &self->changes.items[i];
+        const weir_agenda_item *one = &self->changes.items[i];
         if (one->verdict == WEIR_VERDICT_UNCHANGED || one->verdict == WEIR_VERDICT_REMOVED)
             printf("group %s is %s\n", one->name, one->record ? "unchanged" : "removed");
         else if (!one->held && !weir_await_start(self->cluster, one->name, err))
@@ -163,7 +164,8 @@ static bool load_again(const weir_agenda *self, weir_error *err)
         for (size_t s = 0; own >= WEIR_VERDICT_ADDED && s < group->subscriptions.count; s++) {
             const weir_subscription_config *one = weir_config_subscription(
                 self->cluster->layout.config, group->subscriptions.items[s], err);
-            const weir_change *source = weir_agenda_find(self, one->source, strlen(one->source));
+            const weir_agenda_item *source =
+                weir_agenda_find(self, one->source, strlen(one->source));
             /* A source that learns of a new reader, or starts afresh, loads by itself. */
             if ((own == WEIR_VERDICT_ADDED ? source->verdict == WEIR_VERDICT_UNCHANGED
                                            : source->verdict < WEIR_VERDICT_ADDED) &&
@@ -178,7 +180,7 @@ static bool load_again(const weir_agenda *self, weir_error *err)
 static bool change_sources(weir_agenda *self, weir_error *err)
 {
     for (size_t i = 0; i < self->changes.count; i++) {
-        weir_change *one = &self->changes.items[i];
+        weir_agenda_item *one = &self->changes.items[i];
         if (!one->held)
             continue;
         weir_agenda alone = *self;

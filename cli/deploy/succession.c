@@ -6,7 +6,6 @@
 #include "cli/run/wiring.h"
 #include "core/text.h"
 #include "node/adapters/uri.h"
-#include "node/checkpoint/bytes.h"
 #include "node/engine/snapshot.h"
 #include "node/worker/linking.h"
 #include "node/worker/service/job_record.h"
@@ -116,7 +115,7 @@ static bool same_plan(weir_arena *arena, weir_spec a, weir_spec b)
     b.readers = a.readers ? b.readers : 0;
     weir_spec_encode(&a, &first);
     weir_spec_encode(&b, &second);
-    bool same = weir_text_compare(weir_bytes_of(&first), weir_bytes_of(&second)) == 0;
+    bool same = weir_text_equal(weir_buffer_text(&first), weir_buffer_text(&second));
     weir_buffer_free(&first);
     weir_buffer_free(&second);
     return same;

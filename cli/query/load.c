@@ -20,7 +20,7 @@ static bool gather_parameters(weir_arena *arena, const weir_parameter_settings *
                 weir_parameters_check_used(parameters, err);
     for (size_t i = 0; valid && i < weir_parameters_count(parameters); i++)
         WEIR_PUSH(arena, spec->parameters,
-                  weir_arena_format(arena, "%s", weir_parameters_assignment(parameters, i)));
+                  weir_arena_string(arena, weir_parameters_assignment(parameters, i)));
     weir_parameters_destroy(&parameters);
     return valid;
 }
@@ -34,7 +34,7 @@ weir_group *weir_load_group(weir_arena *arena, const char *path,
         return NULL;
     spec->cql = *cql;
     if (!spec->library_folder)
-        spec->library_folder = dirname(weir_arena_text(arena, path, strlen(path)));
+        spec->library_folder = dirname(weir_arena_string(arena, path));
     weir_group *group =
         gather_parameters(arena, parameters, spec, err) ? weir_group_new(spec, err) : NULL;
     if (!group && cql->size && !strcasestr(cql->text, "register") && !strcasestr(path, ".cql"))

@@ -129,7 +129,7 @@ static void print_json(const errand *self, const weir_exception *one)
 
 static void add_row(errand *self, const weir_exception *one)
 {
-    char *key = weir_arena_format(self->arena, "%s", one->key);
+    char *key = weir_arena_string(self->arena, one->key);
     for (char *tab; (tab = strchr(key, '\t'));)
         *tab = ',';
     weir_text_table_add(&self->table, "%" PRId64, one->id);

@@ -125,7 +125,7 @@ static bool subscribe(weir_feeding_plan *self, const weir_input *input,
     const weir_uri *uri = &endpoint->uri;
     const weir_option *pushdown = weir_options_find(&endpoint->options, "pushdown");
     weir_subscription_spec spec = {
-        .name = weir_arena_format(arena, "%s", input->name),
+        .name = weir_arena_string(arena, input->name),
         .tables = weir_names_split(arena, weir_uri_option_of(uri, "table")),
         .columns = weir_names_split(arena, weir_uri_option_of(uri, "columns")),
         .filter = weir_uri_option_of(uri, "filter"),
@@ -155,9 +155,8 @@ bool weir_feeding_add(weir_feeding_plan *self, const weir_input *input, weir_str
             continue;
         if (strcmp(endpoint.uri.scheme, "postgresql") != 0 ||
             !weir_uri_option_of(&endpoint.uri, "table")) {
-            WEIR_PUSH(
-                self->arena, self->fed,
-                (weir_fed_input){.stream = weir_arena_format(self->arena, "%s", input->name)});
+            WEIR_PUSH(self->arena, self->fed,
+                      (weir_fed_input){.stream = weir_arena_string(self->arena, input->name)});
             return true;
         }
         if (uris->count > 1)
@@ -199,16 +198,16 @@ bool weir_captures_check(weir_arena *arena, const weir_spec *spec, weir_error *e
 static const char *full_path(weir_arena *arena, const char *path)
 {
     char *real = realpath(path, NULL);
-    const char *full = real ? weir_arena_format(arena, "%s", real) : NULL;
+    const char *full = weir_arena_string(arena, real);
     free(real);
     if (full)
         return full;
-    const char *parent = dirname(weir_arena_format(arena, "%s", path));
+    const char *parent = dirname(weir_arena_string(arena, path));
     if (strcmp(parent, path) == 0)
         return path;
     parent = full_path(arena, parent);
     return weir_arena_format(arena, "%s/%s", strcmp(parent, "/") == 0 ? "" : parent,
-                             basename(weir_arena_format(arena, "%s", path)));
+                             basename(weir_arena_string(arena, path)));
 }
 
 static bool is_carried(const weir_feeding_plan *plan, const char *stream)
@@ -229,7 +228,7 @@ static void rewire(const weir_feeding_plan *plan, weir_spec *spec)
     size_t kept = 0;
     for (size_t i = 0; i < spec->inputs.count; i++) {
         weir_spec_input input = spec->inputs.items[i];
-        input.stream = weir_arena_format(arena, "%s", input.stream);
+        input.stream = weir_arena_string(arena, input.stream);
         if (!is_carried(plan, input.stream))
             spec->inputs.items[kept++] = input;
     }
@@ -240,7 +239,7 @@ static void rewire(const weir_feeding_plan *plan, weir_spec *spec)
         WEIR_PUSH(arena, spec->inputs, input);
     }
     for (size_t i = 0; i < spec->outputs.count; i++)
-        spec->outputs.items[i].query = weir_arena_format(arena, "%s", spec->outputs.items[i].query);
+        spec->outputs.items[i].query = weir_arena_string(arena, spec->outputs.items[i].query);
     spec->fed = plan->fed;
 }
 

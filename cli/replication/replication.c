@@ -100,7 +100,7 @@ static weir_strings readers_of(const weir_cluster *cluster, const char *source)
     for (size_t g = 0; g < groups.count; g++)
         if (reads_source(groups.items[g].value, source))
             WEIR_PUSH(cluster->arena, readers,
-                      weir_arena_format(cluster->arena, "%s", weir_record_name(&groups.items[g])));
+                      weir_arena_string(cluster->arena, weir_record_name(&groups.items[g])));
     return readers;
 }
 

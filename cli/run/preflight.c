@@ -59,8 +59,7 @@ static bool create(survey *self, const char *path)
         return false;
     close(fd);
     char *target = realpath(path, NULL); /* The path may be a link that led nowhere. */
-    WEIR_PUSH(self->arena, self->created,
-              weir_arena_format(self->arena, "%s", target ? target : path));
+    WEIR_PUSH(self->arena, self->created, weir_arena_string(self->arena, target ? target : path));
     free(target);
     return true;
 }
@@ -128,14 +127,14 @@ static bool add_plugin(survey *self, const weir_endpoint *endpoint, const char *
 static bool check_followed(survey *self, const plugin_use *followed, weir_error *err)
 {
     const char *path = followed->endpoint.file;
-    const char *folder = dirname(weir_arena_format(self->arena, "%s", path));
+    const char *folder = dirname(weir_arena_string(self->arena, path));
     if (!strpbrk(folder, "*?[{") && access(folder, X_OK) != 0)
         return weir_fail_errno(err, "could not follow \"%s\", %s", path, followed->role);
     glob_t found = {0};
     glob(path, GLOB_BRACE | GLOB_MARK, NULL, &found);
     bool sound = true;
     for (size_t i = 0; sound && i < found.gl_pathc; i++) {
-        const char *match = weir_arena_format(self->arena, "%s", found.gl_pathv[i]);
+        const char *match = weir_arena_string(self->arena, found.gl_pathv[i]);
         if (match[strlen(match) - 1] != '/' || !strpbrk(path, "*?[{"))
             sound = add_use(self, (use){.path = match, .role = followed->role}, err);
     }

@@ -259,7 +259,7 @@ bool weir_etcd_follow(weir_etcd *self, const char *scope, int wake_fd, weir_time
 
 static const char *keep(weir_arena *arena, const char *text)
 {
-    return text ? weir_arena_text(arena, text, strlen(text)) : "";
+    return text ? weir_arena_string(arena, text) : "";
 }
 
 bool weir_etcd_members(weir_etcd *self, weir_arena *arena, weir_members *out, weir_error *err)

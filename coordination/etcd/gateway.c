@@ -95,7 +95,7 @@ void weir_gateway_learn(weir_gateway *self, const char *url)
     for (size_t i = 0; i < self->urls.count; i++)
         if (strcmp(self->urls.items[i], url) == 0)
             return;
-    WEIR_PUSH(self->arena, self->urls, weir_arena_text(self->arena, url, strlen(url)));
+    WEIR_PUSH(self->arena, self->urls, weir_arena_string(self->arena, url));
 }
 
 static size_t receive(char *bytes, size_t size, size_t count, void *context)

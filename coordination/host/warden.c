@@ -80,7 +80,7 @@ static void add_readers(const weir_registry *registry, const char *log, weir_are
         WEIR_JSON_EACH (read, json_object_get(groups.items[i].value, "reads"))
             if (strcasecmp(weir_json_text(read, "log"), log) == 0)
                 WEIR_PUSH(arena, *readers,
-                          weir_arena_format(arena, "%s", weir_record_name(&groups.items[i])));
+                          weir_arena_string(arena, weir_record_name(&groups.items[i])));
 }
 
 /* A worker may have heard of a new log before we have. Incarnations only grow, so we judge only
@@ -99,7 +99,7 @@ static weir_log_policy judge_stream(const weir_registry *registry, const weir_de
         return (weir_log_policy){.verdict = WEIR_LOG_UNWANTED};
     weir_log_policy policy = {WEIR_LOG_WANTED, weir_json_flag(group->wanted.value, "lossy"), {0}};
     if (json_object_get(log, "declaration") && !weir_json_flag(log, "unread"))
-        WEIR_PUSH(arena, policy.readers, weir_arena_format(arena, "%s", group->name));
+        WEIR_PUSH(arena, policy.readers, weir_arena_string(arena, group->name));
     add_readers(registry, name, arena, &policy.readers);
     return policy;
 }

@@ -24,7 +24,7 @@ typedef struct {
     weir_arena *arena;
     weir_listing hosts;
     WEIR_LIST(worker) workers;
-    WEIR_LIST(weir_place) places;
+    WEIR_LIST(weir_placement_worker) places;
     json_t *worker_numbers, *host_numbers; /* by name */
     WEIR_LIST(weir_seat) seats;
     WEIR_LIST(active_group) groups;
@@ -42,7 +42,7 @@ static size_t number_of(const json_t *numbers, const char *name, size_t missing)
     return number ? (size_t)json_integer_value(number) : missing;
 }
 
-static void add_worker(council *self, const json_t *listed, weir_place place)
+static void add_worker(council *self, const json_t *listed, weir_placement_worker place)
 {
     worker one = {.name = weir_json_text(listed, "name")};
     const json_t *own = weir_worker_find(self->registry, one.name);
@@ -66,8 +66,8 @@ static void gather_workers(council *self)
         json_object_set_new(self->host_numbers, host, json_integer((json_int_t)number));
         WEIR_JSON_EACH (listed, workers)
             add_worker(self, listed,
-                       (weir_place){number, !weir_json_flag(listed, "given_up"),
-                                    weir_host_is_draining(self->registry, host)});
+                       (weir_placement_worker){number, !weir_json_flag(listed, "given_up"),
+                                               weir_host_is_draining(self->registry, host)});
     }
 }
 

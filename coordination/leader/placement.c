@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 typedef struct {
-    const weir_place *workers;
+    const weir_placement_worker *workers;
     size_t worker_count;
     /* The instances on each worker; and those of the stage in hand, by worker and by host. */
     uint32_t *load, *on_worker, *on_host;
@@ -75,8 +75,8 @@ static void place_stage(tally *self, weir_seat *seats, size_t first, size_t past
         count_sibling(self, seats[i].worker, -1);
 }
 
-void weir_place_instances(const weir_place *workers, size_t worker_count, weir_seat *seats,
-                          size_t seat_count)
+void weir_place_instances(const weir_placement_worker *workers, size_t worker_count,
+                          weir_seat *seats, size_t seat_count)
 {
     uint32_t *counts = weir_alloc(3 * worker_count * sizeof *counts);
     tally self = {

@@ -27,7 +27,7 @@ static void add_write(weir_transaction *self, const char *key, json_t *value, bo
     if (value) {
         char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
         WEIR_ASSERT(text);
-        write.text = weir_arena_text(self->arena, text, strlen(text));
+        write.text = weir_arena_string(self->arena, text);
         free(text);
         json_decref(value);
     }

@@ -74,8 +74,7 @@ static size_t reduce(applier *self, const weir_table *table, const weir_change *
             break;
         self->key.size = 0;
         weir_table_key(table, row_of(change), &self->key);
-        void **place =
-            weir_text_map_put(&by_key, self->arena, (weir_text){self->key.bytes, self->key.size});
+        void **place = weir_text_map_put(&by_key, self->arena, weir_buffer_text(&self->key));
         history *one = *place;
         if (one && (table->has_triggers || table->has_checks ||
                     (change->op == WEIR_CHANGE_INSERT && one->last->op != WEIR_CHANGE_DELETE)))

@@ -92,17 +92,24 @@ int64_t weir_sql_integer(const char *cell)
     return cell ? strtoll(cell, NULL, 10) : 0;
 }
 
+static const char *quote(weir_arena *arena, char mark, const char *text)
+{
+    char *quoted = weir_arena_alloc(arena, 2 * strlen(text) + 3), *at = quoted;
+    for (*at++ = mark; *text; *at++ = *text++)
+        if (*text == mark)
+            *at++ = mark;
+    *at = mark;
+    return quoted;
+}
+
 const char *weir_sql_quote(weir_arena *arena, const char *name)
 {
-    char *quoted = weir_arena_alloc(arena, 2 * strlen(name) + 3), *at = quoted;
-    *at++ = '"';
-    for (; *name; name++) {
-        if (*name == '"')
-            *at++ = '"';
-        *at++ = *name;
-    }
-    *at = '"';
-    return quoted;
+    return quote(arena, '"', name);
+}
+
+const char *weir_sql_literal(weir_arena *arena, const char *text)
+{
+    return text ? quote(arena, '\'', text) : "NULL";
 }
 
 const char *weir_sql_qualify(const weir_database *self, weir_arena *arena, const char *name)

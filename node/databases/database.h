@@ -117,6 +117,8 @@ const char *weir_sql_number(weir_database *self, int64_t number);
 const char *weir_sql_string(weir_database *self, weir_text text);
 
 int64_t weir_sql_integer(const char *cell);
+/* A name, and a string or NULL, as text that is safe in SQL. */
 const char *weir_sql_quote(weir_arena *arena, const char *name);
+const char *weir_sql_literal(weir_arena *arena, const char *text);
 /* SCHEMA.NAME, where there are schemas, or else NAME. */
 const char *weir_sql_qualify(const weir_database *self, weir_arena *arena, const char *name);

@@ -22,7 +22,7 @@ struct weir_exceptions {
 
     int64_t first_new; /* of this transaction, or 0 */
     bool worth_review;
-    WEIR_LIST(const char *) writers; /* that have added to it */
+    weir_strings writers; /* that have added to it */
     weir_arena *arena;
 };
 
@@ -69,7 +69,7 @@ static weir_text qualified(weir_exceptions *self, const char *table, const char 
 {
     self->key.size = 0;
     weir_buffer_print(&self->key, "%s\n%s", table, key);
-    return (weir_text){self->key.bytes, self->key.size};
+    return weir_buffer_text(&self->key);
 }
 
 /* The id of what holds up a change with these keys, of which the second may be NULL; or 0. */
@@ -108,8 +108,7 @@ static void keys_of(weir_exceptions *self, const weir_change *change, const char
             continue;
         self->key.size = 0;
         weir_table_key(change->table, rows[i], &self->key);
-        keys[count++] =
-            weir_sql_string(self->database, (weir_text){self->key.bytes, self->key.size});
+        keys[count++] = weir_sql_string(self->database, weir_buffer_text(&self->key));
     }
 }
 
@@ -135,19 +134,11 @@ static bool provide(weir_exceptions *self)
     return self->has_table;
 }
 
-static bool is_own(const weir_exceptions *self, const char *writer)
-{
-    for (size_t i = 0; i < self->writers.count; i++)
-        if (strcmp(self->writers.items[i], writer) == 0)
-            return true;
-    return false;
-}
-
 bool weir_exceptions_add(weir_exceptions *self, const weir_change *change, bool refused)
 {
     weir_database *database = self->database;
     const weir_recipe *recipe = &change->table->recipe;
-    const char *error = refused ? weir_sql_string(database, weir_text_of(database->refusal)) : NULL;
+    const char *error = refused ? weir_arena_string(database->scratch, database->refusal) : NULL;
     self->worth_review |= refused && database->refusal_may_pass;
     if (self->held.count >= MOST_HELD_KEYS) {
         database->call->fail(database->call, "changes to %d keys could not be applied%s%s",
@@ -179,8 +170,8 @@ bool weir_exceptions_add(weir_exceptions *self, const weir_change *change, bool 
     hold(self, recipe->name, keys, id);
     if (refused && !self->first_new)
         self->first_new = id;
-    if (!is_own(self, recipe->writer))
-        WEIR_PUSH(self->arena, self->writers, weir_arena_format(self->arena, "%s", recipe->writer));
+    if (!weir_strings_have(&self->writers, recipe->writer))
+        WEIR_PUSH(self->arena, self->writers, weir_arena_string(self->arena, recipe->writer));
     return true;
 }
 
@@ -197,10 +188,9 @@ static const char **read_page(walk *pass, size_t *count)
         return NULL;
     weir_arena_reset(pass->arena);
     pass->tables = (weir_text_map){0};
-    const char **cells = WEIR_NEW(pass->arena, const char *, page.count *WIDTH);
+    const char **cells = WEIR_NEW(pass->arena, const char *, WIDTH *page.count);
     for (size_t i = 0; i < page.count * WIDTH; i++)
-        if (page.cells[i])
-            cells[i] = weir_arena_format(pass->arena, "%s", page.cells[i]);
+        cells[i] = weir_arena_string(pass->arena, page.cells[i]);
     *count = page.count;
     weir_arena_reset(database->scratch);
     return cells;
@@ -289,7 +279,7 @@ static bool try_one(walk *pass, const char **cells, weir_recipe *recipe)
     int64_t id = pass->after, behind = holder(self, recipe->name, cells + KEY);
     bool due = pass->table
                    ? id == pass->chosen || (!cells[ERROR] && strcmp(recipe->name, pass->table) == 0)
-                   : id >= self->first_new && is_own(self, recipe->writer);
+                   : id >= self->first_new && weir_strings_have(&self->writers, recipe->writer);
     if (id == pass->chosen)
         outcome->behind = behind;
     if (!due || behind)

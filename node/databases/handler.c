@@ -42,7 +42,7 @@ bool weir_handler_open(weir_database *database, weir_arena *arena, weir_table *t
                        const char *plugin_folder)
 {
     const char *name = table->recipe.handler;
-    if (strncmp(name, PLUGIN, strlen(PLUGIN)) == 0)
+    if (weir_starts_with(name, PLUGIN))
         return load(database, table, name + strlen(PLUGIN), plugin_folder);
     table->usual_sql[0] =
         weir_arena_format(arena, "%s%s%s($1, $2, $3, $4, $5, $6)", database->dialect->call_opening,
@@ -66,7 +66,7 @@ const char *weir_row_json(weir_database *database, const weir_table *table, weir
                                                    : json_null());
     }
     char *json = json_dumps(object, JSON_COMPACT);
-    const char *kept = weir_arena_format(database->scratch, "%s", json ? json : "{}");
+    const char *kept = weir_arena_string(database->scratch, json ? json : "{}");
     free(json);
     json_decref(object);
     return kept;

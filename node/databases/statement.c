@@ -32,13 +32,8 @@ weir_sql_value *weir_statement_values(weir_database *database, const weir_table 
         values[c].class = table->columns[c].class;
         if (unchanged)
             unchanged[c] = weir_field_is_unchanged(field);
-        if (weir_field_is_null(field) || weir_field_is_unchanged(field))
-            continue;
-        values[c].text = field;
-        if (memchr(field.bytes, '\\', field.size)) {
-            char *plain = weir_arena_take(database->scratch, field.size);
-            values[c].text = (weir_text){plain, weir_field_unescape(field, plain)};
-        }
+        if (!weir_field_is_null(field) && !weir_field_is_unchanged(field))
+            values[c].text = weir_field_value(database->scratch, field);
     }
     return values;
 }
@@ -169,7 +164,7 @@ static operands operands_of(weir_database *database, const weir_change *change, 
         given.usual &= old.bytes != NULL;
         given.rekeys |=
             change->new_row.bytes && !unchanged[c] &&
-            (!old.bytes || !now.bytes ? old.bytes != now.bytes : weir_text_compare(old, now) != 0);
+            (!old.bytes || !now.bytes ? old.bytes != now.bytes : !weir_text_equal(old, now));
     }
     given.usual &= *whole && !given.rekeys;
     return given;

@@ -154,7 +154,7 @@ static bool match_columns(weir_database *database, weir_arena *arena, weir_table
             continue;
         weir_table_column *own = &self->columns[c];
         own->name = weir_sql_quote(arena, column->name);
-        own->type = weir_arena_format(arena, "%s", column->type);
+        own->type = weir_arena_string(arena, column->type);
         if (filled[column - found->columns.items])
             return call->fail(call, "\"%s\" has two columns called %s", self->recipe.source,
                               own->name);
@@ -179,7 +179,7 @@ static const char *list_columns(weir_arena *arena, const weir_table *self)
     for (size_t c = 0; c < self->recipe.shape.count; c++)
         if (self->columns[c].name)
             weir_buffer_print(&list, "%s%s", list.size ? ", " : "", self->columns[c].name);
-    const char *kept = weir_arena_format(arena, "%s", weir_buffer_string(&list));
+    const char *kept = weir_arena_string(arena, weir_buffer_string(&list));
     weir_buffer_free(&list);
     return kept;
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     weir_table_writer writer;
-    weir_feeder *feeders;
+    weir_table_feeder *feeders;
     weir_mover *movers;
     /* The outputs' identities, and then room for one more value. */
     const char **identities;
@@ -86,9 +86,9 @@ static bool open_destination(target *self, size_t index)
     weir_database *database = self->writer.database;
     weir_drain *drain = self->writer.drain;
     weir_destination *destination = &drain->destinations[index];
-    weir_feeder *feeder = &self->feeders[index];
+    weir_table_feeder *feeder = &self->feeders[index];
     const weir_target_settings *settings = destination->settings;
-    *feeder = (weir_feeder){.writer = &self->writer, .destination = index};
+    *feeder = (weir_table_feeder){.writer = &self->writer, .destination = index};
     self->movers[index] =
         (weir_mover){.writer = destination->identity, .source_uri = settings->move};
 
@@ -106,7 +106,7 @@ static bool open_destination(target *self, size_t index)
     /* Weir says what has been lost, and nothing should be made or cleared before it does. */
     if (destination->through < destination->expected)
         return true;
-    return weir_feeder_open(feeder, own.count == 0) &&
+    return weir_table_feeder_open(feeder, own.count == 0) &&
            (own.count ||
             WEIR_SQL(database, NULL, "INSERT INTO weir_outputs VALUES ($1, $2, $3, $4, $5, 0)",
                      destination->identity, destination->query,
@@ -124,7 +124,7 @@ bool weir_target_open(weir_adapter_call *call, weir_drain *drain, const weir_dia
     *self = (target){.writer = {database, drain, arena,
                                 weir_exceptions_new(database, drain->plugin_folder),
                                 .pending = weir_arena_new()},
-                     .feeders = WEIR_NEW(arena, weir_feeder, drain->count),
+                     .feeders = WEIR_NEW(arena, weir_table_feeder, drain->count),
                      .movers = WEIR_NEW(arena, weir_mover, drain->count),
                      .revision = -1};
     write_statements(self);
@@ -146,7 +146,7 @@ bool weir_target_write(weir_adapter_call *call, weir_drain *drain, size_t destin
     (void)drain;
     target *self = call->state;
     return (self->in_transaction || begin(self)) &&
-           weir_feeder_write(&self->feeders[destination], rows);
+           weir_table_feeder_write(&self->feeders[destination], rows);
 }
 
 static bool move_rows(target *self)
@@ -163,7 +163,7 @@ bool weir_target_commit(weir_adapter_call *call, weir_drain *drain, int64_t thro
     target *self = call->state;
     weir_database *database = self->writer.database;
     for (size_t i = 0; i < drain->count; i++)
-        if (!weir_feeder_settle(&self->feeders[i]))
+        if (!weir_table_feeder_settle(&self->feeders[i]))
             return false;
     if (!weir_table_writer_finish(&self->writer))
         return false;
@@ -199,7 +199,7 @@ void weir_target_close(weir_adapter_call *call, weir_drain *drain)
     for (size_t i = 0; i < drain->count; i++) {
         if (drain->ended && !drain->resumable)
             forget(self, &drain->destinations[i]);
-        weir_feeder_close(&self->feeders[i]);
+        weir_table_feeder_close(&self->feeders[i]);
         weir_mover_close(&self->movers[i]);
     }
     weir_table_writer writer = self->writer;

@@ -1,7 +1,8 @@
 #include "node/databases/text_map.h"
 
-#include <string.h>
 #include <xxhash.h>
+
+#include "core/text.h"
 
 typedef struct weir_text_slot {
     weir_text key;
@@ -13,8 +14,7 @@ static slot *find(const weir_text_map *self, weir_text key, uint64_t hash)
 {
     for (size_t at = hash;; at++) {
         slot *one = &self->slots[at & (self->capacity - 1)];
-        if (!one->key.bytes || (one->hash == hash && one->key.size == key.size &&
-                                memcmp(one->key.bytes, key.bytes, key.size) == 0))
+        if (!one->key.bytes || (one->hash == hash && weir_text_equal(one->key, key)))
             return one;
     }
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/text.h"
+
 static size_t find_column(const weir_pg_relation *relation, const char *name)
 {
     size_t place = 0;
@@ -50,10 +52,9 @@ void weir_binding_fit(weir_binding *self, weir_arena *arena, const weir_pg_relat
 {
     const weir_track_columns *columns = &self->track->columns;
     size_t *places = WEIR_NEW(arena, size_t, columns->count + 1);
-    for (size_t c = 0; c < columns->count; c++) {
+    for (size_t c = 0; c < columns->count; c++)
         places[c] = find_column(relation, columns->items[c].shape.name);
-        self->keyed |= columns->items[c].shape.is_key;
-    }
+    self->keyed = weir_track_key_count(columns) > 0;
     self->places = places;
 }
 
@@ -66,7 +67,7 @@ bool weir_binding_changes_key(const weir_binding *self, weir_pg_tuple old_row,
         weir_pg_value before = old_row.values[self->places[c]],
                       after = new_row.values[self->places[c]];
         if (before.kind != after.kind ||
-            (after.kind == WEIR_PG_TEXT && weir_text_compare(before.text, after.text) != 0))
+            (after.kind == WEIR_PG_TEXT && !weir_text_equal(before.text, after.text)))
             return true;
     }
     return false;

@@ -30,7 +30,7 @@ const char *weir_change_op_name(weir_change_op op)
 bool weir_change_op_parse(weir_text name, weir_change_op *out)
 {
     for (size_t op = 0; op < WEIR_LENGTH(op_names); op++) {
-        if (name.size == strlen(op_names[op]) && memcmp(name.bytes, op_names[op], name.size) == 0) {
+        if (weir_text_equal(name, weir_text_of(op_names[op]))) {
             *out = (weir_change_op)op;
             return true;
         }
@@ -79,6 +79,14 @@ size_t weir_field_unescape(weir_text field, char *out)
         out[size++] = byte;
     }
     return size;
+}
+
+weir_text weir_field_value(weir_arena *arena, weir_text field)
+{
+    if (!memchr(field.bytes, '\\', field.size))
+        return field;
+    char *value = weir_arena_take(arena, field.size);
+    return (weir_text){value, weir_field_unescape(field, value)};
 }
 
 void weir_field_escape(weir_text value, weir_buffer *out)

@@ -52,6 +52,8 @@ static inline bool weir_field_is_unchanged(weir_text field)
 bool weir_row_is_whole(weir_text row);
 /* Writes a field's value, which is no longer than the field, and returns its size. */
 size_t weir_field_unescape(weir_text field, char *out);
+/* The value of a field that is not NULL: the field itself, or else a copy in the arena. */
+weir_text weir_field_value(weir_arena *arena, weir_text field);
 /* Appends a value as a field. */
 void weir_field_escape(weir_text value, weir_buffer *out);
 /* The same two for strings, of which NULL is NULL. */

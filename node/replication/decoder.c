@@ -16,7 +16,7 @@ typedef struct {
 } table;
 
 struct weir_change_decoder {
-    weir_position *position;
+    weir_capture_position *position;
     weir_arena *arena;
     weir_change_host host;
     WEIR_LIST(table) tables;
@@ -32,7 +32,7 @@ struct weir_change_decoder {
     uint64_t changes;
 };
 
-weir_change_decoder *weir_change_decoder_new(weir_position *position, weir_arena *arena,
+weir_change_decoder *weir_change_decoder_new(weir_capture_position *position, weir_arena *arena,
                                              weir_change_host host)
 {
     weir_change_decoder *self = weir_alloc(sizeof *self);
@@ -53,7 +53,7 @@ void weir_change_decoder_destroy(weir_change_decoder **self_p)
     free(self);
 }
 
-void weir_change_decoder_give(weir_change_decoder *self, weir_time time, weir_change change)
+void weir_change_decoder_give(weir_change_decoder *self, weir_time time, weir_track_change change)
 {
     if (!self->position->open)
         self->host.begin(self->host.context, time);
@@ -70,9 +70,9 @@ void weir_change_decoder_describe(weir_change_decoder *self, weir_time time,
     self->new_row.size = 0;
     weir_shape_encode(&shape, &self->new_row);
     free(shape.items);
-    weir_text row = {weir_buffer_string(&self->new_row), self->new_row.size};
+    weir_text row = weir_buffer_text(&self->new_row);
     weir_change_decoder_give(self, time,
-                             (weir_change){track, WEIR_CHANGE_DESCRIBE, .new_row = row});
+                             (weir_track_change){track, WEIR_CHANGE_DESCRIBE, .new_row = row});
 }
 
 const weir_track *weir_change_decoder_culprit(const weir_change_decoder *self)
@@ -81,7 +81,7 @@ const weir_track *weir_change_decoder_culprit(const weir_change_decoder *self)
 }
 
 /* Moves on the tracks that have caught up, and returns whether none needs the instant. */
-static bool settle_tracks(weir_position *position)
+static bool settle_tracks(weir_capture_position *position)
 {
     bool settled = true;
     for (size_t i = 0; i < position->tracks.count; i++) {
@@ -99,7 +99,7 @@ static bool settle_tracks(weir_position *position)
 
 void weir_change_decoder_settle(weir_change_decoder *self)
 {
-    weir_position *position = self->position;
+    weir_capture_position *position = self->position;
     if (position->partial)
         return;
     if (!self->settled || self->settled_version != position->version) {
@@ -129,18 +129,18 @@ static void remember(weir_change_decoder *self, const weir_pg_relation *relation
     }
     weir_arena *arena = known->arena;
     weir_arena_reset(arena);
-    *known = (table){.arena = arena,
-                     .relation = {relation->id, weir_arena_format(arena, "%s", relation->schema),
-                                  weir_arena_format(arena, "%s", relation->name),
-                                  relation->full_identity}};
+    *known =
+        (table){.arena = arena,
+                .relation = {relation->id, weir_arena_string(arena, relation->schema),
+                             weir_arena_string(arena, relation->name), relation->full_identity}};
     for (size_t c = 0; c < relation->columns.count; c++) {
         weir_pg_column column = relation->columns.items[c];
-        column.name = weir_arena_format(arena, "%s", column.name);
+        column.name = weir_arena_string(arena, column.name);
         WEIR_PUSH(arena, known->relation.columns, column);
     }
 }
 
-static void list_bindings(const weir_position *position, table *known)
+static void list_bindings(const weir_capture_position *position, table *known)
 {
     WEIR_LIST(weir_binding) bindings = {0};
     for (size_t i = 0; i < position->tracks.count; i++)
@@ -174,7 +174,7 @@ static bool follow_added_columns(weir_change_decoder *self, weir_track *track,
     for (size_t c = track->columns.count; c < relation->columns.count; c++) {
         const weir_pg_column *sent = &relation->columns.items[c];
         weir_track_column column = {
-            {.name = weir_arena_format(self->arena, "%s", sent->name)}, sent->type, sent->modifier};
+            {.name = weir_arena_string(self->arena, sent->name)}, sent->type, sent->modifier};
         if (!self->host.look_up(self->host.context, track, &column, &known, err))
             return false;
         WEIR_PUSH(self->arena, track->columns, column);
@@ -215,7 +215,7 @@ static bool bind_table(weir_change_decoder *self, uint32_t id, table **out, weir
 static void give(weir_change_decoder *self, const weir_binding *binding, weir_change_op op,
                  weir_pg_tuple new_row, weir_pg_tuple old_row)
 {
-    weir_change change = {binding->track, op, .transaction = self->begin.transaction};
+    weir_track_change change = {binding->track, op, .transaction = self->begin.transaction};
     if (new_row.values)
         change.new_row = weir_binding_spell(binding, new_row, false, &self->new_row);
     if (old_row.values)
@@ -319,7 +319,7 @@ static bool complete_rows(const weir_pg_relation *relation, const weir_pg_messag
 
 static bool take_change(weir_change_decoder *self, const weir_pg_message *message, weir_error *err)
 {
-    weir_position *position = self->position;
+    weir_capture_position *position = self->position;
     if (!self->inside)
         return weir_fail(err, "the source sent a change outside any transaction");
     /* The same transaction always gives the same changes, so a count says where to go on. */
@@ -345,7 +345,7 @@ static bool take_change(weir_change_decoder *self, const weir_pg_message *messag
 static bool begin_transaction(weir_change_decoder *self, const weir_pg_message *message,
                               weir_error *err)
 {
-    weir_position *position = self->position;
+    weir_capture_position *position = self->position;
     if (self->inside || message->lsn < position->read || message->lsn == 0 ||
         (position->partial && message->lsn != position->partial))
         return weir_fail(err, "the source sent the transaction at %s out of turn",
@@ -367,7 +367,7 @@ static void advance(weir_change_decoder *self, weir_lsn read)
 static bool end_transaction(weir_change_decoder *self, const weir_pg_message *message,
                             weir_error *err)
 {
-    weir_position *position = self->position;
+    weir_capture_position *position = self->position;
     if (!self->inside)
         return weir_fail(err, "the source ended a transaction that it had not begun");
     self->inside = false;

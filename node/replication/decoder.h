@@ -12,12 +12,12 @@ typedef struct {
     weir_change_op op;
     uint32_t transaction;       /* 0 for none */
     weir_text new_row, old_row; /* with no `bytes` for none */
-} weir_change;
+} weir_track_change;
 
 typedef struct {
     void *context;
     void (*begin)(void *context, weir_time time);
-    void (*give)(void *context, const weir_change *change);
+    void (*give)(void *context, const weir_track_change *change);
     void (*commit)(void *context);
     /* Says whether a row is inside the filter of a track that `sifts`. */
     bool (*sift)(void *context, const weir_track *track, const weir_pg_relation *relation,
@@ -31,7 +31,7 @@ typedef struct {
 typedef struct weir_change_decoder weir_change_decoder;
 
 /* The position and its arena must outlive it. */
-weir_change_decoder *weir_change_decoder_new(weir_position *position, weir_arena *arena,
+weir_change_decoder *weir_change_decoder_new(weir_capture_position *position, weir_arena *arena,
                                              weir_change_host host);
 void weir_change_decoder_destroy(weir_change_decoder **self_p);
 
@@ -45,7 +45,7 @@ const weir_track *weir_change_decoder_culprit(const weir_change_decoder *self);
 
 /* For a load: these give a record, and the track's shape. An instant begins at that time if none is
  * open. */
-void weir_change_decoder_give(weir_change_decoder *self, weir_time time, weir_change change);
+void weir_change_decoder_give(weir_change_decoder *self, weir_time time, weir_track_change change);
 void weir_change_decoder_describe(weir_change_decoder *self, weir_time time,
                                   const weir_track *track);
 /* Ends the open instant, unless a transaction or a track still needs it. */

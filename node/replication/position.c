@@ -28,7 +28,15 @@ bool weir_pg_snapshot_holds(const weir_pg_snapshot *self, uint32_t transaction)
     return true;
 }
 
-weir_lsn weir_position_floor(const weir_position *self)
+size_t weir_track_key_count(const weir_track_columns *columns)
+{
+    size_t count = 0;
+    for (size_t c = 0; c < columns->count; c++)
+        count += columns->items[c].shape.is_key;
+    return count;
+}
+
+weir_lsn weir_capture_position_floor(const weir_capture_position *self)
 {
     weir_lsn floor = self->read;
     for (size_t i = 0; i < self->tracks.count; i++)
@@ -37,7 +45,7 @@ weir_lsn weir_position_floor(const weir_position *self)
     return floor;
 }
 
-bool weir_position_release(weir_position *self, weir_lsn marker)
+bool weir_capture_position_release(weir_capture_position *self, weir_lsn marker)
 {
     WEIR_ASSERT(!self->partial);
     weir_lsn read = self->read;
@@ -82,9 +90,9 @@ static void put_track(const weir_track *self, weir_buffer *out)
     }
 }
 
-void weir_position_encode(const weir_position *self, weir_buffer *out)
+void weir_capture_position_encode(const weir_capture_position *self, weir_buffer *out)
 {
-    const uint64_t numbers[] = {FORMAT_VERSION,    weir_position_floor(self),
+    const uint64_t numbers[] = {FORMAT_VERSION,    weir_capture_position_floor(self),
                                 self->version,     self->system,
                                 self->read,        self->changes,
                                 self->partial,     self->open,
@@ -163,9 +171,10 @@ static void get_head(weir_wire *in, weir_lsn *floor, uint64_t *version)
     *version = get_any(in);
 }
 
-bool weir_position_decode(weir_arena *arena, weir_text bytes, weir_position *out, weir_error *err)
+bool weir_capture_position_decode(weir_arena *arena, weir_text bytes, weir_capture_position *out,
+                                  weir_error *err)
 {
-    *out = (weir_position){0};
+    *out = (weir_capture_position){0};
     if (bytes.size == 0)
         return true;
     weir_wire in = {.bytes = bytes.bytes, .size = bytes.size};
@@ -180,7 +189,7 @@ bool weir_position_decode(weir_arena *arena, weir_text bytes, weir_position *out
     return !in.fault || weir_fail(err, "could not read the capture's position: %s", in.fault);
 }
 
-void weir_position_peek(weir_text bytes, weir_lsn *floor, uint64_t *version)
+void weir_capture_position_peek(weir_text bytes, weir_lsn *floor, uint64_t *version)
 {
     get_head(&(weir_wire){.bytes = bytes.bytes, .size = bytes.size}, floor, version);
 }

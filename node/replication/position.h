@@ -23,6 +23,8 @@ typedef struct {
 } weir_track_column;
 typedef WEIR_LIST(weir_track_column) weir_track_columns;
 
+size_t weir_track_key_count(const weir_track_columns *columns);
+
 /* One table of one subscription. */
 typedef struct {
     const char *subscription, *schema, *table;
@@ -51,16 +53,17 @@ typedef struct {
     weir_lsn partial; /* or 0 */
     bool open;        /* an instant has begun */
     WEIR_LIST(weir_track *) tracks;
-} weir_position;
+} weir_capture_position;
 
 /* All before this may be forgotten by the source, once the position is durable. */
-weir_lsn weir_position_floor(const weir_position *self);
+weir_lsn weir_capture_position_floor(const weir_capture_position *self);
 /* Between transactions: releases every queue that wants it. Returns whether `read` has gone back
  * for them, so that the log must be read again. */
-bool weir_position_release(weir_position *self, weir_lsn marker);
+bool weir_capture_position_release(weir_capture_position *self, weir_lsn marker);
 
-void weir_position_encode(const weir_position *self, weir_buffer *out);
+void weir_capture_position_encode(const weir_capture_position *self, weir_buffer *out);
 /* The result lies in the arena. With no bytes, it is the start. */
-bool weir_position_decode(weir_arena *arena, weir_text bytes, weir_position *out, weir_error *err);
+bool weir_capture_position_decode(weir_arena *arena, weir_text bytes, weir_capture_position *out,
+                                  weir_error *err);
 /* Reads only these two, which is quick. */
-void weir_position_peek(weir_text bytes, weir_lsn *floor, uint64_t *version);
+void weir_capture_position_peek(weir_text bytes, weir_lsn *floor, uint64_t *version);

@@ -70,7 +70,7 @@ bool weir_subscription_declare(weir_subscription_spec *self, weir_arena *arena,
             return weir_fail_at(err, column->name.span,
                                 "a column from a database cannot be joined from several");
         const char *name = column->fields.count ? column->fields.items[0].text : column->name.text;
-        WEIR_PUSH(arena, self->columns, weir_arena_format(arena, "%s", name));
+        WEIR_PUSH(arena, self->columns, weir_arena_string(arena, name));
         WEIR_PUSH(arena, self->kinds, column->format.text ? WEIR_TYPE_NULL : column->type.kind);
     }
     for (size_t k = 0; k < input->key_count; k++)
@@ -109,7 +109,7 @@ uint64_t weir_subscription_fingerprint(const weir_subscription_spec *self)
 {
     weir_buffer content = {0};
     put_content(self, &content);
-    uint64_t hash = weir_key_hash((weir_text){content.bytes, content.size});
+    uint64_t hash = weir_key_hash(weir_buffer_text(&content));
     weir_buffer_free(&content);
     return hash;
 }
@@ -137,7 +137,7 @@ const char *weir_subscriptions_encode(weir_arena *arena, const weir_subscription
         put_strings(&self->excluded, &out);
         put_content(self, &out);
     }
-    const char *text = weir_arena_format(arena, "%s", weir_buffer_string(&out));
+    const char *text = weir_arena_string(arena, weir_buffer_string(&out));
     weir_buffer_free(&out);
     return text;
 }

@@ -28,7 +28,7 @@ static void check_width(weir_text row, size_t width)
     WEIR_ASSERT(fields == 0 || fields == width);
 }
 
-static void give(void *open, const weir_change *change)
+static void give(void *open, const weir_track_change *change)
 {
     size_t width = change->track->columns.count;
     WEIR_ASSERT(*(bool *)open);
@@ -54,7 +54,8 @@ static bool look_up(void *context, const weir_track *track, weir_track_column *c
     return true;
 }
 
-static void add_track(weir_arena *arena, weir_position *position, weir_life life, bool sifts)
+static void add_track(weir_arena *arena, weir_capture_position *position, weir_life life,
+                      bool sifts)
 {
     static const weir_subscription_spec spec = {"s", .operations = WEIR_TAKES_ALL};
     weir_track *track = WEIR_NEW(arena, weir_track, 1);
@@ -68,14 +69,15 @@ static void add_track(weir_arena *arena, weir_position *position, weir_life life
     WEIR_PUSH(arena, position->tracks, track);
 }
 
-static void check_round_trip(weir_arena *arena, const weir_position *position)
+static void check_round_trip(weir_arena *arena, const weir_capture_position *position)
 {
     weir_buffer first = {0}, second = {0};
-    weir_position again;
+    weir_capture_position again;
     weir_error err;
-    weir_position_encode(position, &first);
-    WEIR_ASSERT(weir_position_decode(arena, (weir_text){first.bytes, first.size}, &again, &err));
-    weir_position_encode(&again, &second);
+    weir_capture_position_encode(position, &first);
+    WEIR_ASSERT(
+        weir_capture_position_decode(arena, (weir_text){first.bytes, first.size}, &again, &err));
+    weir_capture_position_encode(&again, &second);
     WEIR_ASSERT(first.size == second.size && memcmp(first.bytes, second.bytes, first.size) == 0);
     weir_buffer_free(&first);
     weir_buffer_free(&second);
@@ -84,7 +86,7 @@ static void check_round_trip(weir_arena *arena, const weir_position *position)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     weir_arena *arena = weir_arena_new();
-    weir_position position = {0};
+    weir_capture_position position = {0};
     weir_error err;
     bool open = false;
     add_track(arena, &position, (weir_life){.phase = WEIR_PHASE_DISTRIBUTING}, false);
@@ -105,7 +107,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         WEIR_ASSERT(open == position.open);
     }
     check_round_trip(arena, &position);
-    weir_position_decode(arena, (weir_text){(const char *)data, size}, &(weir_position){0}, &err);
+    weir_capture_position_decode(arena, (weir_text){(const char *)data, size},
+                                 &(weir_capture_position){0}, &err);
     weir_shape_decode(arena, (weir_text){(const char *)data, size}, &(weir_shape){0}, &err);
     weir_subscriptions_decode(arena, weir_arena_text(arena, data, size),
                               &(weir_subscription_specs){0}, &err);

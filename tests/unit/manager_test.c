@@ -12,7 +12,7 @@
 
 enum { HOSTS = 5, WORKERS = 3 * HOSTS, SEATS = 60 };
 
-static bool may_run(const weir_place *places, const weir_seat *seat, size_t worker)
+static bool may_run(const weir_placement_worker *places, const weir_seat *seat, size_t worker)
 {
     if (worker == WEIR_NOWHERE || !places[worker].usable)
         return false;
@@ -25,7 +25,7 @@ static void placement_moves_only_what_it_must(void **state)
     (void)state;
     for (unsigned seed = 1; seed <= 200; seed++) {
         unsigned chance = seed;
-        weir_place places[WORKERS];
+        weir_placement_worker places[WORKERS];
         weir_seat seats[SEATS], before[SEATS];
         for (size_t i = 0, stage = 0; i < SEATS; i++) {
             stage += rand_r(&chance) % 4 == 0;
@@ -36,7 +36,8 @@ static void placement_moves_only_what_it_must(void **state)
         }
         for (int round = 0; round < 5; round++) {
             for (size_t i = 0; i < WORKERS; i++)
-                places[i] = (weir_place){i / 3, rand_r(&chance) % 3 > 0, rand_r(&chance) % 5 == 0};
+                places[i] = (weir_placement_worker){i / 3, rand_r(&chance) % 3 > 0,
+                                                    rand_r(&chance) % 5 == 0};
             memcpy(before, seats, sizeof seats);
             weir_place_instances(places, WORKERS, seats, SEATS);
             for (size_t i = 0; i < SEATS; i++) {
@@ -55,7 +56,7 @@ static void placement_moves_only_what_it_must(void **state)
 static void placement_spreads_stages_and_keeps_forward_links_short(void **state)
 {
     (void)state;
-    const weir_place places[] = {
+    const weir_placement_worker places[] = {
         {0, true, false}, {0, true, false}, {1, true, false}, {1, true, false}};
     const size_t stages[] = {0, 0, 1, 2, 3}, expected[] = {0, 2, 3, 1, 2};
     weir_seat seats[WEIR_LENGTH(stages)];

@@ -29,7 +29,7 @@ typedef struct {
     weir_arena *arena;
     table states[TRANSACTIONS + 1]; /* after that many transactions */
     change changes[TRANSACTIONS][MOST_CHANGES];
-    weir_position position;
+    weir_capture_position position;
     weir_change_decoder *decoder;
     table target;
     bool open;
@@ -84,7 +84,7 @@ static void read_row(weir_text text, int *key, struct row *row)
     }
 }
 
-static void apply(void *context, const weir_change *given)
+static void apply(void *context, const weir_track_change *given)
 {
     world *self = context;
     struct row *rows = self->target.rows, row = {0};
@@ -138,9 +138,9 @@ static void restart(world *self)
 {
     weir_buffer bytes = {0};
     weir_error err;
-    weir_position_encode(&self->position, &bytes);
-    assert_true(weir_position_decode(self->arena, (weir_text){bytes.bytes, bytes.size},
-                                     &self->position, &err));
+    weir_capture_position_encode(&self->position, &bytes);
+    assert_true(weir_capture_position_decode(self->arena, (weir_text){bytes.bytes, bytes.size},
+                                             &self->position, &err));
     weir_buffer_free(&bytes);
     track_of(self)->spec = &spec;
     track_of(self)->goal = (weir_goal){WEIR_PHASE_DISTRIBUTING, true};
@@ -171,17 +171,17 @@ static void load(world *self)
         if (key == 0) {
             track->snapshot = (weir_pg_snapshot){true, .first_unborn = xid_of(now)};
             weir_change_decoder_give(self->decoder, 0,
-                                     (weir_change){track, .op = WEIR_CHANGE_TRUNCATE});
+                                     (weir_track_change){track, .op = WEIR_CHANGE_TRUNCATE});
         }
         struct row row = self->states[now].rows[key];
         const char *text = weir_arena_format(self->arena, "%d\t%d\t%d", key, row.plain, row.toast);
         if (row.plain)
             weir_change_decoder_give(
                 self->decoder, 0,
-                (weir_change){track, WEIR_CHANGE_REPLACE, .new_row = weir_text_of(text)});
+                (weir_track_change){track, WEIR_CHANGE_REPLACE, .new_row = weir_text_of(text)});
     }
     step(self, (weir_life_event){.kind = WEIR_LIFE_FINISH});
-    weir_position_release(&self->position, lsn_of(now) - 5);
+    weir_capture_position_release(&self->position, lsn_of(now) - 5);
     weir_change_decoder_settle(self->decoder);
 }
 
@@ -274,17 +274,17 @@ static void a_held_queue_keeps_the_slot_back_and_is_read_again(void **state)
     weir_goal all = {WEIR_PHASE_DISTRIBUTING, false};
     weir_track flowing = {.life = {WEIR_PHASE_DISTRIBUTING, .from = 5}, .goal = all},
                held = {.goal = {WEIR_PHASE_QUEUED, false}}, *tracks[] = {&flowing, &held};
-    weir_position position = {.read = 100, .tracks = {tracks, 2, 2}};
+    weir_capture_position position = {.read = 100, .tracks = {tracks, 2, 2}};
     assert_int_equal(weir_life_wants(&held.life, held.goal), WEIR_LIFE_JOIN);
     weir_life_step(&held.life, (weir_life_event){WEIR_LIFE_JOIN, .read = 100});
     weir_life_step(&held.life, (weir_life_event){WEIR_LIFE_QUEUE, .marker = 120});
     position.read = 500;
     assert_int_equal(weir_life_wants(&held.life, held.goal), WEIR_LIFE_NONE);
     assert_false(weir_life_takes(&held.life, 400) || weir_life_is_unsettled(&held.life, held.goal));
-    assert_int_equal(weir_position_floor(&position), 100);
+    assert_int_equal(weir_capture_position_floor(&position), 100);
 
     held.goal = all;
-    assert_true(weir_position_release(&position, 600));
+    assert_true(weir_capture_position_release(&position, 600));
     assert_int_equal(position.read, 120);
     assert_true(weir_life_takes(&held.life, 400) && held.life.blurred);
     assert_true(!weir_life_takes(&flowing.life, 400) && weir_life_takes(&flowing.life, 500));

@@ -112,7 +112,7 @@ static bool release_queues(weir_capture *self)
             weir_change_decoder_describe(self->decoder, weir_pg_number(&self->control, 0, 0),
                                          track);
     }
-    if (weir_position_release(&self->position, marker))
+    if (weir_capture_position_release(&self->position, marker))
         weir_capture_rewind(self);
     return true;
 }
@@ -140,13 +140,14 @@ static bool is_due(const weir_capture *self)
 
 static bool read_orders(weir_capture *self, bool *changed)
 {
-    weir_orders *orders = WEIR_NEW(self->visit.scratch, weir_orders, self->specs.count);
+    weir_subscription_orders *orders =
+        WEIR_NEW(self->visit.scratch, weir_subscription_orders, self->specs.count);
     for (size_t i = 0; i < self->specs.count; i++)
         orders[i].goal = (weir_goal){WEIR_PHASE_DISTRIBUTING, true};
     if (self->steered && !weir_orders_read(&self->control, self->slot, &self->specs, orders))
         return false;
     for (size_t i = 0; i < self->specs.count; i++) {
-        const weir_orders *before = &self->orders[i];
+        const weir_subscription_orders *before = &self->orders[i];
         *changed |= before->goal.phase != orders[i].goal.phase ||
                     before->goal.loads != orders[i].goal.loads ||
                     before->resets != orders[i].resets;
@@ -158,7 +159,7 @@ static bool read_orders(weir_capture *self, bool *changed)
 /* Only what is durable is told, since a user acts on it. */
 static bool report_phases(weir_capture *self)
 {
-    const weir_position *position = &self->position;
+    const weir_capture_position *position = &self->position;
     if (!self->steered || self->durable_version != position->version ||
         self->reported_version == position->version)
         return true;
@@ -214,7 +215,7 @@ static bool poll_source(weir_capture *self)
 static void mark(weir_capture *self)
 {
     self->marking.size = 0;
-    weir_position_encode(&self->position, &self->marking);
+    weir_capture_position_encode(&self->position, &self->marking);
     self->feed->mark(self->feed, self->marking.bytes, self->marking.size);
     /* The position of many tables is large, so a trickle of changes is gathered for fewer marks. */
     int64_t pause_ms = WEIR_MIN((int64_t)self->marking.size / BYTES_A_MILLISECOND, IDLE_WAIT_MS);
@@ -259,12 +260,12 @@ static bool start(weir_capture *self, const weir_pg_input_settings *settings)
         !weir_pg_session_open(&self->stream, visit, true) ||
         !weir_subscriptions_decode(self->arena, settings->subscriptions, &self->specs,
                                    &visit->err) ||
-        !weir_position_decode(self->arena, position, &self->position, &visit->err))
+        !weir_capture_position_decode(self->arena, position, &self->position, &visit->err))
         return false;
     if (!self->lasting)
         self->slot = weir_arena_format(self->arena, WEIR_TEMPORARY_PREFIX "%d",
                                        PQbackendPID(self->stream.connection));
-    self->orders = WEIR_NEW(self->arena, weir_orders, self->specs.count);
+    self->orders = WEIR_NEW(self->arena, weir_subscription_orders, self->specs.count);
     self->warnings = WEIR_NEW(self->arena, uint64_t, self->specs.count);
     self->decoder = weir_change_decoder_new(&self->position, self->arena, weir_capture_host(self));
     return (!self->steered ||
@@ -317,7 +318,7 @@ bool weir_capture_read(weir_adapter_call *call, weir_feed *feed)
 {
     (void)feed;
     weir_capture *self = call->state;
-    const weir_position before = self->position;
+    const weir_capture_position before = self->position;
     weir_time next_poll = self->next_poll;
     weir_arena_reset(self->visit.scratch);
     if (!work(self))
@@ -332,8 +333,8 @@ bool weir_capture_read(weir_adapter_call *call, weir_feed *feed)
 bool weir_capture_release(weir_adapter_call *call, weir_string position)
 {
     weir_capture *self = call->state;
-    weir_position_peek((weir_text){position.bytes, position.size}, &self->durable,
-                       &self->durable_version);
+    weir_capture_position_peek((weir_text){position.bytes, position.size}, &self->durable,
+                               &self->durable_version);
     return true;
 }
 

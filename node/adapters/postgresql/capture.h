@@ -30,10 +30,10 @@ typedef struct {
     bool lasting; /* otherwise the slot ends with its connection */
     bool steered;
     weir_subscription_specs specs;
-    weir_orders *orders; /* for each of them */
-    uint64_t *warnings;  /* likewise: a hash of the problem that was last reported, or 0 */
+    weir_subscription_orders *orders; /* for each of them */
+    uint64_t *warnings; /* likewise: a hash of the problem that was last reported, or 0 */
 
-    weir_position position;
+    weir_capture_position position;
     weir_buffer marking;
     weir_change_decoder *decoder;
     size_t given; /* since the last mark */

@@ -20,7 +20,7 @@ static weir_datum datum_of(weir_text text)
     return (weir_datum){.string = {text.bytes, text.size}, .null = !text.bytes};
 }
 
-static void give(void *context, const weir_change *change)
+static void give(void *context, const weir_track_change *change)
 {
     weir_capture *self = context;
     const weir_datum values[WEIR_CHANGE_COLUMNS] = {
@@ -76,10 +76,9 @@ static bool look_up(void *context, const weir_track *track, weir_track_column *c
         return weir_error_prefix(err, "table \"%s\"", track->name);
     const weir_source_column *now = weir_source_table_column(&table, column->shape.name);
     bool same = now && now->column.type == column->type && now->column.modifier == column->modifier;
-    column->shape.type =
-        same ? weir_arena_format(self->arena, "%s", now->column.shape.type) : "text";
+    column->shape.type = same ? weir_arena_string(self->arena, now->column.shape.type) : "text";
     if (same && now->column.shape.fill)
-        column->shape.fill = weir_arena_format(self->arena, "%s", now->column.shape.fill);
+        column->shape.fill = weir_arena_string(self->arena, now->column.shape.fill);
     *known &= same && table.kind == 'r' && (now->has_fill || table.file == track->file);
     return true;
 }

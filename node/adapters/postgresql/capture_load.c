@@ -27,14 +27,6 @@ static bool has_same_columns(const weir_track_columns *a, const weir_track_colum
     return same;
 }
 
-static bool has_key(const weir_track *track)
-{
-    for (size_t c = 0; c < track->columns.count; c++)
-        if (track->columns.items[c].shape.is_key)
-            return true;
-    return false;
-}
-
 static bool prepare_track(weir_capture *self, weir_track *track, weir_pg_snapshot snapshot,
                           weir_lsn marker)
 {
@@ -49,7 +41,8 @@ static bool prepare_track(weir_capture *self, weir_track *track, weir_pg_snapsho
         weir_life_step(&track->life, (weir_life_event){WEIR_LIFE_RESUME, .marker = marker});
         return true;
     }
-    if ((begun || track->life.stale) && weir_subscription_archives(track->spec) && !has_key(track))
+    if ((begun || track->life.stale) && weir_subscription_archives(track->spec) &&
+        !weir_track_key_count(&track->columns))
         self->visit.call->warn(self->visit.call,
                                "table \"%s\" is loaded again, and with no key its rows will repeat",
                                track->name);
@@ -61,7 +54,7 @@ static bool prepare_track(weir_capture *self, weir_track *track, weir_pg_snapsho
     weir_change_decoder_describe(self->decoder, self->load.time, track);
     if (!weir_subscription_archives(track->spec))
         weir_change_decoder_give(self->decoder, self->load.time,
-                                 (weir_change){track, .op = WEIR_CHANGE_TRUNCATE});
+                                 (weir_track_change){track, .op = WEIR_CHANGE_TRUNCATE});
     return true;
 }
 
@@ -165,8 +158,8 @@ static bool copy_some(weir_capture *self)
     enum { PATIENCE_MS = 100 };
     weir_capture_load *load = &self->load;
     weir_track *track = load->track;
-    weir_change change = {track, .op = WEIR_CHANGE_REPLACE};
-    if (weir_subscription_archives(track->spec) && has_key(track))
+    weir_track_change change = {track, .op = WEIR_CHANGE_REPLACE};
+    if (weir_subscription_archives(track->spec) && weir_track_key_count(&track->columns))
         change.op = WEIR_CHANGE_UPSERT;
     weir_text line;
     bool ended = false, ok = true;

@@ -16,11 +16,9 @@ static bool look(weir_capture *self, slot_state *out)
     weir_pg_session *control = &self->control;
     if (!weir_pg_run(&self->stream, "IDENTIFY_SYSTEM") ||
         !weir_pg_run(control,
-                     "SELECT wal_status = 'lost', " WEIR_PG_LSN(
-                         "confirmed_flush_lsn") ", "
-                                                "database IS DISTINCT FROM current_database() "
-                                                "FROM pg_replication_slots WHERE slot_name = '%s'",
-                     self->slot))
+                     "SELECT wal_status = 'lost', %s, database IS DISTINCT FROM current_database() "
+                     "FROM pg_replication_slots WHERE slot_name = '%s'",
+                     WEIR_PG_LSN("confirmed_flush_lsn"), self->slot))
         return false;
     *out = (slot_state){(uint64_t)weir_pg_number(&self->stream, 0, 0),
                         .exists = weir_pg_rows(control) > 0};
@@ -37,7 +35,7 @@ static bool look(weir_capture *self, slot_state *out)
 /* One of that name that nobody holds is what a capture left that died before it had a position. */
 static bool create(weir_capture *self, const slot_state *slot)
 {
-    weir_position *position = &self->position;
+    weir_capture_position *position = &self->position;
     if ((slot->exists &&
          !weir_pg_run(&self->control, "SELECT pg_drop_replication_slot('%s')", self->slot)) ||
         !weir_source_check_server(&self->control, self->slot) ||
@@ -65,8 +63,9 @@ static const char *fault_of(const weir_capture *self, const slot_state *slot)
         return "has been dropped";
     if (slot->lost)
         return "fell further behind than max_slot_wal_keep_size allows";
-    return slot->confirmed > weir_position_floor(&self->position) ? "has been read by another"
-                                                                  : NULL;
+    return slot->confirmed > weir_capture_position_floor(&self->position)
+               ? "has been read by another"
+               : NULL;
 }
 
 bool weir_capture_attach(weir_capture *self)
@@ -117,7 +116,7 @@ static bool send_status(weir_capture *self, bool is_reply)
     weir_buffer status = {0};
     weir_pgoutput_status(WEIR_MAX(self->received, self->position.read),
                          is_reply ? 0 : self->durable, !is_reply, &status);
-    bool ok = weir_pg_send(&self->stream, (weir_text){status.bytes, status.size});
+    bool ok = weir_pg_send(&self->stream, weir_buffer_text(&status));
     weir_buffer_free(&status);
     return ok;
 }

@@ -13,7 +13,8 @@ typedef struct {
     const char *problem; /* of the subscription at hand */
 } survey;
 
-static weir_track *find_track(const weir_position *position, const char *subscription, uint32_t id)
+static weir_track *find_track(const weir_capture_position *position, const char *subscription,
+                              uint32_t id)
 {
     for (size_t i = 0; i < position->tracks.count; i++) {
         weir_track *track = position->tracks.items[i];
@@ -34,8 +35,8 @@ static weir_track *new_track(weir_capture *self, const weir_subscription_spec *s
     weir_track *track = WEIR_NEW(self->arena, weir_track, 1);
     *track = (weir_track){
         .subscription = spec->name,
-        .schema = weir_arena_format(self->arena, "%s", table.schema),
-        .table = weir_arena_format(self->arena, "%s", table.name),
+        .schema = weir_arena_string(self->arena, table.schema),
+        .table = weir_arena_string(self->arena, table.name),
         .name = weir_arena_format(self->arena, "%s.%s", table.schema, table.name),
         .relation = id,
         .file = table.file,
@@ -48,7 +49,7 @@ static bool keep_track(survey *self, size_t subscription, weir_source_match matc
 {
     weir_capture *capture = self->capture;
     const weir_subscription_spec *spec = &capture->specs.items[subscription];
-    const weir_orders *orders = &capture->orders[subscription];
+    const weir_subscription_orders *orders = &capture->orders[subscription];
     uint64_t fingerprint = weir_subscription_fingerprint(spec) + (uint64_t)orders->resets;
     weir_track *before = find_track(&capture->position, spec->name, match.id), *track = before;
     if (!before || before->fingerprint != fingerprint) {
@@ -108,7 +109,7 @@ static bool survey_subscription(survey *self, size_t subscription)
 
 bool weir_capture_survey(weir_capture *self)
 {
-    weir_position *position = &self->position;
+    weir_capture_position *position = &self->position;
     survey found = {.capture = self};
     for (size_t i = 0; i < self->specs.count; i++)
         if (!survey_subscription(&found, i))

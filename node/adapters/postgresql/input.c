@@ -33,30 +33,6 @@ static const weir_setting settings[] = {
     {0},
 };
 
-/* The rest go to libpq, which would refuse a wrong one only when it connects. */
-static bool check_properties(weir_adapter_call *call)
-{
-    PQconninfoOption *known = PQconndefaults();
-    bool valid = true;
-    for (size_t i = 0; valid && known && i < call->property_count; i++) {
-        weir_guess guess = {.typed = call->properties[i].name};
-        valid = false;
-        for (const PQconninfoOption *option = known; option->keyword; option++) {
-            valid |= strcmp(option->keyword, guess.typed) == 0;
-            weir_guess_offer(&guess, option->keyword);
-        }
-        for (const weir_setting *own = settings; own->name; own++)
-            weir_guess_offer(&guess, own->name);
-        weir_error err = {0};
-        if (!valid)
-            call->fail(call, "there is no option \"%s\"", guess.typed);
-        if (!valid && weir_error_suggest(&err, &guess))
-            call->hint(call, "%s", err.hint);
-    }
-    PQconninfoFree(known);
-    return valid;
-}
-
 static bool check(weir_adapter_call *call)
 {
     const weir_pg_input_settings *given = call->settings;
@@ -65,7 +41,7 @@ static bool check(weir_adapter_call *call)
         call->fail(call, "\"%s\" cannot be the name of a slot", given->slot);
         return call->hint(call, "use up to %d lower-case letters, digits and \"_\"", LONGEST_SLOT);
     }
-    if (!check_properties(call))
+    if (!weir_pg_check_properties(call, settings, NULL))
         return false;
     if (given->table || (given->subscriptions && given->follow))
         return true;

@@ -178,26 +178,9 @@ static const weir_setting settings[] = {
     {0},
 };
 
-/* Whatever else the URI has is for libpq. */
 static bool check(weir_adapter_call *call)
 {
-    PQconninfoOption *known = PQconndefaults();
-    bool ok = true;
-    for (size_t i = 0; ok && known && i < call->property_count; i++) {
-        weir_guess guess = {.typed = call->properties[i].name};
-        const PQconninfoOption *option = known;
-        for (; option->keyword && strcmp(option->keyword, guess.typed) != 0; option++)
-            weir_guess_offer(&guess, option->keyword);
-        for (const weir_setting *row = settings; row->name; row++)
-            weir_guess_offer(&guess, row->name);
-        weir_guess_offer(&guess, "key");
-        weir_error err;
-        ok = option->keyword || call->fail(call, "there is no option \"%s\"", guess.typed);
-        if (!ok && weir_error_suggest(&err, &guess))
-            call->hint(call, "%s", err.hint);
-    }
-    PQconninfoFree(known);
-    return ok && weir_target_check(call);
+    return weir_pg_check_properties(call, settings, "key") && weir_target_check(call);
 }
 
 static bool open_target(weir_adapter_call *call, weir_drain *drain)

@@ -5,7 +5,10 @@
 #include <string.h>
 
 #include "core/system.h"
+#include "core/text.h"
 #include "core/time.h"
+#include "node/databases/database.h"
+#include "node/replication/change.h"
 
 enum { CONNECT_PATIENCE_MS = 10000 };
 
@@ -36,7 +39,7 @@ static bool may_pass(const char *state)
 {
     static const char *const starts[] = {"08", "40", "53", "55P03", "55006", "57"};
     for (size_t i = 0; state && i < WEIR_LENGTH(starts); i++)
-        if (strncmp(state, starts[i], strlen(starts[i])) == 0)
+        if (weir_starts_with(state, starts[i]))
             return true;
     return !state;
 }
@@ -266,29 +269,70 @@ bool weir_pg_end_copy(weir_pg_session *self)
     return finish(self, PQputCopyEnd(self->connection, NULL) == 1);
 }
 
-static const char *quote(weir_pg_visit *visit, char mark, const char *text)
-{
-    char *quoted = weir_arena_alloc(visit->scratch, 2 * strlen(text) + 3), *at = quoted;
-    for (*at++ = mark; *text; *at++ = *text++)
-        if (*text == mark)
-            *at++ = mark;
-    *at = mark;
-    return quoted;
-}
-
 const char *weir_pg_quote_name(weir_pg_visit *visit, const char *name)
 {
-    return quote(visit, '"', name);
+    return weir_sql_quote(visit->scratch, name);
 }
 
 const char *weir_pg_quote_string(weir_pg_visit *visit, const char *text)
 {
-    return text ? quote(visit, '\'', text) : "NULL";
+    return weir_sql_literal(visit->scratch, text);
 }
 
 const char *weir_pg_list_add(weir_pg_visit *visit, const char *list, const char *item)
 {
     return weir_arena_format(visit->scratch, "%s%s%s", list, *list ? ", " : "", item);
+}
+
+bool weir_pg_array_add(weir_arena *scratch, weir_text field, weir_buffer *array)
+{
+    weir_buffer_append(array, array->size ? "," : "{", 1);
+    if (weir_field_is_null(field) || !field.bytes) {
+        weir_buffer_append(array, "NULL", 4);
+        return true;
+    }
+    field = weir_field_value(scratch, field);
+    char *start = weir_buffer_reserve(array, 2 * field.size + 2), *at = start;
+    *at++ = '"';
+    for (size_t i = 0; i < field.size; i++) {
+        char byte = field.bytes[i];
+        if (byte == '\0')
+            return false;
+        if (byte == '"' || byte == '\\')
+            *at++ = '\\';
+        *at++ = byte;
+    }
+    *at++ = '"';
+    array->size += (size_t)(at - start);
+    return true;
+}
+
+const char *weir_pg_array_end(weir_buffer *array)
+{
+    weir_buffer_append(array, "}", 1);
+    return weir_buffer_string(array);
+}
+
+bool weir_pg_check_properties(weir_adapter_call *call, const weir_setting *own, const char *also)
+{
+    PQconninfoOption *known = PQconndefaults();
+    bool ok = true;
+    for (size_t i = 0; ok && known && i < call->property_count; i++) {
+        weir_guess guess = {.typed = call->properties[i].name};
+        const PQconninfoOption *option = known;
+        for (; option->keyword && strcmp(option->keyword, guess.typed) != 0; option++)
+            weir_guess_offer(&guess, option->keyword);
+        for (const weir_setting *row = own; row->name; row++)
+            weir_guess_offer(&guess, row->name);
+        if (also)
+            weir_guess_offer(&guess, also);
+        weir_error err;
+        ok = option->keyword || call->fail(call, "there is no option \"%s\"", guess.typed);
+        if (!ok && weir_error_suggest(&err, &guess))
+            call->hint(call, "%s", err.hint);
+    }
+    PQconninfoFree(known);
+    return ok;
 }
 
 bool weir_pg_visit_report(weir_pg_visit *self)

@@ -63,6 +63,15 @@ const char *weir_pg_quote_string(weir_pg_visit *visit, const char *text);
 /* The list with another item after a comma. It starts as "". */
 const char *weir_pg_list_add(weir_pg_visit *visit, const char *list, const char *item);
 
+/* Spells an array of text in a buffer that starts empty, from one or more fields of COPY text.
+ * Adding fails for a value that has a NUL. */
+bool weir_pg_array_add(weir_arena *scratch, weir_text field, weir_buffer *array);
+const char *weir_pg_array_end(weir_buffer *array);
+
+/* The options that are not the adapter's own go to libpq, which would refuse a wrong one only when
+ * it connects. `also` is one more name to suggest, or NULL. */
+bool weir_pg_check_properties(weir_adapter_call *call, const weir_setting *own, const char *also);
+
 /* Tells the call of the visit's failure, and returns false. */
 bool weir_pg_visit_report(weir_pg_visit *self);
 

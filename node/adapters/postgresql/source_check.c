@@ -134,21 +134,13 @@ static bool add_column(weir_pg_visit *visit, const weir_subscription_spec *spec,
                                  spec->declared ? spec->kinds.items[out->count] : WEIR_TYPE_NULL))
         return false;
     weir_track_column column = source->column;
-    column.shape = (weir_shape_column){.name = weir_arena_format(arena, "%s", column.shape.name),
-                                       .type = weir_arena_format(arena, "%s", column.shape.type)};
+    column.shape = (weir_shape_column){.name = weir_arena_string(arena, column.shape.name),
+                                       .type = weir_arena_string(arena, column.shape.type)};
     column.shape.is_key = !spec->declared && !spec->key.count && source->key_place;
     for (size_t k = 0; k < spec->key.count; k++)
         column.shape.is_key |= weir_source_table_column(table, spec->key.items[k]) == source;
     WEIR_PUSH(arena, *out, column);
     return true;
-}
-
-static size_t count_keys(const weir_track_columns *columns)
-{
-    size_t count = 0;
-    for (size_t c = 0; c < columns->count; c++)
-        count += columns->items[c].shape.is_key;
-    return count;
 }
 
 bool weir_source_key_is_own(const weir_source_table *table, const weir_track_columns *columns)
@@ -159,7 +151,7 @@ bool weir_source_key_is_own(const weir_source_table *table, const weir_track_col
     for (size_t c = 0; c < columns->count; c++)
         shared += columns->items[c].shape.is_key &&
                   weir_source_table_column(table, columns->items[c].shape.name)->key_place;
-    return own > 0 && shared == own && count_keys(columns) == own;
+    return own > 0 && shared == own && weir_track_key_count(columns) == own;
 }
 
 bool weir_source_check_columns(weir_pg_visit *visit, const weir_subscription_spec *spec,
@@ -182,7 +174,7 @@ bool weir_source_check_columns(weir_pg_visit *visit, const weir_subscription_spe
     if (out->count == 0)
         return weir_fail(&visit->err, "table %s has no columns", table->sql);
     const char *key = weir_source_table_key(visit, table);
-    if (spec->declared || (spec->key.count ? count_keys(out) == spec->key.count
+    if (spec->declared || (spec->key.count ? weir_track_key_count(out) == spec->key.count
                                            : !*key || weir_source_key_is_own(table, out)))
         return true;
     weir_fail(&visit->err, "the columns taken of table %s leave out part of its key", table->sql);

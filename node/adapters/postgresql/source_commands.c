@@ -101,7 +101,7 @@ static bool ask(weir_adapter_call *call, weir_arena *arena, weir_source_report *
                           "  pg_current_wal_flush_lsn() - restart_lsn "
                           "FROM pg_replication_slots WHERE slot_name = '%s'",
                           self.slot);
-    *out = (weir_source_report){.slot = weir_arena_format(arena, "%s", self.slot),
+    *out = (weir_source_report){.slot = weir_arena_string(arena, self.slot),
                                 .exists = ok && weir_pg_rows(&self.session) > 0};
     if (out->exists) {
         out->active = weir_pg_flag(&self.session, 0, 0);

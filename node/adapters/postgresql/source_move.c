@@ -49,16 +49,10 @@ static const char **spell_arrays(weir_arena *arena, const weir_text *rows, size_
     weir_text *rests = memcpy(WEIR_TAKE(arena, weir_text, count), rows, count * sizeof *rows);
     weir_buffer out = {0};
     for (size_t c = 0; c < width; c++, out.size = 0) {
-        for (size_t row = 0; row < count; row++) {
-            const char *value = weir_field_string(arena, weir_row_next(&rests[row]));
-            weir_buffer_print(&out, "%c%s", row ? ',' : '{', value ? "\"" : "NULL");
-            for (const char *at = value; at && *at; at++) {
-                weir_buffer_append(&out, "\\", *at == '"' || *at == '\\');
-                weir_buffer_append(&out, at, 1);
-            }
-            weir_buffer_append(&out, "\"", value != NULL);
-        }
-        arrays[c] = weir_arena_format(arena, "%s}", weir_buffer_string(&out));
+        /* The rows came from the source, so they have no NUL. */
+        for (size_t row = 0; row < count; row++)
+            (void)weir_pg_array_add(arena, weir_row_next(&rests[row]), &out);
+        arrays[c] = weir_arena_string(arena, weir_pg_array_end(&out));
     }
     weir_buffer_free(&out);
     return arrays;

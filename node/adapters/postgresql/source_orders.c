@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/text.h"
+
 #define ORDERS "\"%s\".subscriptions"
 #define UNDEFINED_TABLE "42P01"
 
@@ -69,7 +71,7 @@ bool weir_orders_prepare(weir_pg_session *session, const char *slot,
 }
 
 bool weir_orders_read(weir_pg_session *session, const char *slot,
-                      const weir_subscription_specs *specs, weir_orders *out)
+                      const weir_subscription_specs *specs, weir_subscription_orders *out)
 {
     if (!weir_pg_run(session, "SELECT name, wanted, loads, resets FROM " ORDERS, slot))
         return false;
@@ -81,7 +83,7 @@ bool weir_orders_read(weir_pg_session *session, const char *slot,
         if (row == weir_pg_rows(session))
             return weir_fail(&session->visit->err, "table " ORDERS " has lost the row of \"%s\"",
                              slot, specs->items[i].name);
-        out[i] = (weir_orders){
+        out[i] = (weir_subscription_orders){
             {phase_named(weir_pg_text(session, row, 1)), weir_pg_flag(session, row, 2)},
             weir_pg_number(session, row, 3)};
     }
@@ -140,7 +142,7 @@ bool weir_orders_give(weir_pg_session *session, const char *slot,
                       const weir_subscription_spec *spec, weir_order_kind order)
 {
     weir_subscription_spec copy = *spec;
-    weir_orders before = {0};
+    weir_subscription_orders before = {0};
     if (!begin_with_table(session, slot) || !add_row(session, slot, spec) ||
         !weir_orders_read(session, slot, &(weir_subscription_specs){&copy, 1, 1}, &before))
         return false;
@@ -161,12 +163,11 @@ bool weir_orders_list(weir_pg_session *session, const char *slot, weir_arena *ar
         return weir_pg_failed_with(session, UNDEFINED_TABLE);
     for (size_t row = 0; row < weir_pg_rows(session); row++) {
         const char *problem = weir_pg_text(session, row, 2);
-        weir_subscription_report report = {
-            weir_arena_format(arena, "%s", weir_pg_text(session, row, 0)),
-            weir_arena_format(arena, "%s", weir_pg_text(session, row, 1)),
-            problem ? weir_arena_format(arena, "%s", problem) : NULL,
-            problem && strncmp(problem, WEIR_SUSPENDED, strlen(WEIR_SUSPENDED)) == 0,
-            weir_pg_flag(session, row, 3)};
+        weir_subscription_report report = {weir_arena_string(arena, weir_pg_text(session, row, 0)),
+                                           weir_arena_string(arena, weir_pg_text(session, row, 1)),
+                                           weir_arena_string(arena, problem),
+                                           problem && weir_starts_with(problem, WEIR_SUSPENDED),
+                                           weir_pg_flag(session, row, 3)};
         WEIR_PUSH(arena, out->subscriptions, report);
     }
     return true;

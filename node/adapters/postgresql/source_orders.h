@@ -12,14 +12,14 @@
 typedef struct {
     weir_goal goal;
     int64_t resets;
-} weir_orders;
+} weir_subscription_orders;
 
 /* Gives it a row for each of these and no other. `fresh` says that the capture has no position. */
 bool weir_orders_prepare(weir_pg_session *session, const char *slot,
                          const weir_subscription_specs *specs, bool fresh);
 /* Fills one for each subscription. */
 bool weir_orders_read(weir_pg_session *session, const char *slot,
-                      const weir_subscription_specs *specs, weir_orders *out);
+                      const weir_subscription_specs *specs, weir_subscription_orders *out);
 bool weir_orders_report(weir_pg_session *session, const char *slot, const char *subscription,
                         weir_phase phase, int64_t resets);
 /* Of one subscription, or with NULL of all. A NULL problem is none. */

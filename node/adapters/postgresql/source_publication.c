@@ -89,7 +89,7 @@ static const char *push_columns(weir_pg_visit *visit, const track_list *tracks,
 }
 
 /* The joined tracks of the table of track `at`, or none unless that is the first of them. */
-static track_list tracks_of(weir_pg_visit *visit, const weir_position *position, size_t at)
+static track_list tracks_of(weir_pg_visit *visit, const weir_capture_position *position, size_t at)
 {
     track_list tracks = {0};
     for (size_t i = 0; i < position->tracks.count; i++) {
@@ -121,7 +121,8 @@ static bool set_tables(weir_pg_session *session, const char *slot, const char *s
            weir_pg_run(session, "ALTER PUBLICATION \"%s%s\" DROP TABLE %s", slot, suffix, tables);
 }
 
-bool weir_publication_update(weir_pg_session *session, const char *slot, weir_position *position)
+bool weir_publication_update(weir_pg_session *session, const char *slot,
+                             weir_capture_position *position)
 {
     weir_pg_visit *visit = session->visit;
     const char *lists[2] = {"", ""}; /* by whether they need a replica identity */
@@ -143,7 +144,7 @@ bool weir_publication_update(weir_pg_session *session, const char *slot, weir_po
 }
 
 bool weir_publication_verify(weir_pg_session *session, const char *slot,
-                             const weir_position *position)
+                             const weir_capture_position *position)
 {
     if (!weir_pg_run(session,
                      "SELECT prrelid FROM pg_publication_rel JOIN pg_publication p "

@@ -16,7 +16,8 @@ bool weir_publication_sweep(weir_pg_session *session);
 
 /* Publishes the tables of the tracks that have joined, with as few rows and columns as will do, and
  * says which of them must sift the rows themselves. */
-bool weir_publication_update(weir_pg_session *session, const char *slot, weir_position *position);
+bool weir_publication_update(weir_pg_session *session, const char *slot,
+                             weir_capture_position *position);
 /* Fails if a track's table is no longer published. */
 bool weir_publication_verify(weir_pg_session *session, const char *slot,
-                             const weir_position *position);
+                             const weir_capture_position *position);

@@ -29,7 +29,7 @@ static weir_sql_result copy(weir_pg_target *self, const weir_table *table, const
         put_line(table, rows[i], &piece);
         if (piece.size < PIECE_BYTES && i + 1 < count)
             continue;
-        ok = weir_pg_send(&self->session, (weir_text){piece.bytes, piece.size});
+        ok = weir_pg_send(&self->session, weir_buffer_text(&piece));
         piece.size = 0;
     }
     weir_buffer_free(&piece);
@@ -38,39 +38,13 @@ static weir_sql_result copy(weir_pg_target *self, const weir_table *table, const
 
 /* The parts of a statement, and its values. */
 typedef struct {
-    weir_buffer *arrays; /* by column; empty for one that is not needed */
+    weir_buffer *arrays; /* by column */
+    bool *needed;
     size_t count;
     const char **values;
     size_t value_count;
     const char *source, *selected, *assigned, *matched;
 } join;
-
-/* Returns false for a NUL. */
-static bool put_element(weir_arena *scratch, weir_text field, weir_buffer *out)
-{
-    if (weir_field_is_null(field) || !field.bytes) {
-        weir_buffer_append(out, "NULL,", 5);
-        return true;
-    }
-    if (memchr(field.bytes, '\\', field.size)) {
-        char *plain = weir_arena_take(scratch, field.size);
-        field = (weir_text){plain, weir_field_unescape(field, plain)};
-    }
-    char *start = weir_buffer_reserve(out, 2 * field.size + 3), *at = start;
-    *at++ = '"';
-    for (size_t i = 0; i < field.size; i++) {
-        char byte = field.bytes[i];
-        if (byte == '\0')
-            return false;
-        if (byte == '"' || byte == '\\')
-            *at++ = '\\';
-        *at++ = byte;
-    }
-    *at++ = '"';
-    *at++ = ',';
-    out->size += (size_t)(at - start);
-    return true;
-}
 
 static void write_clauses(weir_pg_visit *visit, const weir_table *table, bool keys_only, join *out)
 {
@@ -82,7 +56,7 @@ static void write_clauses(weir_pg_visit *visit, const weir_table *table, bool ke
         bool is_key = table->recipe.shape.items[c].is_key;
         if (!column->name || (keys_only && !is_key))
             continue;
-        weir_buffer_append(&out->arrays[c], "{", 1);
+        out->needed[c] = true;
         n++;
         const char *value = weir_arena_format(arena, "CAST(s.c%zu AS %s)", n, column->type);
         const char *pair = weir_arena_format(arena, "%s = %s", column->name, value);
@@ -104,17 +78,14 @@ static bool fill_arrays(weir_arena *scratch, join *self, const weir_text *rows, 
         weir_text row = rows[i];
         for (size_t c = 0; c < self->count; c++) {
             weir_text field = weir_row_next(&row);
-            if (self->arrays[c].size && !put_element(scratch, field, &self->arrays[c]))
+            if (self->needed[c] && !weir_pg_array_add(scratch, field, &self->arrays[c]))
                 return false;
         }
     }
     self->values = WEIR_TAKE(scratch, const char *, self->count);
-    for (weir_buffer *array = self->arrays; array < self->arrays + self->count; array++) {
-        if (array->size == 0)
-            continue;
-        array->bytes[array->size - 1] = '}';
-        self->values[self->value_count++] = weir_buffer_string(array);
-    }
+    for (size_t c = 0; c < self->count; c++)
+        if (self->needed[c])
+            self->values[self->value_count++] = weir_pg_array_end(&self->arrays[c]);
     return true;
 }
 
@@ -158,7 +129,9 @@ weir_sql_result weir_pg_target_bulk(weir_database *database, const weir_table *t
     if (kind == WEIR_BULK_INSERT)
         return copy(self, table, rows, count);
     size_t width = table->recipe.shape.count;
-    join parts = {.arrays = WEIR_NEW(database->scratch, weir_buffer, width), .count = width};
+    join parts = {.arrays = WEIR_NEW(database->scratch, weir_buffer, width),
+                  .needed = WEIR_NEW(database->scratch, bool, width),
+                  .count = width};
     write_clauses(&self->visit, table, kind == WEIR_BULK_DELETE, &parts);
     weir_sql_result result;
     if (!fill_arrays(database->scratch, &parts, rows, count)) {

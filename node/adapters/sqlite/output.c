@@ -149,7 +149,7 @@ static int step_through(connection *self, sqlite3_stmt *statement, weir_sql_rows
     for (; (code = sqlite3_step(statement)) == SQLITE_ROW; out->count++) {
         for (int c = 0; c < (int)out->width; c++) {
             const char *text = (const char *)sqlite3_column_text(statement, c);
-            WEIR_PUSH(scratch, cells, text ? weir_arena_text(scratch, text, strlen(text)) : NULL);
+            WEIR_PUSH(scratch, cells, weir_arena_string(scratch, text));
         }
     }
     out->cells = cells.items;
