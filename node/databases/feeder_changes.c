@@ -3,6 +3,26 @@
 #include "node/databases/feeder.h"
 #include "node/databases/outbox.h"
 
+/* Such as a.t and b.t, in a database that has no schemas. */
+static void warn_if_shared(weir_table_feeder *self, weir_table *table)
+{
+    weir_table_writer *writer = self->writer;
+    if (self->settings->history || self->settings->handler || self->settings->move)
+        return;
+    void **place = weir_text_map_put(&writer->copies, writer->arena, weir_text_of(table->name));
+    const weir_table *other = *place;
+    *place = table;
+    if (other && (other->destination != table->destination ||
+                  strcmp(other->recipe.source, table->recipe.source) != 0))
+        writer->database->call->warn(writer->database->call,
+                                     "the table %s takes both \"%s\" of \"%s\" and \"%s\" of "
+                                     "\"%s\", so a load or a truncate of "
+                                     "either may remove the other's rows",
+                                     table->name, other->recipe.source,
+                                     writer->drain->destinations[other->destination].query,
+                                     table->recipe.source, self->output->query);
+}
+
 static bool learn_shape(weir_table_feeder *self, weir_text source, weir_text encoded)
 {
     weir_table_writer *writer = self->writer;
@@ -13,6 +33,8 @@ static bool learn_shape(weir_table_feeder *self, weir_text source, weir_text enc
     weir_table *table = weir_table_feeder_open_table(
         self, weir_arena_text(writer->arena, source.bytes, source.size), shape);
     *weir_text_map_put(&self->tables, writer->arena, source) = table;
+    if (table)
+        warn_if_shared(self, table);
     return table != NULL;
 }
 

@@ -3,12 +3,14 @@
  * the change at fault is found and put aside. It belongs to one thread. */
 #pragma once
 #include "node/databases/exceptions.h"
+#include "node/databases/text_map.h"
 
 typedef struct {
     weir_database *database;
     weir_drain *drain;
     weir_arena *arena; /* of the connection, and so of its tables */
     weir_exceptions *exceptions;
+    weir_text_map copies; /* the tables that a load would empty, by name */
 
     weir_arena *pending;
     WEIR_LIST(weir_change) changes;

@@ -20,6 +20,7 @@ struct weir_change_decoder {
     weir_arena *arena;
     weir_change_host host;
     WEIR_LIST(table) tables;
+    uint32_t announced; /* the last relation that was described, until the next change; or 0 */
     const weir_track *culprit;
     weir_buffer new_row, old_row;
 
@@ -159,12 +160,6 @@ static bool takes(const weir_change_decoder *self, const weir_track *track)
              weir_pg_snapshot_holds(&track->snapshot, self->begin.transaction));
 }
 
-static void reload(weir_change_decoder *self, weir_track *track)
-{
-    weir_life_step(&track->life, (weir_life_event){.kind = WEIR_LIFE_RELOAD});
-    self->position->version++;
-}
-
 static bool follow_added_columns(weir_change_decoder *self, weir_track *track,
                                  const weir_pg_relation *relation, weir_error *err)
 {
@@ -173,8 +168,9 @@ static bool follow_added_columns(weir_change_decoder *self, weir_track *track,
     bool known = true;
     for (size_t c = track->columns.count; c < relation->columns.count; c++) {
         const weir_pg_column *sent = &relation->columns.items[c];
-        weir_track_column column = {
-            {.name = weir_arena_string(self->arena, sent->name)}, sent->type, sent->modifier};
+        weir_track_column column = {{.name = weir_arena_string(self->arena, sent->name)},
+                                    .type = sent->type,
+                                    .modifier = sent->modifier};
         if (!self->host.look_up(self->host.context, track, &column, &known, err))
             return false;
         WEIR_PUSH(self->arena, track->columns, column);
@@ -182,7 +178,7 @@ static bool follow_added_columns(weir_change_decoder *self, weir_track *track,
     if (known)
         weir_change_decoder_describe(self, self->begin.time, track);
     else
-        reload(self, track);
+        weir_capture_position_reload(self->position, track);
     return true;
 }
 
@@ -238,7 +234,7 @@ static void give_insert(weir_change_decoder *self, const weir_binding *binding, 
 {
     /* A change of key has brought the row into the filter, without its long values. */
     if (!weir_binding_is_whole(binding, row))
-        reload(self, binding->track);
+        weir_capture_position_reload(self->position, binding->track);
     else
         give(self, binding, is_unsure(binding) ? WEIR_CHANGE_UPSERT : WEIR_CHANGE_INSERT, row,
              NO_ROW);
@@ -257,7 +253,7 @@ static void give_update(weir_change_decoder *self, const weir_binding *binding,
         give(self, binding, WEIR_CHANGE_UPSERT, new_row, NO_ROW);
     } else if (track->life.blurred && track->life.loaded) {
         /* The row may have slipped between two parts of the load, and its long values with it. */
-        reload(self, binding->track);
+        weir_capture_position_reload(self->position, binding->track);
     } else {
         give(self, binding, WEIR_CHANGE_UPDATE, new_row, old_row);
     }
@@ -317,11 +313,30 @@ static bool complete_rows(const weir_pg_relation *relation, const weir_pg_messag
     return true;
 }
 
+/* A change names the partitioned table. But the source describes the partition too, just before
+ * its first change and again whenever it has been altered. */
+static bool notice_partition(weir_change_decoder *self, const weir_pg_message *message,
+                             uint32_t announced, weir_error *err)
+{
+    if (!announced || message->kind == WEIR_PG_TRUNCATE || announced == message->tables[0])
+        return true;
+    const table *known = find_table(self, message->tables[0]);
+    for (size_t i = 0; i < known->binding_count; i++) {
+        weir_track *track = known->bindings[i].track;
+        if (takes(self, track) &&
+            !self->host.look_at_partition(self->host.context, track, announced, err))
+            return false;
+    }
+    return true;
+}
+
 static bool take_change(weir_change_decoder *self, const weir_pg_message *message, weir_error *err)
 {
     weir_capture_position *position = self->position;
     if (!self->inside)
         return weir_fail(err, "the source sent a change outside any transaction");
+    uint32_t announced = self->announced;
+    self->announced = 0;
     /* The same transaction always gives the same changes, so a count says where to go on. */
     if (self->changes++ < position->changes)
         return true;
@@ -329,6 +344,8 @@ static bool take_change(weir_change_decoder *self, const weir_pg_message *messag
     for (size_t t = 0; t < message->table_count; t++)
         if (!bind_table(self, message->tables[t], &known, err))
             return false;
+    if (!notice_partition(self, message, announced, err))
+        return false;
     for (size_t t = 0; t < message->table_count; t++) {
         known = find_table(self, message->tables[t]);
         if (!complete_rows(&known->relation, message, err))
@@ -390,6 +407,7 @@ bool weir_change_decoder_take(weir_change_decoder *self, const weir_pg_message *
         return end_transaction(self, message, err);
     case WEIR_PG_RELATION:
         remember(self, &message->relation);
+        self->announced = message->relation.id;
         return true;
     case WEIR_PG_MARKER:
         self->moving |= strcmp(message->prefix, WEIR_MOVE_MARKER) == 0;

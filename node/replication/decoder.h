@@ -26,6 +26,10 @@ typedef struct {
      * that were there hold in it. */
     bool (*look_up)(void *context, const weir_track *track, weir_track_column *column, bool *known,
                     weir_error *err);
+    /* The next change is in that partition, which may have been emptied or attached with no word
+     * in the stream. It may have the track loaded again. */
+    bool (*look_at_partition)(void *context, weir_track *track, uint32_t partition,
+                              weir_error *err);
 } weir_change_host;
 
 typedef struct weir_change_decoder weir_change_decoder;

@@ -36,6 +36,12 @@ size_t weir_track_key_count(const weir_track_columns *columns)
     return count;
 }
 
+void weir_capture_position_reload(weir_capture_position *self, weir_track *track)
+{
+    weir_life_step(&track->life, (weir_life_event){.kind = WEIR_LIFE_RELOAD});
+    self->version++;
+}
+
 weir_lsn weir_capture_position_floor(const weir_capture_position *self)
 {
     weir_lsn floor = self->read;
@@ -90,6 +96,21 @@ static void put_track(const weir_track *self, weir_buffer *out)
     }
 }
 
+/* The first release stored none of this, so it comes after all the tracks. */
+static void put_parts(const weir_track *self, weir_buffer *out)
+{
+    for (size_t c = 0; c < self->columns.count; c++) {
+        weir_wire_put_unsigned(out, self->columns.items[c].number);
+        weir_wire_put_unsigned(out, self->columns.items[c].definition);
+    }
+    weir_wire_put_unsigned(out, self->parts.count);
+    for (size_t i = 0; i < self->parts.count; i++) {
+        weir_wire_put_unsigned(out, self->parts.items[i].id);
+        weir_wire_put_unsigned(out, self->parts.items[i].file);
+        weir_wire_put_unsigned(out, self->parts.items[i].attachment);
+    }
+}
+
 void weir_capture_position_encode(const weir_capture_position *self, weir_buffer *out)
 {
     const uint64_t numbers[] = {FORMAT_VERSION,    weir_capture_position_floor(self),
@@ -101,6 +122,8 @@ void weir_capture_position_encode(const weir_capture_position *self, weir_buffer
         weir_wire_put_unsigned(out, numbers[i]);
     for (size_t i = 0; i < self->tracks.count; i++)
         put_track(self->tracks.items[i], out);
+    for (size_t i = 0; i < self->tracks.count; i++)
+        put_parts(self->tracks.items[i], out);
 }
 
 static uint64_t get_any(weir_wire *in)
@@ -163,6 +186,20 @@ static weir_track *get_track(weir_wire *in, weir_arena *arena)
     return self;
 }
 
+static void get_parts(weir_wire *in, weir_arena *arena, weir_track *self)
+{
+    for (size_t c = 0; c < self->columns.count; c++) {
+        self->columns.items[c].number = get_word(in);
+        self->columns.items[c].definition = get_word(in);
+    }
+    for (size_t left = get_count(in); left > 0; left--) {
+        weir_table_part part = {.id = get_word(in)};
+        part.file = get_word(in);
+        part.attachment = get_word(in);
+        WEIR_PUSH(arena, self->parts, part);
+    }
+}
+
 static void get_head(weir_wire *in, weir_lsn *floor, uint64_t *version)
 {
     if (get_any(in) != FORMAT_VERSION)
@@ -186,6 +223,9 @@ bool weir_capture_position_decode(weir_arena *arena, weir_text bytes, weir_captu
     out->open = get_flag(&in);
     for (size_t left = get_count(&in); left > 0; left--)
         WEIR_PUSH(arena, out->tracks, get_track(&in, arena));
+    bool has_parts = in.offset < in.size;
+    for (size_t i = 0; has_parts && i < out->tracks.count; i++)
+        get_parts(&in, arena, out->tracks.items[i]);
     return !in.fault || weir_fail(err, "could not read the capture's position: %s", in.fault);
 }
 

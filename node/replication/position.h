@@ -20,10 +20,20 @@ typedef struct {
     weir_shape_column shape;
     uint32_t type;
     int32_t modifier;
+    uint32_t number;     /* which no later column of its name has; 0 if it is not known */
+    uint32_t definition; /* the transaction that last altered it */
 } weir_track_column;
 typedef WEIR_LIST(weir_track_column) weir_track_columns;
 
 size_t weir_track_key_count(const weir_track_columns *columns);
+
+/* A table, or a partition of it at any depth. */
+typedef struct {
+    uint32_t id;
+    uint32_t file;       /* changes when it is emptied or rewritten; 0 if it has only partitions */
+    uint32_t attachment; /* the transaction that made it a partition, or 0 */
+} weir_table_part;
+typedef WEIR_LIST(weir_table_part) weir_table_parts;
 
 /* One table of one subscription. */
 typedef struct {
@@ -36,12 +46,14 @@ typedef struct {
     bool sifts;                 /* the source sends rows that are outside its filter */
     weir_pg_snapshot snapshot;  /* in which its load began, until it has caught up */
     const char *last_key;       /* a row: that of the last that was loaded, or NULL */
+    weir_table_parts parts;     /* as the target has them, or none if that is not known */
 
     /* These are not stored. */
     const weir_subscription_spec *spec;
     weir_goal goal;
     const char *label; /* its subscription's */
     const char *name;  /* SCHEMA.TABLE */
+    int64_t watched;   /* a digest of its catalog entries, when they were last looked at */
 } weir_track;
 
 typedef struct {
@@ -55,6 +67,8 @@ typedef struct {
     WEIR_LIST(weir_track *) tracks;
 } weir_capture_position;
 
+/* Has the track's table loaded again, within the open instant. */
+void weir_capture_position_reload(weir_capture_position *self, weir_track *track);
 /* All before this may be forgotten by the source, once the position is durable. */
 weir_lsn weir_capture_position_floor(const weir_capture_position *self);
 /* Between transactions: releases every queue that wants it. Returns whether `read` has gone back

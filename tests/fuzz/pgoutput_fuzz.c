@@ -54,6 +54,13 @@ static bool look_up(void *context, const weir_track *track, weir_track_column *c
     return true;
 }
 
+static bool look_at_partition(void *context, weir_track *track, uint32_t partition, weir_error *err)
+{
+    (void)context, (void)err;
+    WEIR_ASSERT(partition != track->relation);
+    return true;
+}
+
 static void add_track(weir_arena *arena, weir_capture_position *position, weir_life life,
                       bool sifts)
 {
@@ -64,8 +71,10 @@ static void add_track(weir_arena *arena, weir_capture_position *position, weir_l
                           .life = life,  .sifts = sifts,
                           .spec = &spec, .goal = {WEIR_PHASE_DISTRIBUTING, true},
                           .name = "p.t"};
-    WEIR_PUSH(arena, track->columns, (weir_track_column){{"k", "text", true, NULL}, 25, -1});
-    WEIR_PUSH(arena, track->columns, (weir_track_column){{"v", "text", false, NULL}, 25, -1});
+    WEIR_PUSH(arena, track->columns,
+              (weir_track_column){{"k", "text", true, NULL}, 25, .modifier = -1});
+    WEIR_PUSH(arena, track->columns,
+              (weir_track_column){{"v", "text", false, NULL}, 25, .modifier = -1});
     WEIR_PUSH(arena, position->tracks, track);
 }
 
@@ -95,7 +104,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         (weir_life){WEIR_PHASE_CATCHING_UP, .last_marker = 50, .loaded = true, .blurred = true},
         true);
     weir_change_decoder *decoder = weir_change_decoder_new(
-        &position, arena, (weir_change_host){&open, begin, give, commit, sift, look_up});
+        &position, arena,
+        (weir_change_host){&open, begin, give, commit, sift, look_up, look_at_partition});
     for (size_t at = 0, length; at < size; at += length) {
         weir_pg_message message;
         length = WEIR_MIN(data[at], size - at - 1);

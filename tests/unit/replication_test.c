@@ -237,8 +237,9 @@ static void add_track(world *self)
     *track = (weir_track){"s", "p", "t", .relation = 1};
     for (size_t c = 0; c < WEIR_LENGTH(sent_columns); c++)
         WEIR_PUSH(self->arena, track->columns,
-                  (weir_track_column){
-                      {sent_columns[c].name, "text", c == 0, NULL}, sent_columns[c].type, -1});
+                  (weir_track_column){{sent_columns[c].name, "text", c == 0, NULL},
+                                      sent_columns[c].type,
+                                      .modifier = -1});
     WEIR_PUSH(self->arena, self->position.tracks, track);
 }
 

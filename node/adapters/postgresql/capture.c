@@ -25,7 +25,8 @@ bool weir_capture_hint_reset(weir_capture *self, const char *subscription)
         return weir_error_hint(err, "make the query and the target fit, then run it again");
     return weir_error_hint(err,
                            "make the query and the target fit, then start afresh to load again; "
-                           "to give up instead: SELECT pg_drop_replication_slot('%s');",
+                           "to give up instead, add --drop-slots to the run, or: "
+                           "SELECT pg_drop_replication_slot('%s');",
                            self->slot);
 }
 
@@ -59,17 +60,19 @@ static void step_all(weir_capture *self, weir_life_event event)
     self->position.version++;
 }
 
+/* Joining inside a transaction means reading it again, which a temporary slot cannot. */
 static bool publish(weir_capture *self)
 {
-    if (any_wants(self, WEIR_LIFE_JOIN)) {
+    bool joins = any_wants(self, WEIR_LIFE_JOIN) && (self->lasting || !self->position.partial);
+    if (joins) {
         step_all(self, (weir_life_event){WEIR_LIFE_JOIN, .read = self->position.read});
-        self->republish = true;
         self->barrier = 0;
     }
-    bool ok =
-        !self->republish || weir_publication_update(&self->control, self->slot, &self->position);
+    if (!joins && !self->republish)
+        return true;
     self->republish = false;
-    return ok;
+    return weir_publication_update(&self->control, self->slot, &self->position) &&
+           weir_capture_watch(self, false);
 }
 
 /* A transaction that was running when a table was published may be decoded without its changes, so
@@ -135,7 +138,8 @@ static bool live(weir_capture *self)
 /* A track that is ready for a step waits for the transaction in hand to end. */
 static bool is_due(const weir_capture *self)
 {
-    return any_wants(self, WEIR_LIFE_LOAD) || any_wants(self, WEIR_LIFE_RELEASE);
+    return any_wants(self, WEIR_LIFE_JOIN) || any_wants(self, WEIR_LIFE_LOAD) ||
+           any_wants(self, WEIR_LIFE_RELEASE);
 }
 
 static bool read_orders(weir_capture *self, bool *changed)
@@ -206,7 +210,8 @@ static bool poll_source(weir_capture *self)
             self->warnings[i] = UINT64_MAX;
         self->cleared |= level;
         if (!weir_capture_survey(self) ||
-            !weir_publication_verify(&self->control, self->slot, &self->position))
+            !weir_publication_verify(&self->control, self->slot, &self->position) ||
+            !weir_capture_watch(self, level))
             return false;
     }
     return weir_capture_acknowledge(self);

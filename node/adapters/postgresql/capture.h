@@ -4,6 +4,7 @@
  *     capture.c         the adapter's calls, and the next step of each track's life
  *     capture_slot.c    the slot, and the stream from it
  *     capture_survey.c  which tables there are to track
+ *     capture_watch.c   what changes their rows with no word in the stream
  *     capture_load.c    their existing rows
  *     capture_host.c    what the decoder asks for */
 #pragma once
@@ -75,8 +76,18 @@ bool weir_capture_acknowledge(weir_capture *self);
 /* Ends the stream, which next starts from the position. */
 void weir_capture_rewind(weir_capture *self);
 
+/* The ids of the tracks' tables, as a list in the scratch. */
+const char *weir_capture_table_ids(weir_capture *self);
 /* Gives each table of each subscription a track, and each track its subscription and goal. */
 bool weir_capture_survey(weir_capture *self);
+
+/* Notes the parts of the track's table, as that session sees them. */
+bool weir_capture_note_parts(weir_capture *self, weir_pg_session *session, weir_track *track);
+/* Has each table loaded again whose rows have changed in a way that the stream does not show. That
+ * passes over its changes, so it waits until the capture is `level` with the source's log. */
+bool weir_capture_watch(weir_capture *self, bool level);
+/* The same for one table, unless that partition of it is as it was. */
+bool weir_capture_watch_partition(weir_capture *self, weir_track *track, uint32_t partition);
 
 /* Starts or resumes the load of every track that wants that. */
 bool weir_capture_begin_load(weir_capture *self);

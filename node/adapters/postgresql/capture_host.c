@@ -79,11 +79,19 @@ static bool look_up(void *context, const weir_track *track, weir_track_column *c
     column->shape.type = same ? weir_arena_string(self->arena, now->column.shape.type) : "text";
     if (same && now->column.shape.fill)
         column->shape.fill = weir_arena_string(self->arena, now->column.shape.fill);
+    column->number = same ? now->column.number : 0;
+    column->definition = same ? now->column.definition : 0;
     *known &= same && table.kind == 'r' && (now->has_fill || table.file == track->file);
     return true;
 }
 
+static bool look_at_partition(void *context, weir_track *track, uint32_t partition, weir_error *err)
+{
+    return weir_capture_watch_partition(context, track, partition) ||
+           weir_error_prefix(err, "table \"%s\"", track->name);
+}
+
 weir_change_host weir_capture_host(weir_capture *self)
 {
-    return (weir_change_host){self, begin, give, commit, sift, look_up};
+    return (weir_change_host){self, begin, give, commit, sift, look_up, look_at_partition};
 }

@@ -33,7 +33,8 @@ static bool prepare_track(weir_capture *self, weir_track *track, weir_pg_snapsho
     weir_source_table table;
     weir_track_columns columns;
     if (!weir_source_table_read(&self->load.session, track->relation, &table) ||
-        !weir_source_check_columns(&self->visit, track->spec, &table, self->arena, &columns))
+        !weir_source_check_columns(&self->visit, track->spec, &table, self->arena, &columns) ||
+        !weir_source_check_partitions(&self->visit, track->spec, &table, &columns))
         return weir_error_prefix(&self->visit.err, "subscription \"%s\"", track->subscription);
     bool begun = track->life.phase == WEIR_PHASE_LOADING && track->last_key;
     if (begun && strcmp(track->last_key, NO_KEY) != 0 &&
@@ -41,6 +42,8 @@ static bool prepare_track(weir_capture *self, weir_track *track, weir_pg_snapsho
         weir_life_step(&track->life, (weir_life_event){WEIR_LIFE_RESUME, .marker = marker});
         return true;
     }
+    if (!weir_capture_note_parts(self, &self->load.session, track))
+        return false;
     if ((begun || track->life.stale) && weir_subscription_archives(track->spec) &&
         !weir_track_key_count(&track->columns))
         self->visit.call->warn(self->visit.call,

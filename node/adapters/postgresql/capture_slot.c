@@ -36,9 +36,9 @@ static bool look(weir_capture *self, slot_state *out)
 static bool create(weir_capture *self, const slot_state *slot)
 {
     weir_capture_position *position = &self->position;
-    if ((slot->exists &&
+    if (!weir_source_check_server(&self->control, self->slot) ||
+        (slot->exists &&
          !weir_pg_run(&self->control, "SELECT pg_drop_replication_slot('%s')", self->slot)) ||
-        !weir_source_check_server(&self->control, self->slot) ||
         !weir_publication_sweep(&self->control) ||
         !weir_publication_create(&self->control, self->slot) ||
         !weir_pg_run(&self->stream,

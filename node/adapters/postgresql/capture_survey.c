@@ -107,19 +107,32 @@ static bool survey_subscription(survey *self, size_t subscription)
     return tell_problem(self, subscription);
 }
 
+const char *weir_capture_table_ids(weir_capture *self)
+{
+    weir_buffer ids = {0};
+    for (size_t i = 0; i < self->position.tracks.count; i++)
+        weir_buffer_print(&ids, "%s%u", i ? "," : "", self->position.tracks.items[i]->relation);
+    const char *list = weir_arena_string(self->visit.scratch, weir_buffer_string(&ids));
+    weir_buffer_free(&ids);
+    return list;
+}
+
+static void replace_tracks(weir_capture *self, const survey *found)
+{
+    self->position.tracks.count = 0;
+    for (size_t i = 0; i < found->tracks.count; i++)
+        WEIR_PUSH(self->arena, self->position.tracks, found->tracks.items[i]);
+    self->position.version++;
+    self->republish = true;
+}
+
 bool weir_capture_survey(weir_capture *self)
 {
-    weir_capture_position *position = &self->position;
     survey found = {.capture = self};
     for (size_t i = 0; i < self->specs.count; i++)
         if (!survey_subscription(&found, i))
             return false;
-    if (!found.changed && found.tracks.count == position->tracks.count)
-        return true;
-    position->tracks.count = 0;
-    for (size_t i = 0; i < found.tracks.count; i++)
-        WEIR_PUSH(self->arena, position->tracks, found.tracks.items[i]);
-    position->version++;
-    self->republish = true;
-    return true;
+    if (found.changed || found.tracks.count != self->position.tracks.count)
+        replace_tracks(self, &found);
+    return weir_source_check_apart(&self->control, weir_capture_table_ids(self));
 }

@@ -137,7 +137,7 @@ static weir_database *connect_to(weir_adapter_call *call, const char *writer, ui
     ok = ok && weir_sql_do(database, "RESET synchronous_commit") &&
          weir_sql_do(database, "SELECT set_config('synchronous_commit', 'local', false) "
                                "WHERE current_setting('synchronous_commit') = 'off'") &&
-         weir_sql_do(database, "RESET row_security") && weir_sql_do(database, "SET jit = off") &&
+         weir_sql_do(database, "RESET row_security") &&
          (!writer || end_earlier_sessions(database, writer, epoch));
     if (!ok)
         disconnect(database);

@@ -17,6 +17,7 @@ enum { CONNECT_PATIENCE_MS = 10000 };
 static const char session_settings[] =
     "SET DateStyle = 'ISO, YMD'; SET TimeZone = 'UTC'; SET IntervalStyle = 'postgres';"
     "SET extra_float_digits = 3; SET bytea_output = 'hex'; SET standard_conforming_strings = on;"
+    "SET jit = off;"
     "SET row_security = off; SET synchronous_commit = local; SET client_min_messages = error;"
     "SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0;"
     "SET idle_in_transaction_session_timeout = 0; SET wal_sender_timeout = 0;"

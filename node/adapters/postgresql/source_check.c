@@ -2,8 +2,28 @@
 
 #include <string.h>
 
+#include "node/adapters/postgresql/source_publication.h"
+
 enum { OLDEST_VERSION = 150000 };
 enum { OID_TIME = 1083, OID_TIME_ZONE = 1266, OID_MONEY = 790 };
+
+/* A capture makes its publications before its slot, and drops them after it. */
+static bool check_slot(weir_pg_session *session, const char *slot)
+{
+    if (!weir_pg_run(session,
+                     "SELECT FROM pg_replication_slots WHERE slot_name = '%s' AND NOT EXISTS"
+                     "  (SELECT FROM pg_publication WHERE pubname = '%s" WEIR_INSERTS_SUFFIX "')",
+                     slot, slot))
+        return false;
+    if (weir_pg_rows(session) == 0)
+        return true;
+    weir_fail(&session->visit->err,
+              "the slot \"%s\" exists, and is not a capture's of this database", slot);
+    return weir_error_hint(&session->visit->err,
+                           "choose another name with the option slot; or if nothing needs it: "
+                           "SELECT pg_drop_replication_slot('%s');",
+                           slot);
+}
 
 bool weir_source_check_server(weir_pg_session *session, const char *slot)
 {
@@ -44,7 +64,7 @@ bool weir_source_check_server(weir_pg_session *session, const char *slot)
     }
     bool no_slot = weir_pg_number(session, 0, 6) >= weir_pg_number(session, 0, 7);
     if (!no_slot && weir_pg_number(session, 0, 8) > 0)
-        return true;
+        return check_slot(session, slot);
     weir_fail(err, "the server has no replication %s to spare", no_slot ? "slot" : "sender");
     return weir_error_hint(err, "ALTER SYSTEM SET %s = %d; and restart the server",
                            no_slot ? "max_replication_slots" : "max_wal_senders",
@@ -189,18 +209,38 @@ static bool hint_full_identity(weir_pg_visit *visit, const weir_source_table *ta
                            otherwise);
 }
 
+static bool refuse_odd_partition(const weir_source_table *table, weir_error *err)
+{
+    weir_fail(err, "partition %s has another replica identity than table %s", table->odd_partition,
+              table->sql);
+    return weir_error_hint(err, "ALTER TABLE %s REPLICA IDENTITY %s;", table->odd_partition,
+                           table->full_identity ? "FULL" : "DEFAULT");
+}
+
+bool weir_source_check_partitions(weir_pg_visit *visit, const weir_subscription_spec *spec,
+                                  const weir_source_table *table, const weir_track_columns *columns)
+{
+    if (table->unlogged_partition) {
+        weir_fail(&visit->err,
+                  "partition %s of table %s is unlogged or foreign, so its changes are not sent",
+                  table->unlogged_partition, table->sql);
+        return weir_error_hint(&visit->err, "ALTER TABLE %s SET LOGGED; or detach it",
+                               table->unlogged_partition);
+    }
+    /* A new partition does not inherit FULL, so its changes name their row by the table's key. */
+    bool misnames = table->odd_partition && weir_subscription_needs_identity(spec) &&
+                    *weir_source_table_key(visit, table) && !weir_source_key_is_own(table, columns);
+    return !misnames || refuse_odd_partition(table, &visit->err);
+}
+
 /* Were such a table published, the source would refuse its own updates and deletes. */
 static bool check_identity(weir_pg_visit *visit, const weir_subscription_spec *spec,
                            const weir_source_table *table, const weir_track_columns *columns)
 {
     weir_error *err = &visit->err;
     const char *key = weir_source_table_key(visit, table);
-    if (table->odd_partition) {
-        weir_fail(err, "partition %s has another replica identity than table %s",
-                  table->odd_partition, table->sql);
-        return weir_error_hint(err, "ALTER TABLE %s REPLICA IDENTITY %s;", table->odd_partition,
-                               table->full_identity ? "FULL" : "DEFAULT");
-    }
+    if (table->odd_partition)
+        return refuse_odd_partition(table, err);
     if (spec->moves && !weir_source_key_is_own(table, columns)) {
         weir_fail(err, "table %s has no primary key, so its rows cannot be moved", table->sql);
         return weir_error_hint(err, "ALTER TABLE %s ADD PRIMARY KEY (...);", table->sql);
@@ -292,7 +332,26 @@ bool weir_source_check_table(weir_pg_session *session, const weir_subscription_s
     weir_pg_visit *visit = session->visit;
     return check_kind(session, table) && check_rights(session, spec, table) &&
            weir_source_check_columns(visit, spec, table, arena, out) &&
+           weir_source_check_partitions(visit, spec, table, out) &&
            (!(weir_subscription_needs_identity(spec) || spec->moves) ||
             check_identity(visit, spec, table, out)) &&
            (!spec->filter || check_filter(session, spec, table));
+}
+
+/* A slot sends each change once, under the name of the topmost table that is published. */
+bool weir_source_check_apart(weir_pg_session *session, const char *ids)
+{
+    if (!weir_pg_run(session,
+                     "SELECT id::regclass, above FROM unnest('{%s}'::oid[]) id,"
+                     "  pg_partition_ancestors(id) above "
+                     "WHERE above <> id AND above = ANY ('{%s}'::oid[]) LIMIT 1",
+                     ids, ids))
+        return false;
+    if (weir_pg_rows(session) == 0)
+        return true;
+    weir_fail(&session->visit->err,
+              "table %s is a partition of %s, and one slot cannot follow both",
+              weir_pg_text(session, 0, 0), weir_pg_text(session, 0, 1));
+    return weir_error_hint(&session->visit->err, "take its rows from %s, with a filter",
+                           weir_pg_text(session, 0, 1));
 }

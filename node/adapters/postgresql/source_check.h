@@ -3,16 +3,24 @@
 #pragma once
 #include "node/adapters/postgresql/source_table.h"
 
-/* Its version and wal_level, the user's rights, and room for the slot. */
+/* Its version and wal_level, the user's rights, and room for the slot, whose name may not be
+ * another program's. */
 bool weir_source_check_server(weir_pg_session *session, const char *slot);
 
 /* Gives the columns that a subscription takes of a table, in the arena. */
 bool weir_source_check_columns(weir_pg_visit *visit, const weir_subscription_spec *spec,
                                const weir_source_table *table, weir_arena *arena,
                                weir_track_columns *out);
-/* That, and also the table's kind, its replica identity, the user's rights and the filter. */
+/* What a table can lose with any new partition: that all its changes are sent, and name their row.
+ */
+bool weir_source_check_partitions(weir_pg_visit *visit, const weir_subscription_spec *spec,
+                                  const weir_source_table *table,
+                                  const weir_track_columns *columns);
+/* Those two, and also the table's kind, its replica identity, the user's rights and the filter. */
 bool weir_source_check_table(weir_pg_session *session, const weir_subscription_spec *spec,
                              const weir_source_table *table, weir_arena *arena,
                              weir_track_columns *out);
+/* That none of the tables, whose ids are a list, is a partition of another. */
+bool weir_source_check_apart(weir_pg_session *session, const char *ids);
 /* Whether the key among those columns is the table's own. */
 bool weir_source_key_is_own(const weir_source_table *table, const weir_track_columns *columns);

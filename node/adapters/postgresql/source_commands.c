@@ -14,6 +14,7 @@ typedef struct {
     weir_pg_session session;
     const char *slot;
     weir_subscription_specs specs;
+    weir_buffer checked; /* the ids of tables, as a list */
 } command;
 
 static bool begin(command *self, weir_adapter_call *call, weir_time deadline)
@@ -32,6 +33,7 @@ static bool end(command *self, bool ok, weir_error *err)
     if (!ok)
         *err = self->visit.err;
     weir_pg_session_close(&self->session);
+    weir_buffer_free(&self->checked);
     weir_arena_destroy(&self->visit.scratch);
     return ok;
 }
@@ -47,6 +49,7 @@ static bool check_subscription(command *self, const weir_subscription_spec *spec
             !weir_source_check_table(&self->session, spec, &table, self->visit.scratch,
                                      &(weir_track_columns){0}))
             return false;
+        weir_buffer_print(&self->checked, "%s%u", self->checked.size ? "," : "", table.id);
     }
     return matches.count > 0 ||
            weir_fail(&self->visit.err, "no table matches \"%s\"", spec->tables.items[0]);
@@ -74,6 +77,7 @@ static bool check(weir_adapter_call *call, weir_error *err)
     for (size_t i = 0; ok && i < self.specs.count; i++)
         ok = check_subscription(&self, &self.specs.items[i]) ||
              weir_error_prefix(&self.visit.err, "subscription \"%s\"", self.specs.items[i].name);
+    ok = ok && weir_source_check_apart(&self.session, weir_buffer_string(&self.checked));
     return end(&self, ok, err);
 }
 

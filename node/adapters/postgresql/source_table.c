@@ -134,7 +134,7 @@ static const char columns_sql[] =
     "      ORDER BY indisreplident DESC LIMIT 1) i,"
     "    unnest(i.indkey::int2[]) WITH ORDINALITY k(number, place)"
     "    WHERE k.number = a.attnum AND k.place <= i.indnkeyatts),"
-    "  a.atthasmissing, (a.attmissingval::text::text[])[1] "
+    "  a.atthasmissing, (a.attmissingval::text::text[])[1], a.attnum, a.xmin "
     "FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid"
     "  JOIN pg_type b ON b.oid = coalesce(nullif(t.typbasetype, 0), t.oid) "
     "WHERE a.attrelid = %" PRIu32 " AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum";
@@ -149,7 +149,9 @@ static bool read_columns(weir_pg_session *session, weir_source_table *table)
             .column = {{weir_pg_text(session, row, 0), weir_pg_text(session, row, 3),
                         .fill = weir_pg_text(session, row, 9)},
                        (uint32_t)weir_pg_number(session, row, 1),
-                       (int32_t)weir_pg_number(session, row, 2)},
+                       (int32_t)weir_pg_number(session, row, 2),
+                       (uint32_t)weir_pg_number(session, row, 10),
+                       (uint32_t)weir_pg_number(session, row, 11)},
             .category = weir_pg_text(session, row, 4)[0],
             .generated = weir_pg_flag(session, row, 5),
             .readable = weir_pg_flag(session, row, 6),
@@ -170,7 +172,9 @@ static const char table_sql[] =
     "  c.relreplident = 'd' OR (c.relreplident = 'i' AND"
     "    EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisreplident)),"
     "  (SELECT p.oid::regclass FROM pg_partition_tree(c.oid) t JOIN pg_class p ON p.oid = t.relid"
-    "    WHERE t.isleaf AND p.relreplident <> c.relreplident LIMIT 1) "
+    "    WHERE t.isleaf AND p.relreplident <> c.relreplident LIMIT 1),"
+    "  (SELECT p.oid::regclass FROM pg_partition_tree(c.oid) t JOIN pg_class p ON p.oid = t.relid"
+    "    WHERE t.isleaf AND (p.relkind = 'f' OR p.relpersistence <> 'p') LIMIT 1) "
     "FROM " TABLES " WHERE c.oid = %" PRIu32;
 
 bool weir_source_table_read(weir_pg_session *session, uint32_t id, weir_source_table *out)
@@ -195,6 +199,7 @@ bool weir_source_table_read(weir_pg_session *session, uint32_t id, weir_source_t
         .full_identity = weir_pg_flag(session, 0, 9),
         .key_identity = weir_pg_flag(session, 0, 10),
         .odd_partition = weir_pg_text(session, 0, 11),
+        .unlogged_partition = weir_pg_text(session, 0, 12),
     };
     out->rows = weir_arena_format(session->visit->scratch, "%s%s", out->kind == 'r' ? "ONLY " : "",
                                   out->sql);

@@ -22,7 +22,8 @@ typedef struct {
     char kind;        /* relkind */
     bool logged, owned, secured, usable_schema;
     bool full_identity, key_identity;
-    const char *odd_partition; /* one whose replica identity is not the table's, or NULL */
+    const char *odd_partition;      /* one whose replica identity is not the table's, or NULL */
+    const char *unlogged_partition; /* or one that is foreign, or NULL */
     WEIR_LIST(weir_source_column) columns;
 } weir_source_table;
 
