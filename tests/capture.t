@@ -49,6 +49,11 @@ refused "and a key that is not the table's" "region VARCHAR, PRIMARY KEY (region
     "$source?table=shops" 'or declare PRIMARY KEY \("name"\)'
 refused "and a filter on more than the key" "$keyed" "$source?table=shops&filter=region>''" \
     'reads more than its key.*REPLICA IDENTITY FULL;'
+pg_sql source "SELECT pg_create_logical_replication_slot('theirs', 'pgoutput')" >/dev/null
+echo "REGISTER TABLE t ($keyed); REGISTER QUERY q SELECT * FROM t;" >t.cql
+run timeout 60 "$WEIR" run t.cql -i "t=$source?table=shops&slot=theirs" --state theirs
+like "$status $err" '^2 .*"theirs" exists' "another program's slot is not taken"
+pg_sql source "SELECT pg_drop_replication_slot('theirs')" >/dev/null
 ok "none of that leaves anything at the source" is_clean
 
 echo "REGISTER STREAM s (id INT, note VARCHAR); REGISTER QUERY q SELECT id, LENGTH(note) AS n FROM s;" >s.cql
@@ -88,8 +93,13 @@ pg_sql source "INSERT INTO loose VALUES (1)"
 ok "the slot advances while its tables are quiet" \
     wait_until slot_has_passed "$(pg_sql source "SELECT pg_current_wal_lsn()")"
 
-kill -KILL "$pid"
-wait "$pid" 2>/dev/null
+running=$pid
+follow --state state --drop-slots
+wait "$pid"
+like "$? $(<follow.err)" '^2 .*another run is using' "the slot of a run that is going is not dropped"
+
+kill -KILL "$running"
+wait "$running" 2>/dev/null
 pg_sql source "TRUNCATE orders; INSERT INTO orders VALUES ('north', 7, 7, 'after')"
 follow --state state
 both_converge "after a kill it goes on, through a TRUNCATE"
@@ -99,12 +109,12 @@ wait "$pid"
 like "$? $(<follow.err)" '^1 .*"public.shops".*column "region" has been dropped or renamed' \
     "a change of schema stops it, and says which"
 pg_sql source "ALTER TABLE shops RENAME area TO region"
-pg_sql source "SELECT pg_terminate_backend(active_pid, 5000), pg_drop_replication_slot(slot_name)
-               FROM pg_replication_slots" >/dev/null
+follow --state state --drop-slots >dropped
+wait "$pid"
+like "$? $(<dropped) $(leftovers)" '^0 slot weir_state_.* is dropped 0$' "--drop-slots leaves nothing"
 follow --state state
 wait "$pid"
 like "$? $(<follow.err)" '^1 .*has been dropped.*has lost changes' "a lost slot is never passed over"
-pg_sql source "SELECT 'DROP PUBLICATION ' || pubname || ';' FROM pg_publication" | pg_sql source
 
 pg_sql target "DROP TABLE copy, regions"
 follow --workers 2

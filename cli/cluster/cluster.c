@@ -28,6 +28,12 @@ const weir_config *weir_find_config(weir_arena *arena, const weir_cluster_choice
     return NULL;
 }
 
+bool weir_enter_folder(const weir_config *config, weir_error *err)
+{
+    return chdir(config->folder) == 0 ||
+           weir_fail_errno(err, "could not enter \"%s\"", config->folder);
+}
+
 bool weir_find_brokers(weir_arena *arena, const weir_cluster_choice *choice, weir_brokers *out,
                        weir_error *err)
 {

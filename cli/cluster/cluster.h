@@ -52,6 +52,9 @@ bool weir_find_brokers(weir_arena *arena, const weir_cluster_choice *choice, wei
 const weir_config *weir_find_config(weir_arena *arena, const weir_cluster_choice *choice,
                                     weir_error *err);
 
+/* The paths of a cluster file, those of secrets too, start from its folder. */
+bool weir_enter_folder(const weir_config *config, weir_error *err);
+
 typedef struct {
     weir_arena *arena;
     weir_layout layout;

@@ -76,16 +76,13 @@ static bool write_removal(void *name, const weir_registry *registry, weir_transa
                           weir_error *err)
 {
     weir_listing groups = weir_registry_list(registry, WEIR_KEY_GROUPS, NULL);
-    size_t size = strlen(name);
     for (size_t i = 0; i < groups.count; i++) {
-        WEIR_JSON_EACH (read, json_object_get(groups.items[i].value, "reads")) {
-            const char *log = weir_json_text(read, "log");
-            if (strncmp(log, name, size) != 0 || log[size] != '.')
-                continue;
-            const char *reader = weir_record_name(&groups.items[i]);
-            weir_fail(err, "group \"%s\" reads %s", reader, log);
-            return weir_error_hint(err, "remove \"%s\" first", reader);
-        }
+        const char *log = weir_deployment_reads(groups.items[i].value, name);
+        if (!log)
+            continue;
+        const char *reader = weir_record_name(&groups.items[i]);
+        weir_fail(err, "group \"%s\" reads %s", reader, log);
+        return weir_error_hint(err, "remove \"%s\" first", reader);
     }
     weir_deployment group = weir_deployment_find(registry, name);
     if (group.wanted.value)

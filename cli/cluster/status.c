@@ -129,8 +129,10 @@ static json_t *describe_cluster(const weir_cluster *cluster)
             weir_deployment_find(cluster->registry, weir_record_name(&records.items[i]));
         json_array_append_new(groups, describe_group(cluster, &group));
     }
+    /* If that fails, a source whose password is in a file says so itself. */
+    (void)weir_enter_folder(cluster->layout.config, &(weir_error){0});
     return json_pack("{so so so}", "hosts", hosts, "groups", groups, "sources",
-                     weir_sources_describe(cluster));
+                     weir_sources_describe(cluster->arena, cluster->registry));
 }
 
 /* Adds a cell for each of the members, which end with NULL. */

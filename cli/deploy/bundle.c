@@ -1,8 +1,8 @@
 #include "cli/deploy/bundle.h"
 
 #include <string.h>
-#include <unistd.h>
 
+#include "cli/cluster/cluster.h"
 #include "cli/deploy/bundle_files.h"
 #include "cli/deploy/bundle_sources.h"
 #include "cli/query/load.h"
@@ -326,9 +326,8 @@ weir_bundles *weir_bundles_new(weir_arena *arena, const weir_config *config,
                    WEIR_NEW(arena, weir_bundles, 1),
                    WEIR_NEW(arena, bool, count)};
     self.done->items = WEIR_NEW(arena, weir_bundle, count);
-    bool ok = chdir(config->folder) == 0 ||
-              weir_fail_errno(err, "could not enter \"%s\"", config->folder);
-    ok = ok && (self.config = weir_config_expand(arena, config, err));
+    bool ok =
+        weir_enter_folder(config, err) && (self.config = weir_config_expand(arena, config, err));
     for (size_t i = 0; ok && i < count; i++)
         ok = pack(&self, &self.config->groups.items[i], err) != NULL;
     if (!ok || !weir_bundles_check_clashes(self.done, err))

@@ -3,16 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/cluster/cluster.h"
+#include "cli/replication/targets.h"
 #include "cli/table.h"
-#include "core/disk.h"
-#include "core/text.h"
-#include "core/time_text.h"
-#include "node/adapters/call.h"
-#include "node/adapters/module.h"
-#include "node/databases/exceptions.h"
 
 typedef struct {
     weir_cluster_choice cluster;
@@ -21,113 +15,54 @@ typedef struct {
 } exceptions_settings;
 
 typedef struct {
-    weir_endpoint endpoint;
-    weir_call *call;
-    weir_database *database;
-    weir_exceptions *list;
-    bool has_it; /* the one that is asked for */
-} target;
-
-typedef struct {
     weir_arena *arena;
     const exceptions_settings *settings;
     const char *plugin_folder;
-    WEIR_LIST(target *) targets;
-    target *current;
-    int64_t id; /* or 0, to list them */
+    weir_targets targets;
+    weir_target *current;
+    weir_targets holders; /* of an exception with that id */
+    int64_t id;           /* or 0, to list them */
     weir_text_table table;
     size_t count;
-} errand;
+} command;
 
-static bool add_target(errand *self, const weir_config *config, const char *text, weir_error *err)
-{
-    weir_uri uri;
-    if (!weir_uri_parse(self->arena, text, &uri, err))
-        return false;
-    if (config && strcmp(uri.scheme, "postgresql") != 0 && strcmp(uri.scheme, "sqlite") != 0)
-        return true;
-    target *one = WEIR_NEW(self->arena, target, 1);
-    weir_endpoint *endpoint = &one->endpoint;
-    if (!weir_endpoint_for_output(self->arena, text, endpoint, err))
-        return false;
-    if (!endpoint->output_plugin || !endpoint->output_plugin->database)
-        return weir_fail(err, "%s is not a database", endpoint->name);
-    for (size_t i = 0; i < self->targets.count; i++)
-        if (strcmp(self->targets.items[i]->endpoint.name, endpoint->name) == 0)
-            return true;
-    WEIR_PUSH(self->arena, self->targets, one);
-    return true;
-}
-
-static bool add_targets(errand *self, const weir_config *config, const weir_strings *uris,
-                        weir_error *err)
+static bool add_targets(command *self, const weir_strings *uris, weir_error *err)
 {
     for (size_t i = 0; i < uris->count; i++)
-        if (!add_target(self, config, uris->items[i], err))
+        if (!weir_targets_offer(&self->targets, self->arena, uris->items[i], err))
             return false;
     return true;
 }
 
-static bool find_targets(errand *self, weir_error *err)
+static bool find_targets(command *self, weir_error *err)
 {
     if (self->settings->target)
-        return add_target(self, NULL, self->settings->target, err);
+        return weir_targets_add(&self->targets, self->arena, self->settings->target, err);
     const weir_config *config = weir_find_config(self->arena, &self->settings->cluster, err);
     if (!config)
         return weir_error_hint(err, "name a cluster file with -c, or a database with --target URI");
-    /* The file's paths, those of passwords too, start from its folder. */
-    if (chdir(config->folder) != 0)
-        return weir_fail_errno(err, "could not enter \"%s\"", config->folder);
+    if (!weir_enter_folder(config, err))
+        return false;
     if (!self->plugin_folder)
         self->plugin_folder = config->plugin_dir;
     bool ok = true;
     for (size_t g = 0; g < config->groups.count; g++)
         for (size_t o = 0; ok && o < config->groups.items[g].outputs.count; o++)
-            ok = add_targets(self, config, &config->groups.items[g].outputs.items[o].uris, err);
+            ok = add_targets(self, &config->groups.items[g].outputs.items[o].uris, err);
     for (size_t s = 0; ok && s < config->subscriptions.count; s++)
-        ok = add_targets(self, config, &config->subscriptions.items[s].targets, err);
+        ok = add_targets(self, &config->subscriptions.items[s].targets, err);
     return ok;
 }
 
-static bool complain(const target *one, weir_error *err)
+static void print_json(const command *self, const weir_exception *one)
 {
-    weir_call_may_pass(one->call);
-    *err = one->call->error;
-    return weir_error_prefix(err, "%s", one->endpoint.name);
-}
-
-static bool reach(errand *self, target *one, weir_error *err)
-{
-    const weir_endpoint *endpoint = &one->endpoint;
-    if (endpoint->file && !weir_disk_look(endpoint->file).exists) {
-        weir_fail(err, "%s: there is no such file on this host", endpoint->name);
-        return weir_error_hint(err, "run this on the host that writes it");
-    }
-    const weir_dialect *dialect =
-        weir_module_find_symbol(endpoint->uri.scheme, WEIR_DIALECT_SYMBOL, err);
-    if (!dialect || !(one->call = weir_call_open(endpoint, err)))
-        return false;
-    if (!(one->database = dialect->connect(&one->call->face, NULL, 0)))
-        return complain(one, err);
-    one->list = weir_exceptions_new(one->database, self->plugin_folder);
-    return true;
-}
-
-static void print_json(const errand *self, const weir_exception *one)
-{
-    json_t *line =
-        json_pack("{sI so so so so ss so? so?}", "id", (json_int_t)one->id, "target",
-                  weir_json_string(self->current->endpoint.name), "table",
-                  weir_json_string(one->table), "operation", weir_json_string(one->operation),
-                  "key", weir_json_string(one->key), "time", weir_time_name(one->time).text, "row",
-                  one->row ? json_loads(one->row, JSON_ALLOW_NUL, NULL) : NULL, "error",
-                  one->error ? weir_json_string(one->error) : NULL);
+    json_t *line = weir_exception_json(self->current, one);
     json_dumpf(line, stdout, JSON_COMPACT);
     putchar('\n');
     json_decref(line);
 }
 
-static void add_row(errand *self, const weir_exception *one)
+static void add_row(command *self, const weir_exception *one)
 {
     char *key = weir_arena_string(self->arena, one->key);
     for (char *tab; (tab = strchr(key, '\t'));)
@@ -142,25 +77,24 @@ static void add_row(errand *self, const weir_exception *one)
 
 static void visit(void *context, const weir_exception *one)
 {
-    errand *self = context;
+    command *self = context;
     self->count++;
-    if (self->id)
-        self->current->has_it |= one->id == self->id;
-    else if (self->settings->json)
+    if (one->id == self->id)
+        WEIR_PUSH(self->arena, self->holders, self->current);
+    else if (!self->id && self->settings->json)
         print_json(self, one);
-    else
+    else if (!self->id)
         add_row(self, one);
 }
 
 /* A target that is out of reach does not hide the others' lists. */
-static bool survey(errand *self)
+static bool survey(command *self)
 {
     bool whole = true;
     for (size_t i = 0; i < self->targets.count; i++) {
         weir_error err;
-        target *one = self->current = self->targets.items[i];
-        if (reach(self, one, &err) &&
-            (weir_exceptions_list(one->list, visit, self) || complain(one, &err)))
+        self->current = self->targets.items[i];
+        if (weir_target_list(self->current, self->plugin_folder, visit, self, &err))
             continue;
         weir_command_complain(&err);
         whole = false;
@@ -168,35 +102,31 @@ static bool survey(errand *self)
     return whole;
 }
 
-static target *choose(const errand *self, weir_error *err)
+static weir_target *choose(const command *self, weir_error *err)
 {
-    target *chosen = NULL;
-    for (size_t i = 0; i < self->targets.count; i++) {
-        target *one = self->targets.items[i];
-        if (one->has_it && chosen) {
-            weir_fail(err, "both %s and %s have an exception %" PRId64, chosen->endpoint.name,
-                      one->endpoint.name, self->id);
-            weir_error_hint(err, "say which with --target URI");
-            return NULL;
-        }
-        chosen = one->has_it ? one : chosen;
-    }
-    if (!chosen) {
+    weir_target **holders = self->holders.items;
+    if (self->holders.count == 1)
+        return holders[0];
+    if (self->holders.count == 0) {
         weir_fail(err, "there is no exception %" PRId64, self->id);
         weir_error_hint(err, "\"weir exceptions\" lists them");
+    } else {
+        weir_fail(err, "both %s and %s have an exception %" PRId64, holders[0]->endpoint.name,
+                  holders[1]->endpoint.name, self->id);
+        weir_error_hint(err, "say which with --target URI");
     }
-    return chosen;
+    return NULL;
 }
 
-static weir_exit resolve(errand *self, bool retry, weir_error *err)
+static weir_exit resolve(command *self, bool retry, weir_error *err)
 {
-    target *one = choose(self, err);
+    weir_target *one = choose(self, err);
     weir_resolution outcome;
     if (!one)
         return WEIR_EXIT_MISTAKE;
-    if (!weir_exceptions_resolve(one->list, self->id, retry, &outcome)) {
-        complain(one, err);
-    } else if (!outcome.found) {
+    if (!weir_target_resolve(one, self->id, retry, &outcome, err))
+        return WEIR_EXIT_FAILED;
+    if (!outcome.found) {
         weir_fail(err, "exception %" PRId64 " has just been resolved by someone else", self->id);
     } else if (outcome.behind) {
         weir_fail(err, "exception %" PRId64 " waits for exception %" PRId64, self->id,
@@ -216,7 +146,7 @@ static weir_exit resolve(errand *self, bool retry, weir_error *err)
     return WEIR_EXIT_FAILED;
 }
 
-static bool read_operands(const weir_strings *operands, errand *self, weir_error *err)
+static bool read_operands(const weir_strings *operands, command *self, weir_error *err)
 {
     if (operands->count == 0)
         return true;
@@ -229,24 +159,16 @@ static bool read_operands(const weir_strings *operands, errand *self, weir_error
     return weir_error_hint(err, "\"weir exceptions\" lists the IDs");
 }
 
-static void leave(target *one)
-{
-    weir_exceptions_destroy(&one->list);
-    if (one->database)
-        one->database->dialect->close(one->database);
-    weir_call_destroy(&one->call);
-}
-
 enum { RETRY, IGNORE };
 static const char *const verbs[] = {[RETRY] = "retry", [IGNORE] = "ignore", NULL};
 
 static weir_exit run(const weir_invocation *call, weir_error *err)
 {
     const exceptions_settings *settings = call->settings;
-    errand self = {.arena = call->arena,
-                   .settings = settings,
-                   .plugin_folder = settings->plugins,
-                   .table = {.arena = call->arena}};
+    command self = {.arena = call->arena,
+                    .settings = settings,
+                    .plugin_folder = settings->plugins,
+                    .table = {.arena = call->arena}};
     if (!read_operands(&call->operands, &self, err) || !find_targets(&self, err))
         return WEIR_EXIT_MISTAKE;
     weir_text_table_heading(&self.table, "ID,TARGET,TABLE,OPERATION,KEY,ERROR");
@@ -258,7 +180,7 @@ static weir_exit run(const weir_invocation *call, weir_error *err)
     else if (!self.id && !settings->json && status == WEIR_EXIT_DONE)
         puts("there are no exceptions");
     for (size_t i = 0; i < self.targets.count; i++)
-        leave(self.targets.items[i]);
+        weir_target_leave(self.targets.items[i]);
     return status;
 }
 

@@ -2,12 +2,9 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "core/disk.h"
 #include "core/key.h"
 #include "core/text.h"
 #include "node/replication/change.h"
@@ -191,83 +188,5 @@ bool weir_captures_check(weir_arena *arena, const weir_spec *spec, weir_error *e
                 return false;
         }
     }
-    return true;
-}
-
-/* The same for any way to write it, and before the folder exists. */
-static const char *full_path(weir_arena *arena, const char *path)
-{
-    char *real = realpath(path, NULL);
-    const char *full = weir_arena_string(arena, real);
-    free(real);
-    if (full)
-        return full;
-    const char *parent = dirname(weir_arena_string(arena, path));
-    if (strcmp(parent, path) == 0)
-        return path;
-    parent = full_path(arena, parent);
-    return weir_arena_format(arena, "%s/%s", strcmp(parent, "/") == 0 ? "" : parent,
-                             basename(weir_arena_string(arena, path)));
-}
-
-static bool is_carried(const weir_feeding_plan *plan, const char *stream)
-{
-    for (size_t i = 0; i < plan->fed.count; i++)
-        if (plan->fed.items[i].carrier && strcmp(plan->fed.items[i].stream, stream) == 0)
-            return true;
-    for (size_t i = 0; i < plan->carriers.count; i++)
-        if (strcmp(plan->carriers.items[i].name, stream) == 0)
-            return true;
-    return false;
-}
-
-/* The spec's names lie in the group, which is about to go. */
-static void rewire(const weir_feeding_plan *plan, weir_spec *spec)
-{
-    weir_arena *arena = plan->arena;
-    size_t kept = 0;
-    for (size_t i = 0; i < spec->inputs.count; i++) {
-        weir_spec_input input = spec->inputs.items[i];
-        input.stream = weir_arena_string(arena, input.stream);
-        if (!is_carried(plan, input.stream))
-            spec->inputs.items[kept++] = input;
-    }
-    spec->inputs.count = kept;
-    for (size_t i = 0; i < plan->carriers.count; i++) {
-        weir_spec_input input = {.stream = plan->carriers.items[i].name};
-        WEIR_PUSH(arena, input.uris, weir_carrier_uri(arena, &plan->carriers.items[i], false));
-        WEIR_PUSH(arena, spec->inputs, input);
-    }
-    for (size_t i = 0; i < spec->outputs.count; i++)
-        spec->outputs.items[i].query = weir_arena_string(arena, spec->outputs.items[i].query);
-    spec->fed = plan->fed;
-}
-
-bool weir_feed_run(weir_arena *arena, const char *state, weir_spec *spec, weir_group **group,
-                   weir_error *err)
-{
-    weir_feeding_plan plan = {arena, .owner = state ? full_path(arena, state) : NULL};
-    const weir_input *inputs = weir_plan_inputs((*group)->plan, &(size_t){0});
-    for (size_t i = 0, id; i < spec->inputs.count; i++) {
-        weir_spec_input *given = &spec->inputs.items[i];
-        if (!weir_group_find_input(*group, given->stream, &id, err) ||
-            !weir_feeding_add(&plan, &inputs[id], &given->uris, err))
-            return false;
-    }
-    if (plan.fed.count || plan.carriers.count) {
-        rewire(&plan, spec);
-        weir_group_destroy(group);
-        *group = weir_group_new(spec, err);
-    }
-    /* A run that resumes waits for a source that is down, and applies all that came before a change
-     * of schema. */
-    bool resumes = state && weir_disk_look(weir_arena_format(arena, "%s/job", state)).exists;
-    if (!*group || (!resumes && !weir_captures_check(arena, spec, err)))
-        return false;
-    for (size_t i = 0; state && !resumes && i < plan.carriers.count; i++)
-        fprintf(stderr,
-                "weir: note: between runs, the source keeps its log for the slot %s; when you are "
-                "done with it, drop it with pg_drop_replication_slot\n",
-                weir_uri_option_of(&plan.carriers.items[i].source, "slot"));
     return true;
 }

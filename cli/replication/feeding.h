@@ -2,6 +2,7 @@
  * one database give up their URIs for one change stream, so that they share a slot and get the same
  * instants. All lies in the arena. */
 #pragma once
+#include "cli/command.h"
 #include "node/adapters/uri.h"
 #include "node/replication/subscription.h"
 #include "node/worker/group.h"
@@ -40,3 +41,7 @@ bool weir_captures_check(weir_arena *arena, const weir_spec *spec, weir_error *e
  * `state` is the run's folder, or NULL. */
 bool weir_feed_run(weir_arena *arena, const char *state, weir_spec *spec, weir_group **group,
                    weir_error *err);
+
+/* In place of that, for `--drop-slots`: drops all that such a run keeps at its sources. */
+weir_exit weir_drop_run_slots(weir_arena *arena, const char *state, weir_spec *spec,
+                              const weir_group *group, weir_error *err);

@@ -20,7 +20,7 @@ typedef struct {
     weir_parameter_settings parameters;
     const char *rejects, *state;
     int64_t workers, memory_bytes, batch_rows, checkpoint_ns;
-    bool trace, step;
+    bool trace, step, drop_slots;
 } run_settings;
 
 static bool check_settings(const run_settings *settings, weir_error *err)
@@ -175,10 +175,15 @@ static weir_exit run(const weir_invocation *call, weir_error *err)
     };
     weir_group *group =
         weir_load_group(call->arena, call->operands.items[0], &settings->parameters, &spec, err);
-    bool ready = group && weir_wire_up(call->arena, group, &settings->wiring, &spec, err) &&
-                 weir_feed_run(call->arena, settings->state, &spec, &group, err) &&
-                 weir_group_stage(group, err) &&
-                 weir_preflight(group, &settings->parameters.files, settings->rejects, err);
+    bool ready = group && weir_wire_up(call->arena, group, &settings->wiring, &spec, err);
+    if (ready && settings->drop_slots) {
+        weir_exit status = weir_drop_run_slots(call->arena, settings->state, &spec, group, err);
+        weir_group_destroy(&group);
+        return status;
+    }
+    ready = ready && weir_feed_run(call->arena, settings->state, &spec, &group, err) &&
+            weir_group_stage(group, err) &&
+            weir_preflight(group, &settings->parameters.files, settings->rejects, err);
     weir_state_folder *state = NULL;
     ready = ready &&
             (!settings->state || (state = weir_state_folder_open(settings->state, group, err)));
@@ -245,6 +250,10 @@ static const weir_option options[] = {
      .least = WEIR_MILLISECOND,
      .initial = "1 s",
      .help = "the time between checkpoints, with --state"},
+    {.name = "drop-slots",
+     .type = WEIR_OPTION_FLAG,
+     .offset = offsetof(run_settings, drop_slots),
+     .help = "run nothing, and drop the replication slots that this command keeps with --state"},
 };
 
 const weir_command weir_command_run = {

@@ -127,6 +127,15 @@ weir_state_folder *weir_state_folder_open(const char *path, const weir_group *gr
     return self;
 }
 
+bool weir_state_folder_check_idle(const char *path, weir_error *err)
+{
+    weir_state_folder self = {.arena = weir_arena_new(), .path = path};
+    bool idle = !weir_disk_look(inside(&self, "lock")).exists || lock(&self, err);
+    weir_file_destroy(&self.lock);
+    weir_arena_destroy(&self.arena);
+    return idle;
+}
+
 void weir_state_folder_destroy(weir_state_folder **self_p)
 {
     weir_state_folder *self = *self_p;

@@ -11,6 +11,8 @@ typedef struct weir_state_folder weir_state_folder;
 weir_state_folder *weir_state_folder_open(const char *path, const weir_group *group,
                                           weir_error *err);
 void weir_state_folder_destroy(weir_state_folder **self_p);
+/* Fails if a run is using it. It need not exist. */
+bool weir_state_folder_check_idle(const char *path, weir_error *err);
 /* Which run this is, counting from 1. It is the epoch of the job's instances. */
 int64_t weir_state_folder_run(const weir_state_folder *self);
 /* Notes that the job has run to its end, so that a later run can tell its user. */

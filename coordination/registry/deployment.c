@@ -214,6 +214,20 @@ const json_t *weir_deployment_log(const json_t *wanted, const char *stream)
     return NULL;
 }
 
+/* Whether the name is OWNER.SOMETHING. */
+static bool is_under(const char *name, const char *owner)
+{
+    return weir_starts_with(name, owner) && name[strlen(owner)] == '.';
+}
+
+const char *weir_deployment_reads(const json_t *wanted, const char *other)
+{
+    WEIR_JSON_EACH (read, json_object_get(wanted, "reads"))
+        if (is_under(weir_json_text(read, "log"), other))
+            return weir_json_text(read, "log");
+    return NULL;
+}
+
 bool weir_log_group(const weir_registry *registry, const char *name, weir_deployment *out)
 {
     size_t size = strcspn(name, ".");
@@ -234,8 +248,7 @@ int64_t weir_log_incarnation(const weir_registry *registry, const char *name)
 
 bool weir_worker_is_on(const char *worker, const char *host)
 {
-    size_t size = strlen(host);
-    return strncmp(worker, host, size) == 0 && worker[size] == '.';
+    return is_under(worker, host);
 }
 
 bool weir_host_is_draining(const weir_registry *registry, const char *host)

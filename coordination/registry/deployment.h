@@ -71,6 +71,8 @@ int64_t weir_deployment_pid(const weir_deployment *self, const weir_registry *re
 const json_t *weir_worker_find(const weir_registry *registry, const char *worker);
 /* The record of the log that a group keeps for a stream, or NULL. Names ignore case. */
 const json_t *weir_deployment_log(const json_t *wanted, const char *stream);
+/* The first of another group's logs that a group's record reads, or NULL. */
+const char *weir_deployment_reads(const json_t *wanted, const char *other);
 /* The group that writes the log GROUP.STREAM. */
 bool weir_log_group(const weir_registry *registry, const char *name, weir_deployment *out);
 bool weir_worker_is_on(const char *worker, const char *host);
