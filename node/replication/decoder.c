@@ -76,6 +76,11 @@ void weir_change_decoder_describe(weir_change_decoder *self, weir_time time,
                              (weir_track_change){track, WEIR_CHANGE_DESCRIBE, .new_row = row});
 }
 
+uint32_t weir_change_decoder_transaction(const weir_change_decoder *self)
+{
+    return self->begin.transaction;
+}
+
 const weir_track *weir_change_decoder_culprit(const weir_change_decoder *self)
 {
     return self->culprit;

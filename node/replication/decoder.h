@@ -43,6 +43,8 @@ void weir_change_decoder_destroy(weir_change_decoder **self_p);
  * since. After a failure it takes no more. */
 bool weir_change_decoder_take(weir_change_decoder *self, const weir_pg_message *message,
                               weir_error *err);
+/* The transaction whose changes it is taking. */
+uint32_t weir_change_decoder_transaction(const weir_change_decoder *self);
 /* The track whose table has changed in a way that it cannot follow, if that was the failure. The
  * position is then still true to what has been given. */
 const weir_track *weir_change_decoder_culprit(const weir_change_decoder *self);

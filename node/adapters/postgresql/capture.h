@@ -37,7 +37,8 @@ typedef struct {
     weir_capture_position position;
     weir_buffer marking;
     weir_change_decoder *decoder;
-    size_t given; /* since the last mark */
+    size_t given;     /* since the last mark */
+    uint32_t awaited; /* the last transaction that the catalog was expected to show */
 
     weir_pg_session control, stream;
     bool streaming;

@@ -66,13 +66,32 @@ static bool sift(void *context, const weir_track *track, const weir_pg_relation 
     return ok || weir_error_prefix(err, "the filter on table \"%s\"", track->name);
 }
 
+/* A commit is in the log a moment before other sessions see it, or much longer if it waits for a
+ * standby. To look at the catalog too early costs only a needless load, so this gives up. */
+static bool await_commit(weir_capture *self)
+{
+    enum { PAUSE_MS = 10, MOST_PAUSES = 200 };
+    uint32_t transaction = weir_change_decoder_transaction(self->decoder);
+    for (int pauses = 0; transaction != self->awaited && pauses < MOST_PAUSES; pauses++) {
+        if (!weir_pg_run(&self->control, "SELECT pg_current_snapshot()"))
+            return false;
+        weir_pg_snapshot now =
+            weir_pg_snapshot_parse(self->visit.scratch, weir_pg_text(&self->control, 0, 0));
+        if (weir_pg_snapshot_holds(&now, transaction))
+            break;
+        self->visit.call->wait(self->visit.call, -1, 0, PAUSE_MS);
+    }
+    self->awaited = transaction;
+    return true;
+}
+
 /* The catalog keeps the default that older rows show, until the table is rewritten. */
 static bool look_up(void *context, const weir_track *track, weir_track_column *column, bool *known,
                     weir_error *err)
 {
     weir_capture *self = context;
     weir_source_table table;
-    if (!weir_source_table_read(&self->control, track->relation, &table))
+    if (!await_commit(self) || !weir_source_table_read(&self->control, track->relation, &table))
         return weir_error_prefix(err, "table \"%s\"", track->name);
     const weir_source_column *now = weir_source_table_column(&table, column->shape.name);
     bool same = now && now->column.type == column->type && now->column.modifier == column->modifier;
@@ -87,7 +106,7 @@ static bool look_up(void *context, const weir_track *track, weir_track_column *c
 
 static bool look_at_partition(void *context, weir_track *track, uint32_t partition, weir_error *err)
 {
-    return weir_capture_watch_partition(context, track, partition) ||
+    return (await_commit(context) && weir_capture_watch_partition(context, track, partition)) ||
            weir_error_prefix(err, "table \"%s\"", track->name);
 }
 

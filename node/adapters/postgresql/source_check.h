@@ -11,8 +11,7 @@ bool weir_source_check_server(weir_pg_session *session, const char *slot);
 bool weir_source_check_columns(weir_pg_visit *visit, const weir_subscription_spec *spec,
                                const weir_source_table *table, weir_arena *arena,
                                weir_track_columns *out);
-/* What a table can lose with any new partition: that all its changes are sent, and name their row.
- */
+/* What any new partition can undo: that all the table's changes are sent, and name their row. */
 bool weir_source_check_partitions(weir_pg_visit *visit, const weir_subscription_spec *spec,
                                   const weir_source_table *table,
                                   const weir_track_columns *columns);
