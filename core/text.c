@@ -111,13 +111,25 @@ char *weir_text_show_next(weir_text *text, char *at)
     return at;
 }
 
+/* In a message, a character that looks like a space or like nothing may be the whole cause. */
+static char *quote_next(weir_text *text, char *at)
+{
+    uint32_t code;
+    size_t size = weir_utf8_decode(*text, &code);
+    if (!size ||
+        (code != 0xa0 && code != 0xad && code != 0x200b && code != 0x202f && code != 0xfeff))
+        return weir_text_show_next(text, at);
+    *text = (weir_text){text->bytes + size, text->size - size};
+    return at + snprintf(at, WEIR_SHOWN_CHARACTER_SIZE, "\\u%04x", (uint16_t)code);
+}
+
 weir_quotation weir_quote(weir_text text)
 {
     weir_quotation out = {"\""};
     char *at = out.text + 1;
     const char *last = out.text + sizeof out.text - WEIR_SHOWN_CHARACTER_SIZE - sizeof "...\"";
     while (text.size && at < last)
-        at = weir_text_show_next(&text, at);
+        at = quote_next(&text, at);
     stpcpy(at, text.size ? "...\"" : "\"");
     return out;
 }

@@ -122,16 +122,16 @@ static bool parse_epoch(weir_type type, const weir_spelling *spelling, weir_text
     return true;
 }
 
-/* For a date such as 01/02/2024 or 1.2.24, says how each reading of it is asked for. */
+/* For a date such as 01/02/2024 or 1.2.24, says how to ask for each reading that it has. */
 static bool explain_order(weir_type type, weir_text text, weir_error *err)
 {
     weir_cursor cursor = weir_cursor_on(text);
-    int number;
-    if (!weir_cursor_number(&cursor, 1, 2, &number))
+    int first, second;
+    if (!weir_cursor_number(&cursor, 1, 2, &first))
         return false;
     char gap = weir_cursor_peek(&cursor);
     if ((gap != '/' && gap != '.' && gap != '-') || !weir_cursor_take(&cursor, gap) ||
-        !weir_cursor_number(&cursor, 1, 2, &number) || !weir_cursor_take(&cursor, gap))
+        !weir_cursor_number(&cursor, 1, 2, &second) || !weir_cursor_take(&cursor, gap))
         return false;
     char year = weir_cursor_run(&cursor, weir_is_digit).size == 2 ? 'y' : 'Y';
     weir_time_fields clock;
@@ -146,9 +146,23 @@ static bool explain_order(weir_type type, weir_text text, weir_error *err)
             rest = seconds ? " %I:%M:%S %p" : " %I:%M %p";
     }
     is_not(type, text, "the order of day and month is never guessed", err);
-    weir_error_hint(err, "give the column FORMAT '%%d%c%%m%c%%%c%s' or FORMAT '%%m%c%%d%c%%%c%s'",
-                    gap, gap, year, rest, gap, gap, year, rest);
+    char day_first[32], month_first[32];
+    snprintf(day_first, sizeof day_first, "FORMAT '%%d%c%%m%c%%%c%s'", gap, gap, year, rest);
+    snprintf(month_first, sizeof month_first, "FORMAT '%%m%c%%d%c%%%c%s'", gap, gap, year, rest);
+    if ((first > 12) == (second > 12))
+        weir_error_hint(err, "give the column %s or %s", day_first, month_first);
+    else
+        weir_error_hint(err, "give the column %s", first > 12 ? day_first : month_first);
     return true;
+}
+
+/* A spreadsheet counts days from 1900, so these are 1954 to 2064. As seconds they are all one day.
+ */
+static bool may_be_day_number(weir_text text)
+{
+    weir_cursor cursor = weir_cursor_on(text);
+    weir_text whole = weir_cursor_run(&cursor, weir_is_digit);
+    return whole.size == 5 && whole.bytes[0] >= '2' && whole.bytes[0] <= '5';
 }
 
 static bool ask_for_format(weir_type type, weir_text text, weir_error *err)
@@ -156,6 +170,9 @@ static bool ask_for_format(weir_type type, weir_text text, weir_error *err)
     weir_numeral numeral;
     if (type.kind != WEIR_TYPE_TIME && weir_numeral_read(text, &numeral)) {
         is_not(type, text, "the unit of a number is never guessed", err);
+        if (may_be_day_number(text))
+            return weir_error_hint(err, "if it is a spreadsheet's day number, export it as a date; "
+                                        "if it counts from 1970, give a FORMAT such as 'epoch_s'");
         return weir_error_hint(err, "give the column FORMAT 'epoch_s', 'epoch_ms', 'epoch_us' or "
                                     "'epoch_ns', or a pattern such as '%%Y%%m%%d'");
     }

@@ -53,6 +53,8 @@ infers nested "a_b_user_id BIGINT FROM '\"a.b\".userId', l VARCHAR, at TIMESTAMP
 infers copy.msgpack "time TIMESTAMP FROM '_time', a_b_user_id BIGINT" "MessagePack"
 echo '::1 - - [17/May/2015:10:05:03 +0000] "GET / HTTP/1.1" 200 7' >access.log
 infers access.log "bytes BIGINT \) WITH \(time = time, format = 'combined'\)" "a web server's log"
+sed -i 's/^/example.com:80 /' access.log
+infers access.log "access \( vhost VARCHAR, client VARCHAR" "and one of several sites"
 echo 'k=1' >app.log
 infers 'app.log?pattern=(?<key>.)=(?<n>.)' "key VARCHAR, n BIGINT .*pattern = " "a pattern"
 echo '{"op":"c","after":{"id":1},"source":{}}' >changes.jsonl

@@ -9,6 +9,7 @@
 #include "core/time.h"
 #include "node/adapters/adapter.h"
 #include "node/formats/bytes/inflow.h"
+#include "node/formats/bytes/sniff.h"
 #include "node/formats/infer/survey.h"
 #include "node/formats/regex.h"
 
@@ -240,8 +241,8 @@ static bool find_fields_in(inquiry *self, const weir_inflow *inflow, weir_error 
         weir_text text = weir_inflow_text(inflow);
         bool common = is_log && !memmem(text.bytes, text.size, "\" \"", 3);
         weir_strings names = weir_pattern_names(self->arena, is_log ? NULL : options->pattern);
-        for (size_t i = 0; i < names.count && !(common && strcmp(names.items[i], "referer") == 0);
-             i++)
+        size_t i = is_log && !weir_sniff_has_vhost(text); /* That is the first field. */
+        for (; i < names.count && !(common && strcmp(names.items[i], "referer") == 0); i++)
             weir_draft_add(&self->draft, names.items[i]);
         options->format = self->codec->name;
     } else {

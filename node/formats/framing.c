@@ -41,7 +41,7 @@ const weir_framing weir_line_framing = {pass_line_ends, find_line_end};
 typedef struct {
     enum { OUTSIDE, STRING, ESCAPE } quoting : 8;
     char last; /* byte outside strings that is not a space */
-    bool is_object;
+    enum { VALUE, OBJECT, PROSE } kind : 8;
     bool line_start; /* only spaces have followed a line end */
     uint32_t column; /* so many */
 } inner;
@@ -78,7 +78,18 @@ static weir_frame_outcome pass_json_gap(void *state, weir_frame_place *place, we
 static bool starts_anew(const weir_frame_place *place, inner it, char byte)
 {
     return byte == '{' && it.line_start && it.column <= place->own[INDENT] && it.last != '[' &&
-           it.last != ':' && (it.last != ',' || (place->own[DEPTH] == 1 && it.is_object));
+           it.last != ':' && (it.last != ',' || (place->own[DEPTH] == 1 && it.kind == OBJECT));
+}
+
+/* Of a record with no bracket open. Prose, such as a comment, is one record and not one for each
+ * word, since those that follow it would be numbered on from them. */
+static bool ends_bare(const weir_frame_place *place, inner it, char byte)
+{
+    bool parts_values = byte == '}' || byte == ']' || byte == ',';
+    if (it.kind != PROSE)
+        return parts_values || byte == '{' || weir_is_space(byte);
+    return (parts_values && place->own[OUTER] == IN_ARRAY) || byte == '{' || byte == '[' ||
+           weir_is_line_end(byte);
 }
 
 typedef enum { GOES_ON, ENDS_BEFORE, ENDS_AFTER } ending;
@@ -87,9 +98,7 @@ static ending step_outside(weir_frame_place *place, inner *it, char byte)
 {
     uint64_t *depth = &place->own[DEPTH];
     bool closer = byte == '}' || byte == ']';
-    if (!*depth && it->last && (closer || byte == ',' || byte == '{' || weir_is_space(byte)))
-        return ENDS_BEFORE;
-    if (starts_anew(place, *it, byte))
+    if ((!*depth && it->last && ends_bare(place, *it, byte)) || starts_anew(place, *it, byte))
         return ENDS_BEFORE;
     count_line_end(place, byte);
     if (weir_is_space(byte)) {
@@ -97,9 +106,10 @@ static ending step_outside(weir_frame_place *place, inner *it, char byte)
         it->column = weir_is_line_end(byte) ? 0 : it->column + 1;
         return GOES_ON;
     }
-    *it = (inner){.quoting = byte == '"' ? STRING : OUTSIDE,
-                  .last = byte ? byte : '?',
-                  .is_object = it->last ? it->is_object : byte == '{'};
+    if (!it->last)
+        it->kind = byte == '{' ? OBJECT : strchr("[\"-0123456789tfnNI", byte) ? VALUE : PROSE;
+    *it = (inner){
+        .quoting = byte == '"' ? STRING : OUTSIDE, .last = byte ? byte : '?', .kind = it->kind};
     *depth += byte == '{' || byte == '[';
     return closer && (!*depth || !--*depth) ? ENDS_AFTER : GOES_ON;
 }

@@ -6,9 +6,13 @@
 #include "node/formats/framed.h"
 
 #define QUOTED "(?:[^\"\\\\]++|\\\\.)*+"
+/* A word of a user's name, which may have several. If one of several is a dash, the fields have
+ * been pushed along by something before them, and would be misread. */
+#define WORD "(?!- )\\S++"
 /* A request that is not HTTP, as scanners send, has no method, path or protocol. */
 static const char combined_pattern[] =
-    "^(?<client>\\S++) (?<ident>\\S++) (?<user>.+?) \\[(?<time>[^]]++)] "
+    "^(?:(?<vhost>[^\\s:]++:\\d++) (?!- ))?(?<client>\\S++) (?<ident>\\S++) "
+    "(?<user>-|" WORD "(?: " WORD ")*?) \\[(?<time>[^]]++)] "
     "\"(?<request>(?<method>[A-Z_-]++) (?<path>(?:[^\"\\\\]|\\\\.)+?)(?: "
     "(?<protocol>HTTP/[0-9.]++))?"
     "(?=\")|" QUOTED ")\" (?<status>\\d{3}|-) (?<bytes>\\d++|-)"
@@ -238,8 +242,12 @@ static bool explain_mismatch(const matcher *self, weir_text line, int result, we
     size_t quotes = 0;
     for (size_t i = 0; i < line.size; i += 1 + (line.bytes[i] == '\\'))
         quotes += line.bytes[i] == '"';
-    return weir_fail(err, "it is not in the combined log format%s",
-                     quotes % 2 ? ": a quote is not closed, so it may be cut short" : "");
+    if (quotes % 2)
+        return weir_fail(
+            err,
+            "it is not in the combined log format: a quote is not closed, so it may be cut short");
+    weir_fail(err, "it is not in the combined log format");
+    return weir_error_hint(err, "if the server logs other fields, or with a prefix, set pattern");
 }
 
 static bool parse_line(void *state, weir_text line, weir_sheet *sheet, weir_error *err)

@@ -35,7 +35,21 @@ static void web_logs_need_no_options(void **state)
           "3! *a quote is not closed*\n"
           "4! it has no referer and agent*\n");
     reads("REGISTER STREAM s (bytes INT)", "h - -" WHEN "\"GET /\" 200 7", "1: 7\n");
-    reads(PAIRS, "h - -" WHEN "\"GET /\" 200 7", "failed: in: *has no field \"a\"; it has client*");
+    reads(PAIRS, "h - -" WHEN "\"GET /\" 200 7",
+          "failed: in: *has no field \"a\"; it has *client*");
+}
+
+#define GET WHEN "\"GET / HTTP/1.1\" 200 7\n"
+
+static void a_prefix_is_never_taken_for_the_client(void **state)
+{
+    (void)state;
+    reads("REGISTER STREAM s (vhost VARCHAR, client VARCHAR, user VARCHAR)",
+          "example.com:443 10.0.0.1 - -" GET "example.com:443 ::1 - ann lee" GET
+          "10.0.0.1:5555 - ann" GET "example.com 10.0.0.1 - ann" GET "1.2.3.4, 10.0.0.1 - -" GET
+          "May 17 10:05:03 web nginx: 10.0.0.1 - -" GET,
+          "1: example.com:443|10.0.0.1|~\n2: example.com:443|::1|ann lee\n3: ~|10.0.0.1:5555|ann\n"
+          "4! *with a prefix*\n5! *with a prefix*\n6! *with a prefix*\n");
 }
 
 static void binary_fields_are_big_endian(void **state)
@@ -253,6 +267,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(named_groups_are_fields),
         cmocka_unit_test(web_logs_need_no_options),
+        cmocka_unit_test(a_prefix_is_never_taken_for_the_client),
         cmocka_unit_test(binary_fields_are_big_endian),
         cmocka_unit_test(changes_become_operations),
         cmocka_unit_test(debezium_spells_times_and_decimals_its_own_way),

@@ -111,6 +111,17 @@ static void a_bad_line_is_only_itself(void **state)
     reads(LINES, "{\"a\":\"caf\xe9\"}\n{\"a\":\"\t\"}", "1! *not UTF-8*\n2! *control character*\n");
 }
 
+static void what_stands_around_records_is_named(void **state)
+{
+    (void)state;
+    reads(PAIRS " WITH (format = json)",
+          "// saved on 1 May, by \"me\"\n[\n{\"b\": 1}, # the first one\n{\"b\": 2}, oops, {\"b\": "
+          "3}]",
+          "1! *<// saved on 1 May, by \"me\">\n3: ~|1\n4! *<# the first one>\n5: ~|2\n6! "
+          "*<oops>\n7: ~|3\n");
+    reads(PAIRS, "{\"n\": 1, \"data\": [{\"b\": 1}]}", "1! *the elements of \"data\"*\n");
+}
+
 static void arrays_and_laid_out_objects_are_json(void **state)
 {
     (void)state;
@@ -252,6 +263,7 @@ int main(void)
         cmocka_unit_test(keys_match_as_a_header_does),
         cmocka_unit_test(a_bad_line_is_only_itself),
         cmocka_unit_test(arrays_and_laid_out_objects_are_json),
+        cmocka_unit_test(what_stands_around_records_is_named),
         cmocka_unit_test(limits_are_exact),
         cmocka_unit_test(keys_that_never_repeat_change_nothing),
         cmocka_unit_test(message_pack_is_read_as_json_is),

@@ -144,6 +144,19 @@ static void wrong_options_are_errors(void **state)
     }
 }
 
+static void messages_name_the_likely_cause(void **state)
+{
+    (void)state;
+    reads(SITES, "Site~Temp\nnorth~1.5\n", "failed: *set delimiter*");
+    reads(SITES, "site,temp\nnorth,1.5\n\ufeff\"Temp\",\"Site\"\nsouth,-2\n",
+          "2: north|1.5\n3! it is another header*\n4: south|-2\n");
+    reads(SITES, "site,temp\na,#N/A\nb,1\u200b\n",
+          "2! *the option null*\n3! column \"temp\": \"1\\u200b\" is not a DOUBLE <*\n");
+    reads("REGISTER STREAM s (d DATE)", "d\n13/05/2024\n5/13/2024\n45425\n",
+          "2! *column FORMAT '%d/%m/%Y' <*\n3! *column FORMAT '%m/%d/%Y' <*\n4! *a spreadsheet's "
+          "day*\n");
+}
+
 static void nulls_and_lengths(void **state)
 {
     (void)state;
@@ -293,6 +306,7 @@ int main(void)
         cmocka_unit_test(encodings_are_read_or_named),
         cmocka_unit_test(other_formats_are_refused_by_name),
         cmocka_unit_test(wrong_options_are_errors),
+        cmocka_unit_test(messages_name_the_likely_cause),
         cmocka_unit_test(nulls_and_lengths),
         cmocka_unit_test(decimal_marks_are_learned_and_not_guessed),
         cmocka_unit_test(a_malformed_record_takes_no_other_with_it),

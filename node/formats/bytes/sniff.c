@@ -97,11 +97,11 @@ static bool is_not_space(char byte)
     return !weir_is_space(byte);
 }
 
-/* As far as `10.0.0.1 - ann [17/May/2015:`. */
-static bool looks_like_access_log(weir_text line)
+/* As far as `10.0.0.1 - ann [17/May/2015:`, which has three words before its time. */
+static bool looks_like_access_log(weir_text line, int words)
 {
     weir_cursor cursor = weir_cursor_on(weir_text_trim(line));
-    for (int word = 0; word < 3; word++) {
+    for (int word = 0; word < words; word++) {
         weir_text text = weir_cursor_run(&cursor, is_not_space);
         if (!text.size || text.bytes[0] == '"' || !weir_cursor_take(&cursor, ' ') ||
             (word == 0 && memchr(text.bytes, ',', text.size)))
@@ -114,10 +114,16 @@ static bool looks_like_access_log(weir_text line)
            weir_cursor_take(&cursor, ':');
 }
 
+bool weir_sniff_has_vhost(weir_text log)
+{
+    return looks_like_access_log(log, 4);
+}
+
 const weir_codec *weir_sniff_text(weir_text line)
 {
     const char *json = json_kind(line);
-    return weir_codec_named(json ? json : looks_like_access_log(line) ? "combined" : "csv");
+    bool is_log = looks_like_access_log(line, 3) || weir_sniff_has_vhost(line);
+    return weir_codec_named(json ? json : is_log ? "combined" : "csv");
 }
 
 static bool looks_binary(weir_text line)

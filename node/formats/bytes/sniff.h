@@ -20,3 +20,5 @@ bool weir_sniff_check_text(weir_text line, const weir_codec *codec,
                            const weir_read_options *options, weir_error *err);
 /* Fails if files with this extension hold no records as they stand. */
 bool weir_sniff_check_extension(weir_text extension, weir_error *err);
+/* Whether a web server's log starts with a word more than is usual, as Apache's vhost_combined. */
+bool weir_sniff_has_vhost(weir_text log);

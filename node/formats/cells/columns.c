@@ -420,6 +420,17 @@ static weir_reject reject_malformed(const build *self, const weir_malformed *rec
                          {self->found->bytes + record->place.start, record->place.size}};
 }
 
+static weir_reject reject_row(const build *self, const weir_records *records, size_t row)
+{
+    weir_reject reject = {records->lines[row], self->verdicts.reasons[row], records->texts[row]};
+    char delimiter = self->found->split->delimiter;
+    if (delimiter &&
+        weir_names_are_in(&self->owner->names, records->texts[row], delimiter, self->scratch))
+        reject.reason = "it is another header, and the records after it are still read by the "
+                        "first; give each file as an input of its own, or by a glob";
+    return reject;
+}
+
 /* Takes rejected rows out of the batch, and lists them with the malformed records, by line. */
 static void set_aside(const build *self, weir_records *records)
 {
@@ -434,7 +445,7 @@ static void set_aside(const build *self, weir_records *records)
              next++)
             WEIR_PUSH(self->arena, rejects, reject_malformed(self, &split->malformed.items[next]));
         if (row < self->rows && reasons && reasons[row])
-            WEIR_PUSH(self->arena, rejects, (weir_reject){line, reasons[row], records->texts[row]});
+            WEIR_PUSH(self->arena, rejects, reject_row(self, records, row));
         else if (row < self->rows)
             kept[kept_count++] = (uint32_t)row;
     }

@@ -23,6 +23,14 @@ static bool spells_null(weir_text text)
             (weir_text_is(text, "NULL") || weir_text_is(text, "NA") || weir_text_is(text, "N/A")));
 }
 
+static bool has_digit(weir_text text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (weir_is_digit(text.bytes[i]))
+            return true;
+    return false;
+}
+
 bool weir_convert_cell(weir_converter *self, weir_text cell, weir_value *out, weir_error *err)
 {
     weir_type type = self->field.type;
@@ -45,6 +53,8 @@ bool weir_convert_cell(weir_converter *self, weir_text cell, weir_value *out, we
     }
     if (weir_text_compare(plain, text) != 0)
         weir_error_prefix(err, "%s", weir_quote(text).text);
+    if (self->numeric && !err->hint[0] && !has_digit(text))
+        weir_error_hint(err, "if it stands for no value, say so with the option null");
     return false;
 }
 

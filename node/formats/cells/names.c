@@ -5,7 +5,7 @@
 #include "core/text.h"
 
 typedef enum { UNLIKE, LOOSE, OTHER_CASE, EXACT } likeness;
-enum { MOST_LISTED = 12 };
+enum { LONGEST_TRIED = 16 << 10, MOST_LISTED = 12 };
 
 /* For the alphabets whose cases are a fixed distance apart: Latin-1, Greek and Cyrillic. */
 static uint32_t lower_case(uint32_t code)
@@ -145,6 +145,15 @@ weir_match weir_names_match(const weir_names *self, const weir_text *header, siz
     return match;
 }
 
+/* Whether the header is one field with the name inside, as when it was cut at the wrong delimiter.
+ */
+static bool is_uncut(const weir_wanted_field *field, const weir_match *match, weir_arena *arena)
+{
+    weir_text all = match->width == 1 ? key_of(match->header[0], arena) : (weir_text){0};
+    return field->key.size && all.size > field->key.size &&
+           memmem(all.bytes, all.size, field->key.bytes, field->key.size);
+}
+
 static bool fail_missing(const weir_wanted_field *field, const weir_match *match, weir_arena *arena,
                          weir_error *err)
 {
@@ -162,10 +171,27 @@ static bool fail_missing(const weir_wanted_field *field, const weir_match *match
     if (guess.best)
         return weir_error_hint(err, "if %s is meant, name it after the column's type, with FROM",
                                weir_quote(weir_text_of(guess.best)).text);
+    if (is_uncut(field, match, arena))
+        return weir_error_hint(err, "if that is several names, set delimiter to what parts them; "
+                                    "if it is one, give it with FROM '...' after the type");
     return weir_error_hint(err,
                            "name the field that fills \"%s\" with FROM '...' after its type, "
                            "or set header = false to take fields in order",
                            field->column);
+}
+
+bool weir_names_are_in(const weir_names *self, weir_text line, char delimiter, weir_arena *arena)
+{
+    if (line.size > LONGEST_TRIED)
+        return false;
+    WEIR_LIST(weir_text) header = {0};
+    for (const char *at = line.bytes, *end = at + line.size; at < end;) {
+        const char *stop = memchr(at, delimiter, (size_t)(end - at));
+        WEIR_PUSH(arena, header, (weir_text){at, (size_t)((stop ? stop : end) - at)});
+        at = stop ? stop + 1 : end;
+    }
+    return header.count &&
+           weir_names_match(self, header.items, header.count, arena).found == self->required;
 }
 
 bool weir_names_check(const weir_names *self, const weir_match *match, weir_arena *arena,

@@ -36,6 +36,9 @@ typedef struct {
 /* An exact name wins over one in another case, and that over one with other punctuation. */
 weir_match weir_names_match(const weir_names *self, const weir_text *header, size_t width,
                             weir_arena *arena);
+/* Whether a line of delimited text has every required name. It is only for choosing a message, so
+ * quotes are punctuation like any other. */
+bool weir_names_are_in(const weir_names *self, weir_text line, char delimiter, weir_arena *arena);
 /* Fails if a required field is missing, or if any has two places. */
 bool weir_names_check(const weir_names *self, const weir_match *match, weir_arena *arena,
                       weir_error *err);

@@ -50,15 +50,26 @@ static bool pick_by_position(weir_json_fields *self, weir_text array, weir_error
     return weir_error_hint(err, "if its elements are the records, set format = json");
 }
 
+static bool is_array_of_objects(weir_json_value value)
+{
+    weir_cursor cursor = weir_cursor_on(value.text);
+    weir_json_value key, first;
+    return value.kind == WEIR_JSON_ARRAY && weir_json_next_member(&cursor, false, &key, &first) &&
+           first.kind == WEIR_JSON_OBJECT;
+}
+
 /* An object with keys, and none that is wanted, is of some other kind than was declared. */
 static bool check_is_empty(weir_json_fields *self, weir_text object, weir_error *err)
 {
     weir_buffer *list = &self->text;
     weir_cursor cursor = weir_cursor_on(object);
     bool change = false;
+    weir_text wrapper = {0};
     size_t count = list->size = 0;
     for (weir_json_value key, value; weir_json_next_member(&cursor, true, &key, &value); count++) {
         change |= weir_text_is(key.text, "after") || weir_text_is(key.text, "payload");
+        if (!wrapper.bytes && is_array_of_objects(value))
+            wrapper = key.text;
         if (count < MOST_LISTED)
             weir_buffer_print(list, "%s%s", count ? ", " : "", weir_quote(key.text).text);
     }
@@ -66,6 +77,11 @@ static bool check_is_empty(weir_json_fields *self, weir_text object, weir_error 
         return true;
     weir_fail(err, "it has none of the declared fields; it has %s%s", weir_buffer_string(list),
               count > MOST_LISTED ? " and more" : "");
+    if (wrapper.bytes && !change)
+        return weir_error_hint(err,
+                               "if the records are the elements of %s, pipe that array in alone, "
+                               "as jq can; or give a column's path, as in FROM 'a[0].b'",
+                               weir_quote(wrapper).text);
     return weir_error_hint(err, "give a column's path after its type, as in FROM 'a.b'%s",
                            change ? ", or set format = debezium if these are its changes" : "");
 }
