@@ -85,7 +85,8 @@ static bool take_minutes(weir_cursor *cursor, weir_int128 *size_ns)
 {
     int minutes;
     weir_numeral seconds;
-    if (!weir_cursor_number(cursor, 2, 2, &minutes) || minutes >= 60)
+    if (!weir_cursor_number(cursor, 2, 2, &minutes) || minutes >= 60 ||
+        weir_is_digit(weir_cursor_peek(cursor)))
         return false;
     *size_ns += minutes * WEIR_MINUTE;
     if (!weir_cursor_take(cursor, ':'))
