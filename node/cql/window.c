@@ -1,6 +1,7 @@
 /* Durations, the windows of streams, and the windows of OVER. */
 #include <string.h>
 
+#include "core/text.h"
 #include "core/time.h"
 #include "node/cql/grammar.h"
 #include "node/cql/scan.h"
@@ -67,7 +68,7 @@ int64_t weir_parse_duration(weir_parser *parser, const char *what, bool may_be_z
     }
     int64_t duration_ns = 0;
     weir_error cause;
-    if (!weir_duration_parse((weir_text){words.text, strlen(words.text)}, &duration_ns, &cause))
+    if (!weir_duration_parse(weir_text_of(words.text), &duration_ns, &cause))
         weir_error_hint(weir_parser_fail(parser, span, "%s: %s", what, cause.message), "%s",
                         cause.hint);
     else if (duration_ns < 0 || (duration_ns == 0 && !may_be_zero))

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/key.h"
+#include "core/text.h"
 #include "node/expr/function.h"
 #include "node/plan/natives.h"
 
@@ -45,7 +46,7 @@ static uint64_t of_name(const char *name)
 
 static uint64_t of_text(const char *text)
 {
-    return text ? weir_key_hash((weir_text){text, strlen(text)}) : 0;
+    return text ? weir_key_hash(weir_text_of(text)) : 0;
 }
 
 static uint64_t of_type(weir_type type)

@@ -33,8 +33,16 @@ const weir_expr *weir_aggregation_add(weir_graph *graph, weir_aggregation *self,
                                       weir_type type, const weir_expr *first,
                                       const weir_expr *second)
 {
-    static const char *const names[] = {"count", "count", "sum",        "sum",
-                                        "min",   "max",   "percentile", "lag"};
+    static const char *const names[] = {
+        [WEIR_FOLD_COUNT] = "count",
+        [WEIR_FOLD_ADD_COUNTS] = "count",
+        [WEIR_FOLD_SUM] = "sum",
+        [WEIR_FOLD_EXACT] = "sum",
+        [WEIR_FOLD_MIN] = "min",
+        [WEIR_FOLD_MAX] = "max",
+        [WEIR_FOLD_PERCENTILE] = "percentile",
+        [WEIR_FOLD_LATEST] = "lag",
+    };
     if (first)
         fold.args[fold.arg_count++] = weir_terms_intern(graph, &self->args, first);
     if (second)

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "core/text.h"
 #include "core/time.h"
 #include "node/plan/bind/binder.h"
 
@@ -26,7 +27,7 @@ static bool bind_limit_and_key(const call *self, size_t stream_count, const char
     }
     const weir_ast_expr *limit = ast->constants.items[0];
     const char *text = limit->name ? limit->name : "";
-    if (!weir_duration_parse((weir_text){text, strlen(text)}, limit_ns, err))
+    if (!weir_duration_parse(weir_text_of(text), limit_ns, err))
         return weir_error_place(err, limit->span);
     if (*limit_ns < 0)
         return weir_fail_at(err, limit->span, "the duration of %s cannot be negative",
