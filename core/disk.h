@@ -1,5 +1,5 @@
 /* core/disk.h: the thin layer over what must outlast a crash: files that are changed in place,
- * folders, and waiting for either to reach the disk. A simulator replaces it along with system.c.
+ * folders, and waiting for either to reach the disk. A simulator replaces it along with system.h.
  *
  * A crash of the machine keeps what was synced. Of anything else it may keep any part: some sectors
  * of a write and not others, a file's new size without its bytes, a new name but not the last one.
@@ -33,12 +33,10 @@ typedef struct {
     weir_time modified; /* by the wall clock */
 } weir_disk_entry;
 
-typedef weir_strings weir_disk_names;
-
 /* Follows links. What cannot be reached does not exist. */
 weir_disk_entry weir_disk_look(const char *path);
 /* The names in a folder, in the order of their bytes, without "." and "..". */
-bool weir_disk_list(const char *folder, weir_arena *arena, weir_disk_names *out, weir_error *err);
+bool weir_disk_list(const char *folder, weir_arena *arena, weir_strings *out, weir_error *err);
 /* Makes a folder for this user alone, unless it is there, and waits until its name is on disk. */
 bool weir_disk_make_folder(const char *path, weir_error *err);
 /* Replaces whatever has the new name, in one step. */

@@ -83,7 +83,7 @@ bool weir_journal_erase(weir_journal *self, weir_error *err)
     if (!weir_disk_look(self->folder).exists)
         return true;
     weir_arena *arena = weir_arena_new();
-    weir_disk_names names;
+    weir_strings names;
     bool ok = weir_disk_list(self->folder, arena, &names, err);
     size_t left = ok ? names.count : 0;
     for (size_t i = 0; ok && i < names.count; i++) {

@@ -16,7 +16,7 @@ typedef struct {
 static bool list_segments(recovery *self, weir_error *err)
 {
     weir_journal *journal = self->journal;
-    weir_disk_names names = {0};
+    weir_strings names = {0};
     if (weir_disk_look(journal->folder).exists &&
         !weir_disk_list(journal->folder, self->arena, &names, err))
         return false;

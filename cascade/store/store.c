@@ -82,7 +82,7 @@ static bool recover(weir_store *self, weir_error *err)
 {
     const char *folder = self->premises.folder;
     weir_arena *arena = weir_arena_new();
-    weir_disk_names names;
+    weir_strings names;
     bool ok = lock(self, arena, err) && weir_disk_list(folder, arena, &names, err);
     for (size_t i = 0; ok && i < names.count; i++) {
         const char *name = weir_holding_name_of(names.items[i], arena);

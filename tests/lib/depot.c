@@ -231,9 +231,9 @@ void depot_expect_all(depot *self)
     weir_line_close(&reader.line);
 }
 
-static weir_disk_names list(const depot *self, int host, weir_arena *arena)
+static weir_strings list(const depot *self, int host, weir_arena *arena)
 {
-    weir_disk_names names = {0};
+    weir_strings names = {0};
     const char *folder = weir_arena_format(arena, "%s/g.out", self->hosts[host].folder);
     weir_disk_list(folder, arena, &names, &why);
     for (size_t i = 0; i < names.count; i++)
@@ -244,7 +244,7 @@ static weir_disk_names list(const depot *self, int host, weir_arena *arena)
 char *depot_segment(const depot *self, int host, int index)
 {
     weir_arena *arena = weir_arena_new();
-    weir_disk_names names = list(self, host, arena);
+    weir_strings names = list(self, host, arena);
     size_t at = (size_t)index + (index < 0 ? names.count : 0);
     assert_true(at < names.count);
     char *path = weir_strdup(names.items[at]);
@@ -255,7 +255,7 @@ char *depot_segment(const depot *self, int host, int index)
 bool depot_are_equal(const depot *self, int a, int b)
 {
     weir_arena *arena = weir_arena_new();
-    weir_disk_names ours = list(self, a, arena), theirs = list(self, b, arena);
+    weir_strings ours = list(self, a, arena), theirs = list(self, b, arena);
     bool equal = ours.count == theirs.count;
     for (size_t i = 0; equal && i < ours.count; i++) {
         weir_text one, other;

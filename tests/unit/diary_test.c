@@ -157,7 +157,7 @@ static void a_later_writer_shuts_out_an_earlier(void **state)
 static size_t count_segments(const bench *self)
 {
     weir_arena *arena = weir_arena_new();
-    weir_disk_names names;
+    weir_strings names;
     assert_true(
         weir_disk_list(weir_arena_format(arena, "%s/g.%%23a", self->folder), arena, &names, &err));
     weir_arena_destroy(&arena);

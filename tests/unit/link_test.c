@@ -245,7 +245,7 @@ static int64_t drain_bulk(pair link, int64_t next_id)
 static size_t open_files(void)
 {
     weir_arena *arena = weir_arena_new();
-    weir_disk_names names = {0};
+    weir_strings names = {0};
     assert_true(weir_disk_list("/proc/self/fd", arena, &names, &err));
     weir_arena_destroy(&arena);
     return names.count;

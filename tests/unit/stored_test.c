@@ -25,7 +25,7 @@ static void copy(const char *from, const char *to, weir_arena *arena)
                     weir_write_small_file(to, bytes, &err));
         return;
     }
-    weir_disk_names names = {0};
+    weir_strings names = {0};
     assert_true(weir_disk_make_folder(to, &err) && weir_disk_list(from, arena, &names, &err));
     for (size_t i = 0; i < names.count; i++)
         copy(weir_arena_format(arena, "%s/%s", from, names.items[i]),

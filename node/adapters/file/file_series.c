@@ -234,7 +234,7 @@ static bool find_last(weir_file_series *self, weir_error *err)
 {
     char *folder = weir_folder_of(self->setup.path);
     char *model = weir_rotation_path(self->setup.rotation, self->setup.path, 0);
-    weir_disk_names names = {0};
+    weir_strings names = {0};
     bool listed = weir_disk_list(folder, self->arena, &names, err);
     for (size_t i = names.count; listed && i-- > 0 && !self->last_found;) {
         const char *name = names.items[i];

@@ -58,7 +58,7 @@ const char *weir_provision_rejects_name(weir_arena *arena, const weir_deployment
 static bool remove_others(weir_arena *arena, const char *folder, const char *prefix,
                           const char *own, weir_error *err)
 {
-    weir_disk_names names;
+    weir_strings names;
     bool ok = weir_disk_list(folder, arena, &names, err);
     for (size_t i = 0; ok && i < names.count; i++)
         if (strncmp(names.items[i], prefix, strlen(prefix)) == 0 &&
