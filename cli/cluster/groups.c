@@ -2,9 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/cluster/rest.h"
 #include "cli/deploy/deploy.h"
 #include "cli/query/load.h"
 #include "cli/replication/replication.h"
+#include "coordination/leader/handover.h"
 #include "coordination/leader/holding.h"
 #include "core/system.h"
 
@@ -45,6 +47,7 @@ static weir_exit end_group(weir_cluster *cluster, const weir_invocation *call,
     if (status != WEIR_EXIT_DONE)
         return status;
     bool ok = weir_cluster_change(cluster, step, (void *)*name, err) &&
+              weir_rest_await(cluster, err) &&
               await(cluster, still_running, *name, WEIR_CLUSTER_PATIENCE, err);
     return ok ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;
 }
@@ -55,8 +58,10 @@ static bool write_stop(void *name, const weir_registry *registry, weir_transacti
     (void)err;
     weir_deployment group = weir_deployment_find(registry, name);
     weir_transaction_guard(out, WEIR_KEY_GROUPS, name, group.wanted.revision);
-    if (group.wanted.value && !group.stopped && !group.outcome.value)
+    if (group.wanted.value && !group.stopped && !group.outcome.value) {
+        weir_handover_renew(&group, out);
         weir_transaction_put(out, WEIR_KEY_STOPS, name, json_object());
+    }
     return true;
 }
 
@@ -236,30 +241,32 @@ static bool has_room_elsewhere(const weir_registry *registry, const char *host)
     return false;
 }
 
+/* The leader leaves these where they are until they have handed their state over. */
+static void renew_groups_on(const weir_registry *registry, const char *host, weir_transaction *out)
+{
+    weir_listing groups = weir_registry_list(registry, WEIR_KEY_GROUPS, NULL);
+    for (size_t i = 0; i < groups.count && !weir_transaction_full(out); i++) {
+        weir_deployment group = weir_deployment_find(registry, weir_record_name(&groups.items[i]));
+        if (weir_deployment_count_on(&group, host, false))
+            weir_handover_renew(&group, out);
+    }
+}
+
 static bool write_drain(void *context, const weir_registry *registry, weir_transaction *out,
                         weir_error *err)
 {
     const drain_order *order = context;
     if (order->wanted == weir_host_is_draining(registry, order->host))
         return true;
-    if (!order->wanted)
+    if (!order->wanted) {
         weir_transaction_delete(out, WEIR_KEY_DRAINS, order->host);
-    else if (has_room_elsewhere(registry, order->host))
-        weir_transaction_put(out, WEIR_KEY_DRAINS, order->host, json_object());
-    else
+        return true;
+    }
+    if (!has_room_elsewhere(registry, order->host))
         return weir_fail(err, "no other host could take the work of \"%s\"", order->host);
+    renew_groups_on(registry, order->host, out);
+    weir_transaction_put(out, WEIR_KEY_DRAINS, order->host, json_object());
     return true;
-}
-
-/* The instances of a running group that are on the host, and are `tied` to it or are not. */
-static size_t count_instances(const weir_deployment *group, const char *host, bool tied)
-{
-    size_t count = 0;
-    WEIR_JSON_EACH (stage, json_object_get(group->wanted.value, "stages"))
-        WEIR_JSON_EACH (pin, json_object_get(stage, "hosts"))
-            count += group->epoch && json_is_string(pin) == tied &&
-                     weir_worker_is_on(weir_deployment_worker(group, stage_index, pin_index), host);
-    return count;
 }
 
 static const char *still_loaded(const weir_cluster *cluster, const char *host)
@@ -268,7 +275,7 @@ static const char *still_loaded(const weir_cluster *cluster, const char *host)
     for (size_t i = 0; i < groups.count; i++) {
         weir_deployment group =
             weir_deployment_find(cluster->registry, weir_record_name(&groups.items[i]));
-        if (count_instances(&group, host, false))
+        if (weir_deployment_count_on(&group, host, false))
             return "some instances have not been able to move";
         if (weir_holders_are_leaving(cluster->registry, &group, host))
             return "some logs are still being copied to other hosts";
@@ -281,7 +288,7 @@ static void print_what_stays(const weir_registry *registry, const char *host)
     weir_listing groups = weir_registry_list(registry, WEIR_KEY_GROUPS, NULL);
     for (size_t i = 0; i < groups.count; i++) {
         weir_deployment group = weir_deployment_find(registry, weir_record_name(&groups.items[i]));
-        if (count_instances(&group, host, true))
+        if (weir_deployment_count_on(&group, host, true))
             printf("group %s stays there for its files\n", group.name);
         weir_holders holders = weir_holders_find(registry, group.name);
         if (weir_holders_on(&holders, host))
@@ -297,7 +304,7 @@ static weir_exit drain_host(weir_cluster *cluster, const weir_invocation *call, 
     if (!weir_config_host(cluster->layout.config, order.host, err))
         return WEIR_EXIT_MISTAKE;
     if (!weir_cluster_load(cluster, err) ||
-        !weir_cluster_change(cluster, write_drain, &order, err) ||
+        !weir_cluster_change(cluster, write_drain, &order, err) || !weir_rest_await(cluster, err) ||
         (order.wanted && !await(cluster, still_loaded, order.host, WEIR_CLUSTER_PATIENCE, err)))
         return WEIR_EXIT_FAILED;
     printf("host %s %s\n", order.host, order.wanted ? "is drained" : "takes work again");

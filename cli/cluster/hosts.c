@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "cascade/transport/credentials.h"
+#include "cli/cluster/rest.h"
 #include "cli/deploy/deploy.h"
 #include "cli/stop.h"
 #include "coordination/config/address.h"
@@ -271,13 +272,13 @@ static weir_exit bring_up(weir_cluster *cluster, const weir_invocation *call, we
     if (!weir_cluster_hosts(cluster->registry))
         return weir_deploy_first(cluster, err);
     weir_await_coordinators(cluster);
-    return WEIR_EXIT_DONE;
+    return weir_rest_end(cluster, err) ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;
 }
 
 WEIR_CLUSTER_COMMAND(up, bring_up)
 
 /* By folder, so that it finds hosts that have been taken out of the file too. */
-static weir_strings list_hosts(const weir_layout *layout)
+static weir_strings list_hosts(const weir_layout *layout, const char *only)
 {
     weir_strings names = {0};
     DIR *folder = opendir(weir_layout_folder(layout, ""));
@@ -285,8 +286,8 @@ static weir_strings list_hosts(const weir_layout *layout)
         const weir_host_config *host =
             weir_config_host(layout->config, entry->d_name, &(weir_error){0});
         const char *path = weir_layout_folder(layout, entry->d_name);
-        if (entry->d_name[0] != '.' && (!host || weir_address_is_local(host->address)) &&
-            weir_keeper_find(path) > 0 &&
+        if (entry->d_name[0] != '.' && (!only || strcmp(entry->d_name, only) == 0) &&
+            (!host || weir_address_is_local(host->address)) && weir_keeper_find(path) > 0 &&
             weir_keeper_check_folder(path, layout->config->name, &(weir_error){0}))
             WEIR_PUSH(layout->arena, names, weir_arena_format(layout->arena, "%s", entry->d_name));
     }
@@ -320,6 +321,13 @@ static bool stop_hosts(const weir_layout *layout, const weir_strings *names, wei
     return true;
 }
 
+static weir_exit rest_groups(weir_cluster *cluster, const weir_invocation *call, weir_error *err)
+{
+    const host_settings *settings = call->settings;
+    weir_strings names = list_hosts(&cluster->layout, settings->host);
+    return weir_rest_begin(cluster, &names, err) ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;
+}
+
 static weir_exit down(const weir_invocation *call, weir_error *err)
 {
     const host_settings *settings = call->settings;
@@ -327,16 +335,13 @@ static weir_exit down(const weir_invocation *call, weir_error *err)
                           NULL};
     if (!layout.config)
         return WEIR_EXIT_MISTAKE;
-    weir_strings names = list_hosts(&layout);
-    if (settings->host) {
-        bool running = weir_strings_have(&names, settings->host);
-        if (!running &&
-            !choose_hosts(call->arena, layout.config, settings->host, &(weir_hosts){0}, err))
-            return WEIR_EXIT_MISTAKE;
-        names.count = 0;
-        if (running)
-            WEIR_PUSH(call->arena, names, settings->host);
-    }
+    weir_strings names = list_hosts(&layout, settings->host);
+    if (settings->host && names.count == 0 &&
+        !choose_hosts(call->arena, layout.config, settings->host, &(weir_hosts){0}, err))
+        return WEIR_EXIT_MISTAKE;
+    weir_error why;
+    if (names.count > 0 && weir_with_cluster(call, rest_groups, &why) == WEIR_EXIT_FAILED)
+        fprintf(stderr, "weir: at-most-once groups may lose their state: %s\n", why.message);
     if (names.count == 0)
         puts(settings->host ? "that host is not running" : "no host is running on this machine");
     return stop_hosts(&layout, &names, err) ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;

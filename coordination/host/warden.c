@@ -97,7 +97,7 @@ static weir_log_policy judge_stream(const weir_registry *registry, const weir_de
         return (weir_log_policy){.verdict = WEIR_LOG_UNKNOWN};
     if (!is_current)
         return (weir_log_policy){.verdict = WEIR_LOG_UNWANTED};
-    weir_log_policy policy = {WEIR_LOG_WANTED, weir_json_flag(group->wanted.value, "lossy"), {0}};
+    weir_log_policy policy = {WEIR_LOG_WANTED, weir_deployment_is_lossy(group), {0}};
     if (json_object_get(log, "declaration") && !weir_json_flag(log, "unread"))
         WEIR_PUSH(arena, policy.readers, weir_arena_string(arena, group->name));
     add_readers(registry, name, arena, &policy.readers);

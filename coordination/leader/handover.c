@@ -9,6 +9,29 @@ void weir_handover_propose(const weir_deployment *group, json_t *record, weir_tr
     weir_transaction_put(out, WEIR_KEY_CHANGES, group->name, record);
 }
 
+void weir_handover_renew(const weir_deployment *group, weir_transaction *out)
+{
+    if (group->epoch && weir_deployment_is_lossy(group) && !group->change.value)
+        weir_handover_propose(group, json_deep_copy(group->wanted.value), out);
+}
+
+bool weir_handover_shields(const weir_registry *registry, const weir_deployment *group)
+{
+    bool shields = group->epoch && weir_deployment_is_lossy(group) && group->change.value;
+    const char *worker;
+    json_t *boot;
+    json_object_foreach (json_object_get(group->placement.value, "workers"), worker, boot)
+        shields = shields && weir_deployment_pid(group, registry, worker);
+    return shields;
+}
+
+void weir_handover_call_off(const weir_deployment *group, weir_transaction *out)
+{
+    weir_transaction_guard(out, WEIR_KEY_CHANGES, group->name, group->change.revision);
+    weir_transaction_delete(out, WEIR_KEY_CHANGES, group->name);
+    weir_transaction_delete(out, WEIR_KEY_CUTS, group->name);
+}
+
 const json_t *weir_handover_target(const weir_deployment *group)
 {
     return group->change.value ? group->change.value : group->wanted.value;

@@ -15,6 +15,13 @@
 
 /* Step 1. It takes a record that has no life or generation yet. */
 void weir_handover_propose(const weir_deployment *group, json_t *record, weir_transaction *out);
+/* Step 1 for a lossy group that is about to be stopped or moved, which keeps its state only by a
+ * handover. It does nothing for any other, or if one is under way. */
+void weir_handover_renew(const weir_deployment *group, weir_transaction *out);
+/* Whether the group is lossy, and must be left where it runs until its handover is done. */
+bool weir_handover_shields(const weir_registry *registry, const weir_deployment *group);
+/* Withdraws a change that has not taken over. */
+void weir_handover_call_off(const weir_deployment *group, weir_transaction *out);
 /* The record that the group is to have: its change's, or else its own. */
 const json_t *weir_handover_target(const weir_deployment *group);
 

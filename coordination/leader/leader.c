@@ -175,7 +175,7 @@ static json_t *number_instances(const weir_deployment *group, const json_t *plac
 {
     const json_t *boots = json_object_get(placement, "workers");
     const json_t *old_boots = json_object_get(group->placement.value, "workers");
-    bool goes_on = group->epoch && !weir_json_flag(group->wanted.value, "lossy");
+    bool goes_on = group->epoch && !weir_deployment_is_lossy(group);
     json_t *all = json_array();
     WEIR_JSON_EACH (stage, json_object_get(placement, "stages")) {
         json_t *epochs = json_array();
@@ -258,7 +258,8 @@ static void lead(council *self, bool patient)
         if (!has_holders(self, &group, patient, &may_choose))
             continue;
         if (group.outcome.value || weir_handover_tend(self->registry, &group, self->out) ||
-            (group.epoch && concludes(self, &group)))
+            (group.epoch && concludes(self, &group)) ||
+            weir_handover_shields(self->registry, &group))
             continue;
         if (!group.stopped)
             add_seats(self, &group);

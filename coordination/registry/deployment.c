@@ -43,6 +43,21 @@ bool weir_deployment_search(const weir_registry *registry, const char *name, wei
     return false;
 }
 
+bool weir_deployment_is_lossy(const weir_deployment *self)
+{
+    return weir_json_flag(self->wanted.value, "lossy");
+}
+
+size_t weir_deployment_count_on(const weir_deployment *self, const char *host, bool tied)
+{
+    size_t count = 0;
+    WEIR_JSON_EACH (stage, json_object_get(self->wanted.value, "stages"))
+        WEIR_JSON_EACH (pin, json_object_get(stage, "hosts"))
+            count += self->epoch && json_is_string(pin) == tied &&
+                     weir_worker_is_on(weir_deployment_worker(self, stage_index, pin_index), host);
+    return count;
+}
+
 const char *weir_deployment_worker(const weir_deployment *self, size_t stage, size_t index)
 {
     const json_t *stages = json_object_get(self->placement.value, "stages");

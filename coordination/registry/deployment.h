@@ -19,6 +19,10 @@ weir_deployment weir_deployment_find(const weir_registry *registry, const char *
 bool weir_deployment_search(const weir_registry *registry, const char *name, weir_deployment *out,
                             weir_error *err);
 
+/* Whether it takes no timed checkpoints, and so starts again as a whole. */
+bool weir_deployment_is_lossy(const weir_deployment *self);
+/* The instances of a running group that are on the host, and are `tied` to it or are not. */
+size_t weir_deployment_count_on(const weir_deployment *self, const char *host, bool tied);
 /* The worker that an instance was last placed on, or "". */
 const char *weir_deployment_worker(const weir_deployment *self, size_t stage, size_t index);
 /* The revision of the placement that started the instance where it is. */

@@ -1,0 +1,52 @@
+#!/bin/bash
+# An at-most-once group has no timed checkpoints, and yet loses nothing when it is stopped or moved.
+# shellcheck disable=SC2317 # Functions are called through ok and wait_until.
+# shellcheck source=tests/lib/cluster.sh
+. "$(dirname "$0")/lib/cluster.sh"
+
+cat >job.cql <<'CQL'
+REGISTER STREAM r (ts TIMESTAMP FORMAT 'epoch_s', site VARCHAR, n INT) WITH (time = ts);
+REGISTER QUERY seen SELECT ts, site, COUNT(*) OVER (PARTITION BY site ORDER BY _time) AS sofar FROM r;
+CQL
+cat >cluster.conf <<CONF
+host_timeout = "1 minute"
+host a { address = "$ADDRESS"  port = 7400  workers = 1 }
+host b { address = "$ADDRESS"  port = 7500  workers = 1 }
+group loose { cql = "job.cql"  parallelism = 2  delivery = "at-most-once"
+              output seen { to = {"seen.csv"}  host = a } }
+CONF
+"$WEIR" up >/dev/null
+
+published=0
+publish() {
+    published=$((published + 100))
+    records $((published - 100)) $published | "$WEIR" pub loose.r 2>/dev/null
+}
+has_lines() {
+    (($(wc -l <seen.csv) >= $1))
+}
+# The last record is in an instant that is still open.
+is_whole() {
+    wait_until has_lines $published &&
+        cmp seen.csv <(records 0 $((published - 1)) | "$WEIR" run job.cql - 2>/dev/null)
+}
+
+publish
+wait_until has_lines $published
+run "$WEIR" stop loose
+is "$status $out$err" "0 group loose is stopped" "it stops"
+publish
+"$WEIR" start loose >/dev/null
+ok "and starts with its state, and with what was published meanwhile" is_whole
+
+"$WEIR" drain b >/dev/null
+is "$(group_field loose '[.instances[].host] | unique | join(" ")')" a "it leaves a host that is drained"
+publish
+ok "with its state" is_whole
+
+"$WEIR" down >/dev/null
+"$WEIR" up >/dev/null
+publish
+ok "it is whole after the cluster has been down" is_whole
+
+done_with_cluster
