@@ -71,4 +71,9 @@ echo '{"a":1,"temp":2}' >typo.jsonl
 run "$WEIR" run q.cql typo.jsonl
 like "$status $err" '^0 .*no record has the field "tmp".*try "temp"' "a JSON field that is never there gets a warning"
 
+printf 'ts,site\n2026-01-01T00:00:00Z,ridge\n' >data.csv
+"$WEIR" help | sed -n '/^To start from/,/^$/s/^  //p' >first-steps
+run env PATH="${WEIR%/*}:$PATH" bash -e first-steps
+like "$status $out" '^0 .*00:00:00Z,ridge' "the first steps in \"weir help\" work as they stand"
+
 done_testing
