@@ -9,6 +9,7 @@
 #include "cli/replication/feeding.h"
 #include "cli/replication/replication.h"
 #include "coordination/config/address.h"
+#include "coordination/host/allegiance.h"
 #include "coordination/leader/handover.h"
 #include "core/system.h"
 
@@ -208,8 +209,24 @@ static weir_hosts new_local_hosts(const weir_cluster *cluster)
     return hosts;
 }
 
+/* Groups that started from nothing would empty their outputs. */
+static bool check_local_stores(const weir_cluster *cluster, weir_error *err)
+{
+    const weir_config *config = cluster->layout.config;
+    for (size_t i = 0; i < config->hosts.count; i++) {
+        const weir_host_config *host = &config->hosts.items[i];
+        if (weir_address_is_local(host->address) &&
+            !weir_allegiance_check(weir_layout_folder(&cluster->layout, host->name),
+                                   cluster->registry, err))
+            return false;
+    }
+    return true;
+}
+
 static weir_exit carry_out(weir_agenda *self, weir_error *err)
 {
+    if (!weir_cluster_hosts(self->cluster->registry) && !check_local_stores(self->cluster, err))
+        return WEIR_EXIT_FAILED;
     if (!weir_agenda_draw_up(self, err))
         return WEIR_EXIT_MISTAKE;
     /* They start first, so that the new groups are spread over them too. */

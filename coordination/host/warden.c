@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "coordination/etcd/session.h"
+#include "coordination/host/allegiance.h"
 #include "coordination/leader/holding.h"
+#include "core/log.h"
 #include "core/system.h"
 #include "core/time.h"
 
@@ -18,6 +20,8 @@ struct weir_warden {
     weir_store *store;
     weir_session *session;
     const weir_registry *registry;
+    char *obeyed;  /* the identity of the registry that the store's logs are known to belong to */
+    char *trouble; /* why it takes no orders */
     uint64_t horizon;
     json_t *reported;
     weir_time report_at;
@@ -51,8 +55,48 @@ void weir_warden_destroy(weir_warden **self_p)
     weir_session_destroy(&self->session);
     weir_transport_destroy(&self->transport);
     json_decref(self->reported);
+    free(self->obeyed);
+    free(self->trouble);
     free(self);
     *self_p = NULL;
+}
+
+static bool is_loyal(const weir_warden *self)
+{
+    return self->obeyed && strcmp(self->obeyed, weir_registry_identity(self->registry)) == 0;
+}
+
+static void propose_identity(weir_warden *self)
+{
+    weir_transaction proposal = {0};
+    weir_transaction_guard(&proposal, WEIR_KEY_IDENTITY, "", 0);
+    weir_transaction_put(&proposal, WEIR_KEY_IDENTITY, "",
+                         json_pack("{ss}", "id", weir_boot_new().text));
+    weir_session_submit(self->session, &proposal);
+}
+
+/* Returns whether the store may take this registry's orders. */
+static bool pledge(weir_warden *self)
+{
+    const char *folder = self->settings->folder, *identity = weir_registry_identity(self->registry);
+    weir_error why;
+    if (is_loyal(self))
+        return true;
+    bool ok = weir_allegiance_check(folder, self->registry, &why);
+    if (ok && !*identity) {
+        propose_identity(self);
+        return false;
+    }
+    /* A full disk must not keep it from serving. The note is then made at its next start. */
+    if (ok && !weir_allegiance_note(folder, self->registry, &why))
+        weir_log_error(WEIR_LOG_WARNING, &why);
+    if (!ok && !self->trouble)
+        weir_log_error(WEIR_LOG_ERROR, &why);
+    free(self->obeyed);
+    free(self->trouble);
+    self->obeyed = ok ? weir_strdup(identity) : NULL;
+    self->trouble = ok ? NULL : weir_strdup(why.message);
+    return ok;
 }
 
 /* A store that has lost its disk is not the holder that its host's name still stands for. */
@@ -111,6 +155,8 @@ static weir_log_policy judge(void *context, const char *name, uint64_t incarnati
 {
     const weir_warden *self = context;
     weir_deployment group;
+    if (!is_loyal(self))
+        return (weir_log_policy){.verdict = WEIR_LOG_UNKNOWN};
     if (!weir_log_group(self->registry, name, &group))
         return (weir_log_policy){.verdict = WEIR_LOG_UNWANTED};
     weir_holders holders = weir_holders_find(self->registry, group.name);
@@ -172,10 +218,11 @@ static void report(weir_warden *self, weir_arena *arena)
     for (size_t i = 0; i < logs.count; i++) {
         const weir_log_report *log = &logs.items[i];
         bytes += log->bytes;
-        if ((log->trouble || log->dropped) && json_array_size(notable) < MOST_LOGS_REPORTED)
+        const char *trouble = self->trouble ? self->trouble : log->trouble;
+        if ((trouble || log->dropped) && json_array_size(notable) < MOST_LOGS_REPORTED)
             json_array_append_new(
                 notable, json_pack("{so so sI}", "log", weir_json_string(log->name), "trouble",
-                                   weir_json_string(log->trouble), "dropped", log->dropped));
+                                   weir_json_string(trouble), "dropped", log->dropped));
     }
     json_t *record = json_pack("{sI so so}", "bytes", bytes / REPORTED_BYTES * REPORTED_BYTES,
                                "logs", notable, "levelled", describe_levelled(self));
@@ -190,7 +237,7 @@ bool weir_warden_move(weir_warden *self, bool *moved, weir_error *err)
 {
     weir_time now = weir_steady_time();
     weir_arena *arena = NULL;
-    if (weir_session_update(self->session) && weir_registry_loaded(self->registry))
+    if (weir_session_update(self->session) && weir_registry_loaded(self->registry) && pledge(self))
         give_orders(self, arena = weir_arena_new());
     *moved |= weir_transport_poll(self->transport, now);
     bool ok = weir_store_move(self->store, moved, err);

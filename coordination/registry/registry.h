@@ -9,6 +9,7 @@
 /* Workers follow only these, so that what they cost does not grow with the number of hosts. */
 #define WEIR_KEY_WORK "work/"
 #define WEIR_KEY_CLUSTER WEIR_KEY_WORK "cluster"
+#define WEIR_KEY_IDENTITY WEIR_KEY_WORK "identity"
 #define WEIR_KEY_INCARNATION WEIR_KEY_WORK "incarnation"
 #define WEIR_KEY_GROUPS WEIR_KEY_WORK "groups/"
 #define WEIR_KEY_PLACEMENTS WEIR_KEY_WORK "placements/"
