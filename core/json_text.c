@@ -40,3 +40,15 @@ void weir_json_put_text(weir_buffer *out, weir_text text)
     }
     weir_buffer_append(out, "\"", 1);
 }
+
+void weir_json_put_brief(weir_buffer *out, weir_text text, size_t most)
+{
+    size_t size = WEIR_MIN(text.size, most);
+    while (size && size < text.size && (text.bytes[size] & 0xc0) == 0x80)
+        size--;
+    weir_json_put_text(out, (weir_text){text.bytes, size});
+    if (size < text.size) {
+        out->size--;
+        weir_buffer_print(out, "\\u2026\"");
+    }
+}

@@ -5,3 +5,5 @@
 
 /* Appends it with its quotes. A byte that is not UTF-8 is shown as the four characters \xNN. */
 void weir_json_put_text(weir_buffer *out, weir_text text);
+/* The same for no more than the first `most` bytes, with an ellipsis in place of any rest. */
+void weir_json_put_brief(weir_buffer *out, weir_text text, size_t most);

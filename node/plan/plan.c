@@ -218,13 +218,23 @@ const weir_topology *weir_plan_topology(const weir_plan *self)
     return &weir_plan_staged(self)->topology;
 }
 
-size_t weir_plan_writers(const weir_plan *self, size_t output)
+static const weir_node *find_output(const weir_plan *self, size_t output)
 {
     const weir_staged *staged = weir_plan_staged(self);
     for (size_t n = 0; n < staged->nodes.count; n++) {
         const weir_node *node = staged->nodes.items[n];
         if (node->kind == WEIR_NODE_OUTPUT && node->output.id == output)
-            return staged->topology.stages[node->stage].instance_count;
+            return node;
     }
     WEIR_UNREACHABLE();
+}
+
+size_t weir_plan_writers(const weir_plan *self, size_t output)
+{
+    return weir_plan_topology(self)->stages[find_output(self, output)->stage].instance_count;
+}
+
+const weir_schema *weir_plan_output_schema(const weir_plan *self, size_t output)
+{
+    return &find_output(self, output)->output.schema;
 }

@@ -136,8 +136,11 @@ static void report(weir_part *self)
     if (reached.cut && self->charter.group)
         json_object_set_new(news, "times", times_paused(self));
     /* The session's thread takes it, and so it must share nothing. */
-    if (!json_equal(news, self->reported))
-        weir_session_record(self->home->session, WEIR_KEY_REPORTS, self->key, json_deep_copy(news));
+    if (!json_equal(news, self->reported)) {
+        json_t *dated = json_deep_copy(news);
+        json_object_set_new(dated, "time", json_integer(weir_wall_time()));
+        weir_session_record(self->home->session, WEIR_KEY_REPORTS, self->key, dated);
+    }
     json_decref(self->reported);
     self->reported = news;
     self->stirred = false;
