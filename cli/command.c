@@ -2,21 +2,38 @@
 
 #include <string.h>
 
+#include "core/log.h"
+
 const weir_command_row weir_commands[] = {
-    {&weir_command_run, "Queries"},   {&weir_command_check, NULL},
-    {&weir_command_explain, NULL},    {&weir_command_infer, NULL},
-    {&weir_command_up, "Hosts"},      {&weir_command_down, NULL},
-    {&weir_command_manager, NULL},    {&weir_command_keygen, NULL},
-    {&weir_command_drain, NULL},      {&weir_command_deploy, "Groups"},
-    {&weir_command_stop, NULL},       {&weir_command_start, NULL},
-    {&weir_command_scale, NULL},      {&weir_command_remove, NULL},
-    {&weir_command_wait, NULL},       {&weir_command_pub, "Streams"},
-    {&weir_command_sub, NULL},        {&weir_command_status, "Watching"},
-    {&weir_command_streams, NULL},    {&weir_command_rejects, NULL},
-    {&weir_command_logs, NULL},       {&weir_command_subscription, "Replication"},
-    {&weir_command_suspend, NULL},    {&weir_command_resume, NULL},
-    {&weir_command_exceptions, NULL}, {&weir_command_help, "Help"},
-    {&weir_command_internal, NULL},   {NULL, NULL},
+    {&weir_command_run, "Queries"},
+    {&weir_command_check, NULL},
+    {&weir_command_explain, NULL},
+    {&weir_command_infer, NULL},
+    {&weir_command_up, "Hosts"},
+    {&weir_command_down, NULL},
+    {&weir_command_manager, NULL},
+    {&weir_command_keygen, NULL},
+    {&weir_command_drain, NULL},
+    {&weir_command_deploy, "Groups"},
+    {&weir_command_stop, NULL},
+    {&weir_command_start, NULL},
+    {&weir_command_scale, NULL},
+    {&weir_command_remove, NULL},
+    {&weir_command_wait, NULL},
+    {&weir_command_pub, "Streams"},
+    {&weir_command_sub, NULL},
+    {&weir_command_status, "Watching"},
+    {&weir_command_console, NULL},
+    {&weir_command_streams, NULL},
+    {&weir_command_rejects, NULL},
+    {&weir_command_logs, NULL},
+    {&weir_command_subscription, "Replication"},
+    {&weir_command_suspend, NULL},
+    {&weir_command_resume, NULL},
+    {&weir_command_exceptions, NULL},
+    {&weir_command_help, "Help"},
+    {&weir_command_internal, NULL},
+    {NULL, NULL},
 };
 
 /* What other tools call our commands, where that is too far off to pass for a slip. */
@@ -102,7 +119,7 @@ bool weir_command_read(const weir_command *command, weir_arena *arena, char *con
 void weir_command_complain(const weir_error *err)
 {
     /* A message with an excerpt starts with its place, where editors look for it. */
-    if (!err->excerpt[0])
+    if (!err->excerpt[0] && !weir_log_is_json())
         fputs("weir: ", stderr);
-    weir_error_print(err, stderr);
+    weir_tell_error(WEIR_LOG_ERROR, err);
 }

@@ -55,7 +55,7 @@ extern const weir_command weir_command_up, weir_command_down, weir_command_manag
 extern const weir_command weir_command_deploy, weir_command_stop, weir_command_start,
     weir_command_remove, weir_command_scale, weir_command_drain, weir_command_wait;
 extern const weir_command weir_command_status, weir_command_streams, weir_command_logs,
-    weir_command_rejects, weir_command_internal;
+    weir_command_rejects, weir_command_console, weir_command_internal;
 extern const weir_command weir_command_pub, weir_command_sub;
 extern const weir_command weir_command_subscription, weir_command_suspend, weir_command_resume,
     weir_command_exceptions;

@@ -185,7 +185,7 @@ void weir_log_line_to_json(weir_text line, const char *or_else, weir_buffer *out
         return;
     }
     stamp now = stamp_now();
-    if (one.time != line.bytes || !take_until(&one.message, " ", &(weir_text){0}) ||
+    if (!one.time || one.time != line.bytes || !take_until(&one.message, " ", &(weir_text){0}) ||
         !take_until(&one.message, " ", &one.level) || !take_until(&one.message, ": ", &one.process))
         one = (entry){or_else ? or_else : now.text, weir_text_of(level_names[WEIR_LOG_INFO]),
                       weir_text_of(process_name), line, NULL};

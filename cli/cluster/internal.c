@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/console/host_console.h"
 #include "cli/stop.h"
 #include "coordination/host/crew.h"
 #include "coordination/host/host.h"
@@ -36,8 +37,11 @@ static bool be_worker(const process *self, weir_error *err)
 
 static bool be_manager(const process *self, weir_error *err)
 {
-    return weir_host_manage(self->settings, self->roster, weir_stop_descriptor(),
-                            (weir_guest){.fd = -1}, err);
+    weir_host_console *console = weir_host_console_new(self->settings);
+    bool ok = weir_host_manage(self->settings, self->roster, weir_stop_descriptor(),
+                               weir_host_console_guest(console), err);
+    weir_host_console_destroy(&console);
+    return ok;
 }
 
 static bool be_store(const process *self, weir_error *err)

@@ -4,37 +4,21 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cascade/client/request.h"
 #include "cli/cluster/cluster.h"
+#include "cli/cluster/fetch.h"
 #include "coordination/config/address.h"
-#include "coordination/host/broker.h"
 #include "coordination/host/logbook.h"
-#include "core/system.h"
+#include "core/log.h"
 #include "node/worker/line_set.h"
-#include "node/worker/service/provision.h"
-
-#define BROKER_PATIENCE (3 * WEIR_SECOND)
 
 typedef struct {
     const weir_layout *layout;
-    weir_transport *transport; /* made when it is first needed */
+    weir_fetcher remote;
 } fetcher;
 
-static bool await_answer(weir_transport *transport, const weir_request *request,
-                         const weir_greeting **answer, weir_error *err)
+static fetcher fetcher_for(const weir_layout *layout)
 {
-    for (weir_time deadline = weir_steady_time() + BROKER_PATIENCE;;) {
-        weir_transport_poll(transport, weir_steady_time());
-        if (!weir_request_check(request, answer, err))
-            return false;
-        if (*answer)
-            return true;
-        if (weir_steady_time() >= deadline)
-            return weir_request_explain(request, err);
-        weir_time due = weir_transport_deadline_ns(transport);
-        weir_sleep(&(struct pollfd){.fd = weir_transport_fd(transport), .events = POLLIN}, 1,
-                   WEIR_MIN(deadline, due));
-    }
+    return (fetcher){layout, {.cluster = layout->config->name, .keys_folder = layout->keys_folder}};
 }
 
 /* As weir_logbook_read. */
@@ -44,21 +28,9 @@ static bool fetch(fetcher *self, const weir_host_config *host, const char *name,
     const char *folder = weir_layout_folder(self->layout, host->name);
     if (weir_address_is_local(host->address) && access(folder, F_OK) == 0)
         return weir_logbook_read(folder, name, age, offset, out, found, err);
-    weir_transport_options options = {.cluster = self->layout->config->name,
-                                      .keys_folder = self->layout->keys_folder};
-    if (!self->transport && !(self->transport = weir_transport_new(&options, err)))
-        return false;
-    const char *broker = weir_layout_broker(self->layout, host);
-    char *question = weir_broker_question(name, age, offset);
-    weir_request *request =
-        weir_request_new(self->transport, &broker, 1,
-                         &(weir_greeting){.role = WEIR_ROLE_ASK, .text = question}, err);
-    const weir_greeting *answer;
-    bool ok = request && await_answer(self->transport, request, &answer, err) &&
-              weir_broker_read_answer(answer->text, out, found, err);
-    weir_request_destroy(&request);
-    free(question);
-    return ok || weir_error_prefix(err, "could not ask host \"%s\"", host->name);
+    return weir_fetch_piece(&self->remote, weir_layout_broker(self->layout, host),
+                            (weir_piece){name, age, offset}, out, found, err) ||
+           weir_error_prefix(err, "could not ask host \"%s\"", host->name);
 }
 
 static bool fetch_file(fetcher *self, const weir_host_config *host, const char *name, int64_t age,
@@ -78,7 +50,7 @@ typedef struct {
     weir_cluster_choice cluster;
     const char *host;
     int64_t lines;
-    bool etcd;
+    bool etcd, json;
 } logs_settings;
 
 /* A line with no time of its own, such as one that a command printed, takes the one before. */
@@ -89,34 +61,42 @@ typedef struct {
 } log_line;
 typedef WEIR_LIST(log_line) log_lines;
 
-enum { TIME_BYTES = sizeof "2026-03-01T12:00:00.250" - 1 };
-
 static void add_lines(weir_arena *arena, const weir_buffer *file, log_lines *lines)
 {
     const char *time = "", *at = weir_arena_text(arena, file->size ? file->bytes : "", file->size);
     for (const char *past = at + file->size, *end; at < past; at = end + 1) {
         end = memchr(at, '\n', (size_t)(past - at));
         end = end ? end : past;
-        if (end - at > TIME_BYTES && at[10] == 'T' && at[TIME_BYTES] == 'Z')
-            time = at;
-        WEIR_PUSH(arena, *lines, (log_line){time, lines->count, {at, (size_t)(end - at)}});
+        weir_text text = {at, (size_t)(end - at)};
+        time = weir_log_line_time(text) ? weir_log_line_time(text) : time;
+        WEIR_PUSH(arena, *lines, (log_line){time, lines->count, text});
     }
 }
 
 static int compare_lines(const void *left, const void *right)
 {
     const log_line *a = left, *b = right;
-    int order = strncmp(a->time, b->time, TIME_BYTES);
+    int order = strncmp(a->time, b->time, WEIR_LOG_TIME_BYTES);
     return order ? order : WEIR_COMPARE(a->number, b->number);
 }
 
-static void print_lines(log_lines *lines, int64_t most)
+static void print_line(const log_line *line, bool as_json)
+{
+    weir_buffer json = {0};
+    if (as_json)
+        weir_log_line_to_json(line->text, *line->time ? line->time : NULL, &json);
+    weir_text text = as_json ? (weir_text){json.bytes, json.size - 1} : line->text;
+    printf("%.*s\n", (int)text.size, text.bytes);
+    weir_buffer_free(&json);
+}
+
+static void print_lines(log_lines *lines, int64_t most, bool as_json)
 {
     if (lines->count)
         qsort(lines->items, lines->count, sizeof *lines->items, compare_lines);
     size_t shown = most ? WEIR_MIN((size_t)most, lines->count) : lines->count;
     for (size_t i = lines->count - shown; i < lines->count; i++)
-        printf("%.*s\n", (int)lines->items[i].text.size, lines->items[i].text.bytes);
+        print_line(&lines->items[i], as_json);
 }
 
 /* A host that cannot be reached is what the logs are often wanted for, so it only gets a warning.
@@ -128,7 +108,7 @@ static weir_exit show_logs(weir_cluster *cluster, const weir_invocation *call, w
     const weir_host_config *only = NULL;
     if (settings->host && !(only = weir_config_host(config, settings->host, err)))
         return WEIR_EXIT_MISTAKE;
-    fetcher source = {.layout = &cluster->layout};
+    fetcher source = fetcher_for(&cluster->layout);
     const char *name = settings->etcd ? WEIR_LOGBOOK_ETCD : WEIR_LOGBOOK_OWN;
     log_lines lines = {0};
     bool any = false;
@@ -146,28 +126,23 @@ static weir_exit show_logs(weir_cluster *cluster, const weir_invocation *call, w
             weir_command_complain(err);
         any = any || ok;
     }
-    weir_transport_destroy(&source.transport);
-    print_lines(&lines, settings->lines);
+    weir_fetcher_close(&source.remote);
+    /* etcd writes JSON of its own. */
+    print_lines(&lines, settings->lines, settings->json && !settings->etcd);
     *err = (weir_error){0};
     return any ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;
 }
 
 /* An instance that has moved may have found some of them on both workers. */
-static bool print_rejects(fetcher *source, const weir_deployment *group, const char *worker,
-                          weir_line_set *shown, weir_error *err)
+static bool print_rejects(fetcher *source, weir_rejects_place place, weir_line_set *shown,
+                          weir_error *err)
 {
-    weir_arena *arena = source->layout->arena;
-    const weir_host_config *host = weir_config_host(
-        source->layout->config, weir_arena_text(arena, worker, strcspn(worker, ".")), err);
-    /* A group that ended under the first release has its files under that one's names. */
-    const char *name = json_object_get(group->placement.value, "life")
-                           ? weir_provision_rejects_name(arena, group, worker)
-                           : weir_arena_format(arena, WEIR_LOGBOOK_REJECTS, group->name, worker);
+    const weir_host_config *host = weir_config_host(source->layout->config, place.host, err);
     weir_buffer text = {0};
     bool ok = host != NULL, found = true;
     for (size_t offset = 0, size = 1; ok && found && size; offset += size) {
         size_t before = text.size, at = 0;
-        ok = fetch(source, host, name, 0, (int64_t)offset, &text, &found, err);
+        ok = fetch(source, host, place.name, 0, (int64_t)offset, &text, &found, err);
         size = text.size - before;
         for (const char *end; size && (end = memchr(text.bytes + at, '\n', text.size - at));) {
             weir_text line = {text.bytes + at, (size_t)(end + 1 - text.bytes) - at};
@@ -183,23 +158,22 @@ static bool print_rejects(fetcher *source, const weir_deployment *group, const c
 
 static weir_exit show_rejects(weir_cluster *cluster, const weir_invocation *call, weir_error *err)
 {
-    const char *name, *worker;
+    const char *name;
     weir_exit status = weir_cluster_find_group(cluster, call, &name, err);
     if (status != WEIR_EXIT_DONE)
         return status;
     weir_deployment group = weir_deployment_find(cluster->registry, name);
-    fetcher source = {.layout = &cluster->layout};
+    fetcher source = fetcher_for(&cluster->layout);
     weir_line_set *shown = weir_line_set_new();
-    json_t *workers = json_object_get(group.placement.value, "veterans"), *value;
-    json_object_foreach (workers ? workers : json_object_get(group.placement.value, "workers"),
-                         worker, value) {
-        if (!print_rejects(&source, &group, worker, shown, err)) {
+    weir_rejects_places places = weir_rejects_places_of(call->arena, &group);
+    for (size_t i = 0; i < places.count; i++) {
+        if (!print_rejects(&source, places.items[i], shown, err)) {
             weir_command_complain(err);
             status = WEIR_EXIT_FAILED;
         }
     }
     weir_line_set_destroy(&shown);
-    weir_transport_destroy(&source.transport);
+    weir_fetcher_close(&source.remote);
     *err = (weir_error){0};
     return status;
 }
@@ -224,6 +198,10 @@ static const weir_option logs_options[] = {
      .type = WEIR_OPTION_FLAG,
      .offset = offsetof(logs_settings, etcd),
      .help = "etcd's logs, one host after another, in place of Weir's"},
+    {.name = "json",
+     .type = WEIR_OPTION_FLAG,
+     .offset = offsetof(logs_settings, json),
+     .help = "as JSON Lines, whatever the cluster's `log_format`"},
 };
 
 const weir_command weir_command_logs = {

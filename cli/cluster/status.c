@@ -4,130 +4,29 @@
 #include <string.h>
 
 #include "cli/cluster/cluster.h"
+#include "cli/cluster/survey.h"
 #include "cli/replication/replication.h"
 #include "cli/table.h"
-#include "coordination/host/crew.h"
-#include "coordination/leader/holding.h"
-#include "core/time_text.h"
 
 typedef struct {
     weir_cluster_choice cluster;
     bool json;
 } status_settings;
 
-/* A member of a record, or null if it is not known. */
-static json_t *known(const json_t *object, const char *name)
-{
-    json_t *value = json_object_get(object, name);
-    return value ? json_incref(value) : json_null();
-}
-
-static json_t *describe_host(const weir_cluster *cluster, const char *name, const json_t *wanted)
-{
-    const weir_registry *registry = cluster->registry;
-    const json_t *record = weir_registry_find(registry, WEIR_KEY_HOSTS, name).value;
-    const json_t *listed = json_object_get(record, "workers");
-    size_t count = record ? json_array_size(listed) : (size_t)weir_json_number(wanted, "workers");
-    json_t *workers = json_array();
-    for (size_t i = 0; i < WEIR_MIN(count, (size_t)WEIR_MOST_WORKERS); i++) {
-        const json_t *worker = json_array_get(listed, i);
-        json_array_append_new(
-            workers, json_pack("{ss so so so}", "name", weir_worker_name(cluster->arena, name, i),
-                               "pid", known(worker, "pid"), "restarts", known(worker, "restarts"),
-                               "given_up", known(worker, "given_up")));
-    }
-    const json_t *store = record ? weir_registry_find(registry, WEIR_KEY_STORES, name).value : NULL;
-    const json_t *leader = weir_registry_find(registry, WEIR_KEY_LEADER, "").value;
-    return json_pack("{ss ss sb sb so so so so so so}", "name", name, "state",
-                     record ? "up" : "down", "leader", weir_json_is(leader, "host", name),
-                     "drained", weir_host_is_draining(registry, name), "manager_pid",
-                     known(record, "manager_pid"), "coordinator_pid",
-                     known(json_object_get(record, "coordinator"), "pid"), "store_pid",
-                     known(json_object_get(record, "store_process"), "pid"), "store_bytes",
-                     known(store, "bytes"), "logs", known(store, "logs"), "workers", workers);
-}
-
-static const json_t *find_instance(const json_t *report, size_t stage, size_t index)
-{
-    WEIR_JSON_EACH (one, json_object_get(report, "instances"))
-        if (weir_json_number(one, "stage") == (int64_t)stage &&
-            weir_json_number(one, "index") == (int64_t)index)
-            return one;
-    return NULL;
-}
-
-/* Before the first instant and after the last there is no time to show. */
-static json_t *describe_clock(const json_t *instance)
-{
-    weir_time clock = weir_json_number(instance, "clock");
-    bool shown = instance && clock >= WEIR_TIMESTAMP_FIRST && clock <= WEIR_TIMESTAMP_LAST;
-    return weir_json_string(shown ? weir_time_name(clock).text : NULL);
-}
-
-static json_t *describe_instance(const weir_cluster *cluster, const weir_deployment *group,
-                                 const char *obstacle, size_t stage, size_t index)
-{
-    const char *worker = weir_deployment_worker(group, stage, index);
-    const json_t *report = weir_deployment_news(group, cluster->registry, WEIR_KEY_REPORTS, worker);
-    const json_t *instance = find_instance(report, stage, index);
-    int64_t pid = group->epoch ? weir_deployment_pid(group, cluster->registry, worker) : 0;
-    const char *host = weir_arena_text(cluster->arena, worker, strcspn(worker, "."));
-    const json_t *stages = json_object_get(group->wanted.value, "stages");
-    return json_pack("{so sI ss? ss? so so so so so so so}", "stage",
-                     known(json_array_get(stages, stage), "name"), "index", (json_int_t)index + 1,
-                     "host", worker[0] ? host : NULL, "worker", worker[0] ? worker : NULL, "pid",
-                     pid ? json_integer(pid) : json_null(), "clock", describe_clock(instance),
-                     "tuples_in", known(instance, "tuples_in"), "tuples_out",
-                     known(instance, "tuples_out"), "refused", known(instance, "refused"),
-                     "dropped", known(instance, "dropped"), "waiting_for",
-                     pid ? known(instance, "waiting_for") : weir_json_string(obstacle));
-}
-
-static json_t *describe_group(const weir_cluster *cluster, const weir_deployment *group)
-{
-    const weir_registry *registry = cluster->registry;
-    const json_t *wanted = group->wanted.value;
-    weir_group_state state = weir_deployment_state(group, registry);
-    const char *obstacle = state == WEIR_GROUP_STARTING
-                               ? weir_deployment_obstacle(group, registry, cluster->arena)
-                               : NULL;
-    json_t *instances = json_array(), *inputs = json_array();
-    WEIR_JSON_EACH (stage, json_object_get(wanted, "stages"))
-        for (size_t i = 0; i < json_array_size(json_object_get(stage, "hosts")); i++)
-            json_array_append_new(instances,
-                                  describe_instance(cluster, group, obstacle, stage_index, i));
-    WEIR_JSON_EACH (name, json_object_get(wanted, "inputs"))
-        json_array_append_new(
-            inputs,
-            json_pack("{sO sI sI}", "name", name, "read",
-                      weir_deployment_count(group, registry, name_index, "read"), "rejected",
-                      weir_deployment_count(group, registry, name_index, "rejected")));
-    weir_error failure;
-    weir_json_read_error(json_object_get(group->outcome.value, "error"), &failure);
-    weir_holders holders = weir_holders_find(registry, group->name);
-    return json_pack(
-        "{ss ss so so so so so so}", "name", group->name, "state", weir_group_state_name(state),
-        "error", weir_json_string(state == WEIR_GROUP_FAILED ? failure.message : NULL),
-        "parallelism", known(wanted, "parallelism"), "logs_host",
-        known(weir_registry_find(registry, WEIR_KEY_LOGS, group->name).value, "host"), "holders",
-        weir_holders_describe(&holders), "instances", instances, "inputs", inputs);
-}
-
 static json_t *describe_cluster(const weir_cluster *cluster)
 {
-    json_t *hosts = json_array(), *groups = json_array(), *wanted;
     /* Before the first deploy, the file is all that says which hosts there should be. */
     json_t *from_file = weir_layout_record(&cluster->layout);
     json_t *listed = weir_cluster_hosts(cluster->registry);
-    const char *name;
-    json_object_foreach (listed ? listed : json_object_get(from_file, "hosts"), name, wanted)
-        json_array_append_new(hosts, describe_host(cluster, name, wanted));
+    json_t *hosts = weir_survey_hosts(cluster->arena, cluster->registry,
+                                      listed ? listed : json_object_get(from_file, "hosts"));
+    json_t *groups = json_array();
     json_decref(from_file);
     weir_listing records = weir_registry_list(cluster->registry, WEIR_KEY_GROUPS, NULL);
     for (size_t i = 0; i < records.count; i++) {
         weir_deployment group =
             weir_deployment_find(cluster->registry, weir_record_name(&records.items[i]));
-        json_array_append_new(groups, describe_group(cluster, &group));
+        json_array_append_new(groups, weir_survey_group(cluster->arena, cluster->registry, &group));
     }
     /* If that fails, a source whose password is in a file says so itself. */
     (void)weir_enter_folder(cluster->layout.config, &(weir_error){0});
@@ -248,11 +147,12 @@ static void add_streams(const weir_deployment *group, const char *worker, const 
     WEIR_JSON_EACH (registered, json_object_get(record, "streams")) {
         const json_t *stage = json_array_get(stages, (size_t)weir_json_number(registered, "stage"));
         json_t *stream =
-            json_pack("{ss so ss so}", "group", group->name, "host", known(record, "host"),
-                      "worker", worker, "address", known(record, "address"));
+            json_pack("{ss so ss so}", "group", group->name, "host", weir_known(record, "host"),
+                      "worker", worker, "address", weir_known(record, "address"));
         json_object_update(stream, registered);
-        json_object_update_new(stream, json_pack("{so sI}", "stage", known(stage, "name"), "index",
-                                                 weir_json_number(registered, "index") + 1));
+        json_object_update_new(stream,
+                               json_pack("{so sI}", "stage", weir_known(stage, "name"), "index",
+                                         weir_json_number(registered, "index") + 1));
         json_array_append_new(streams, stream);
     }
 }
@@ -264,9 +164,9 @@ static void add_logs(const weir_deployment *group, const json_t *held, json_t *s
         json_array_append_new(
             streams,
             json_pack("{ss so sn so so ss sn sn so ss sn sn}", "group", group->name, "host",
-                      known(held, "host"), "worker", "address", known(held, "address"), "stream",
-                      known(log, "stream"), "kind", "log", "time", "dispatch", "columns",
-                      known(log, "columns"), "direction",
+                      weir_known(held, "host"), "worker", "address", weir_known(held, "address"),
+                      "stream", weir_known(log, "stream"), "kind", "log", "time", "dispatch",
+                      "columns", weir_known(log, "columns"), "direction",
                       json_object_get(log, "declaration") ? "in" : "out", "stage", "index"));
 }
 

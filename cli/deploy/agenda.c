@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/console/dashboards.h"
 #include "cli/deploy/bundle_files.h"
 #include "cli/replication/feeding.h"
 #include "coordination/leader/handover.h"
@@ -208,7 +209,8 @@ bool weir_agenda_draw_up(weir_agenda *self, weir_error *err)
     self->incarnation = WEIR_MAX(self->incarnation, weir_json_number(given, "last") + 1);
     self->cluster_record = weir_layout_record(&self->cluster->layout);
     if (!(self->bundles =
-              weir_bundles_new(self->cluster->arena, config, registry, &self->resets, err)))
+              weir_bundles_new(self->cluster->arena, config, registry, &self->resets, err)) ||
+        !(self->console_record = weir_console_record(config, self->bundles, err)))
         return false;
     for (size_t i = 0; i < self->bundles->count; i++)
         if (!judge(self, &self->bundles->items[i], err))
@@ -221,4 +223,5 @@ void weir_agenda_free(weir_agenda *self)
 {
     weir_bundles_destroy(&self->bundles);
     json_decref(self->cluster_record);
+    json_decref(self->console_record);
 }

@@ -33,7 +33,7 @@ typedef struct {
     weir_bundles *bundles;
     WEIR_LIST(weir_agenda_item) changes;
     int64_t incarnation; /* for every log that starts afresh */
-    json_t *cluster_record;
+    json_t *cluster_record, *console_record;
 } weir_agenda;
 
 /* Fills in the second part from the first. It fails if a change is a mistake, or would lose what it

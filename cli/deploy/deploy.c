@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/cluster/hosts.h"
+#include "cli/console/dashboards.h"
 #include "cli/deploy/agenda.h"
 #include "cli/deploy/bundle_files.h"
 #include "cli/replication/feeding.h"
@@ -25,7 +26,9 @@ bool weir_deploy_check(weir_arena *arena, const weir_config *config, bool with_n
                        weir_error *err)
 {
     weir_bundles *bundles = weir_bundles_new(arena, config, NULL, NULL, err);
-    bool ok = bundles != NULL;
+    json_t *console = bundles ? weir_console_record(config, bundles, err) : NULL;
+    bool ok = console != NULL;
+    json_decref(console);
     for (size_t i = 0; ok && i < bundles->count; i++)
         if ((ok = weir_bundle_check_files(&bundles->items[i], err) &&
                   weir_captures_check(arena, &bundles->items[i].spec, err)) &&
@@ -79,6 +82,13 @@ static bool is_pending(const weir_agenda_item *one, const weir_deployment *now)
            (one->verdict != WEIR_VERDICT_CHANGED && now->change.value);
 }
 
+static void put_if_changed(const weir_registry *registry, const char *key, json_t *record,
+                           weir_transaction *out)
+{
+    if (!json_equal(record, weir_registry_find(registry, key, "").value))
+        weir_transaction_put(out, key, "", json_incref(record));
+}
+
 /* The groups go together if they fit. The cluster's record goes last: it is what says that a
  * cluster is no longer new. */
 static bool write_next(void *context, const weir_registry *registry, weir_transaction *out,
@@ -103,9 +113,10 @@ static bool write_next(void *context, const weir_registry *registry, weir_transa
     }
     weir_record given = weir_registry_find(registry, WEIR_KEY_INCARNATION, "");
     bool last = !weir_transaction_full(out);
-    if (last &&
-        !json_equal(self->cluster_record, weir_registry_find(registry, WEIR_KEY_CLUSTER, "").value))
-        weir_transaction_put(out, WEIR_KEY_CLUSTER, "", json_incref(self->cluster_record));
+    if (last) {
+        put_if_changed(registry, WEIR_KEY_CONSOLE, self->console_record, out);
+        put_if_changed(registry, WEIR_KEY_CLUSTER, self->cluster_record, out);
+    }
     /* Until this is written, no store takes a log of this deploy for one that has been dropped. */
     if (last && weir_json_number(given.value, "last") < self->incarnation) {
         weir_transaction_guard(out, WEIR_KEY_INCARNATION, "", given.revision);

@@ -3,6 +3,7 @@
 #include <libgen.h>
 #include <string.h>
 
+#include "core/log.h"
 #include "node/cql/parser.h"
 
 /* Parsing here as well as in the group is what shows whether each -p was used. */
@@ -49,7 +50,7 @@ size_t weir_print_notices(const weir_group *group, bool with_growth)
     for (size_t i = 0; i < count; i++) {
         if (notices[i].kind == WEIR_NOTICE_GROWTH && !with_growth)
             continue;
-        weir_error_print(&notices[i].text, stderr);
+        weir_tell_error(WEIR_LOG_WARNING, &notices[i].text);
         shown++;
     }
     return shown;

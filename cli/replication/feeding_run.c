@@ -7,6 +7,7 @@
 #include "cli/replication/feeding.h"
 #include "cli/run/state_folder.h"
 #include "core/disk.h"
+#include "core/log.h"
 #include "node/replication/source.h"
 
 /* The same for any way to write it, and before the folder exists. */
@@ -89,10 +90,10 @@ bool weir_feed_run(weir_arena *arena, const char *state, weir_spec *spec, weir_g
     if (!*group || (!resumes && !weir_captures_check(arena, spec, err)))
         return false;
     for (size_t i = 0; state && i < plan.carriers.count; i++)
-        fprintf(stderr,
-                "weir: note: between runs, the source keeps its log for the slot %s; when you are "
-                "done with it, give this command with --drop-slots\n",
-                weir_uri_option_of(&plan.carriers.items[i].source, "slot"));
+        weir_tell(WEIR_LOG_INFO,
+                  "note: between runs, the source keeps its log for the slot %s; when you are "
+                  "done with it, give this command with --drop-slots",
+                  weir_uri_option_of(&plan.carriers.items[i].source, "slot"));
     return true;
 }
 

@@ -10,13 +10,14 @@
 #include "cli/run/status_line.h"
 #include "cli/stop.h"
 #include "core/disk.h"
+#include "core/json_text.h"
 #include "core/text.h"
 #include "core/time_text.h"
 #include "node/adapters/adapter.h"
 #include "node/worker/ports.h"
 #include "node/worker/rejects_file.h"
 
-enum { REJECTS_SHOWN = 5 };
+enum { REJECTS_SHOWN = 5, MOST_SHOWN_RECORD_BYTES = 200 };
 
 typedef struct {
     const char *name;
@@ -119,13 +120,27 @@ static void fail_rejects(weir_monitor *self)
     weir_stop_request();
 }
 
-static void take_reject(weir_monitor *self, const weir_report *reject, const char *source)
+static void show_reject(weir_monitor *self, const weir_report *reject, const char *source)
 {
-    if (++self->rejected - self->unshown <= REJECTS_SHOWN) {
-        weir_status_line_say(&self->line, "%s:%" PRId64 ": rejected: %s", source, reject->position,
-                             reject->what);
+    char *message =
+        weir_format("%s:%" PRId64 ": rejected: %s", source, reject->position, reject->what);
+    if (weir_log_is_json()) {
+        weir_buffer *members = &self->scratch;
+        members->size = 0;
+        weir_buffer_print(members, "\"text\":");
+        weir_json_put_brief(members, reject->record, MOST_SHOWN_RECORD_BYTES);
+        weir_log_with(WEIR_LOG_WARNING, weir_buffer_string(members), message);
+    } else {
+        weir_status_line_say(&self->line, "%s", message);
         weir_status_line_say(&self->line, "  %s", weir_quote(reject->record).text);
     }
+    free(message);
+}
+
+static void take_reject(weir_monitor *self, const weir_report *reject, const char *source)
+{
+    if (++self->rejected - self->unshown <= REJECTS_SHOWN)
+        show_reject(self, reject, source);
     if (!self->rejects_path)
         return;
     self->scratch.size = 0;
@@ -187,6 +202,10 @@ static void take_fault(weir_monitor *self, const weir_report *fault)
     weir_fail_at(&warning, place_of(self, fault),
                  "warning: query \"%s\": %s%s%s; the value is NULL", fault->query, fault->what,
                  timed ? " at " : "", timed ? weir_time_name(fault->time).text : "");
+    if (weir_log_is_json()) {
+        weir_log_error(WEIR_LOG_WARNING, &warning);
+        return;
+    }
     weir_status_line_say(&self->line, "%s", warning.message);
     if (warning.excerpt[0])
         fprintf(stderr, "%s\n", warning.excerpt);
@@ -306,7 +325,7 @@ static void take(void *context, const weir_report *report)
     }
     if (report->kind == WEIR_REPORT_WAITING && is_worth_a_line(self, report->what)) {
         /* Once is enough: a pipe with a record every few seconds would say it after each. */
-        weir_status_line_say(&self->line, "weir: waiting for %s", report->what);
+        weir_status_line_tell(&self->line, WEIR_LOG_INFO, "waiting for %s", report->what);
         self->show = SHOW_NOTHING;
     }
     if (self->show != SHOW_PROGRESS || report->kind == WEIR_REPORT_REJECT ||
@@ -338,23 +357,23 @@ static void close_input(weir_monitor *self, size_t input)
         weir_buffer_print(advice, "; lateness = '%s' would have kept every tuple%s",
                           weir_duration_name(sum.lateness_ns).text,
                           sum.adjusted ? " at its own time" : "");
-    weir_status_line_say(&self->line, "weir: \"%s\": %" PRId64 " late %s %s%s", declared->name,
-                         count, weir_plural(count, "tuple was", "tuples were"),
-                         sum.adjusted ? "adjusted to the clock" : "rejected",
-                         weir_buffer_string(advice));
+    weir_status_line_tell(&self->line, WEIR_LOG_WARNING, "\"%s\": %" PRId64 " late %s %s%s",
+                          declared->name, count, weir_plural(count, "tuple was", "tuples were"),
+                          sum.adjusted ? "adjusted to the clock" : "rejected",
+                          weir_buffer_string(advice));
 }
 
 static void close_total(weir_monitor *self, const weir_report *total)
 {
     if (total->kind == WEIR_REPORT_TALLY && total->count) {
-        weir_status_line_say(&self->line, "weir: query \"%s\": %s: %" PRId64, total->query,
-                             total->what, total->count);
+        weir_status_line_tell(&self->line, WEIR_LOG_WARNING, "query \"%s\": %s: %" PRId64,
+                              total->query, total->what, total->count);
     } else if (total->kind == WEIR_REPORT_FAULT) {
         weir_error note;
         weir_fail_at(&note, place_of(self, total), "query \"%s\": %" PRId64 " %s NULL here",
                      total->query, total->count,
                      weir_plural(total->count, "value became", "values became"));
-        weir_status_line_say(&self->line, "weir: %s", note.message);
+        weir_status_line_tell(&self->line, WEIR_LOG_WARNING, "%s", note.message);
     }
 }
 
@@ -373,10 +392,10 @@ weir_exit weir_monitor_finish(weir_monitor *self, const weir_error *failure)
     if (weir_stop_signal() && self->show == SHOW_PROGRESS)
         self->line.drawn = true; /* The terminal has echoed ^C there. */
     if (self->rejected - self->unshown > REJECTS_SHOWN)
-        weir_status_line_say(&self->line, "weir: only the first %d rejects are shown; %s %s",
-                             REJECTS_SHOWN,
-                             self->rejects_path ? "all are in" : "to keep them all, add",
-                             self->rejects_path ? self->rejects_path : "--rejects FILE");
+        weir_status_line_tell(&self->line, WEIR_LOG_WARNING,
+                              "only the first %d rejects are shown; %s %s", REJECTS_SHOWN,
+                              self->rejects_path ? "all are in" : "to keep them all, add",
+                              self->rejects_path ? self->rejects_path : "--rejects FILE");
     for (size_t i = 0; i < self->input_count; i++)
         close_input(self, i);
     for (size_t i = 0; i < self->totals.count; i++)
@@ -389,11 +408,11 @@ weir_exit weir_monitor_finish(weir_monitor *self, const weir_error *failure)
 
     self->scratch.size = 0;
     print_counts(self, &self->scratch);
-    weir_status_line_say(&self->line, "weir: %s%s",
-                         failure              ? "failed: "
-                         : weir_stop_signal() ? "interrupted: "
-                                              : "",
-                         weir_buffer_string(&self->scratch));
+    weir_status_line_tell(&self->line, WEIR_LOG_INFO, "%s%s",
+                          failure              ? "failed: "
+                          : weir_stop_signal() ? "interrupted: "
+                                               : "",
+                          weir_buffer_string(&self->scratch));
     return failure ? WEIR_EXIT_FAILED : self->rejected ? WEIR_EXIT_REJECTED : WEIR_EXIT_DONE;
 }
 
@@ -421,8 +440,9 @@ static void choose_display(weir_monitor *self)
     struct stat output;
     bool piped = fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode);
     if (typed)
-        fputs("weir: reading records from the terminal; end them with Ctrl-D\n", stderr);
-    else if (weir_is_redrawable(STDERR_FILENO) && !piped && !self->group->spec->traced)
+        weir_tell(WEIR_LOG_INFO, "reading records from the terminal; end them with Ctrl-D");
+    else if (weir_is_redrawable(STDERR_FILENO) && !piped && !self->group->spec->traced &&
+             !weir_log_is_json())
         self->show = SHOW_PROGRESS;
     else
         self->show = isatty(STDERR_FILENO) ? SHOW_WAITS : SHOW_STALLS;
@@ -446,7 +466,7 @@ static weir_monitor *start(const weir_group *group, const char *rejects, bool re
     weir_monitor *self = weir_alloc(sizeof *self);
     self->group = group;
     self->arena = weir_arena_new();
-    for (size_t i = 0; i < group->job.output_count; i++)
+    for (size_t i = 0; i < group->job.output_count - group->spec->unwritten; i++)
         for (size_t writer = weir_plan_writers(group->plan, i); writer-- > 0;)
             WEIR_PUSH(self->arena, self->outputs,
                       (output_view){.id = (int64_t)i, .writer = (int64_t)writer});

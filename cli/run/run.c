@@ -12,15 +12,18 @@
 #include "cli/run/wiring.h"
 #include "cli/stop.h"
 #include "core/disk.h"
+#include "core/log.h"
+#include "core/system.h"
 #include "node/adapters/uri.h"
 #include "node/worker/resident.h"
 
 typedef struct {
     weir_wiring wiring;
     weir_parameter_settings parameters;
-    const char *rejects, *state;
+    const char *rejects, *state, *console_at;
     int64_t workers, memory_bytes, batch_rows, checkpoint_ns;
-    bool trace, step, drop_slots;
+    bool trace, step, drop_slots, console;
+    weir_log_format log_format;
 } run_settings;
 
 static bool check_settings(const run_settings *settings, weir_error *err)
@@ -30,6 +33,8 @@ static bool check_settings(const run_settings *settings, weir_error *err)
         weir_fail(err, "%s cannot be used with %s", settings->step ? "--step" : "--trace", other);
         return weir_error_hint(err, "leave %s out: the results are the same", other);
     }
+    if (settings->log_format == WEIR_LOG_JSON && (settings->trace || settings->step))
+        return weir_fail(err, "a trace is text, so it cannot be used with --log-format json");
     return true;
 }
 
@@ -79,9 +84,10 @@ static bool add_resident(weir_share_setup share, weir_state_folder *state, weir_
 }
 
 static bool run_here(const weir_group *group, bool stepping, weir_state_folder *state,
-                     weir_reporter reporter, weir_error *err)
+                     weir_reporter reporter, weir_run_console *console, weir_error *err)
 {
     weir_budget budget = weir_share_budget(group->spec);
+    weir_run_console_start(console, &budget);
     weir_share_setup setup = {.group = group, .reporter = reporter, .budget = &budget};
     weir_loop *loop = weir_loop_new();
     weir_loop_add(loop, weir_stop_pump());
@@ -98,8 +104,8 @@ static void note_unread_inputs(const weir_group *group)
     const weir_input *inputs = weir_plan_inputs(group->plan, &count);
     for (size_t i = 0; i < count; i++)
         if (group->uris[i].count && !weir_input_is_needed(group, i))
-            fprintf(stderr, "weir: note: \"%s\" is not read, since no output needs it\n",
-                    inputs[i].name);
+            weir_tell(WEIR_LOG_INFO, "note: \"%s\" is not read, since no output needs it",
+                      inputs[i].name);
 }
 
 static bool is_pipe(weir_arena *arena, const char *text)
@@ -115,27 +121,39 @@ static void note_resumption(const weir_group *group, const weir_state_folder *st
                             const char *path)
 {
     if (weir_state_folder_is_finished(state)) {
-        fprintf(stderr,
-                "weir: the run in %s has finished, so nothing more is read or written\n"
-                "hint: remove that folder to run it again; to go on with a file that grows, read "
-                "it with ?follow=true\n",
-                path);
+        weir_error note;
+        weir_fail(&note, "%sthe run in %s has finished, so nothing more is read or written",
+                  weir_log_is_json() ? "" : "weir: ", path);
+        weir_error_hint(&note, "remove that folder to run it again; to go on with a file that "
+                               "grows, read it with ?follow=true");
+        weir_tell_error(WEIR_LOG_INFO, &note);
         return;
     }
-    fprintf(stderr, "weir: going on from the state in %s\n", path);
+    weir_tell(WEIR_LOG_INFO, "going on from the state in %s", path);
     weir_arena *scratch = weir_arena_new();
     size_t count;
     const weir_input *inputs = weir_plan_inputs(group->plan, &count);
     for (size_t i = 0; i < count; i++)
         if (group->uris[i].count && is_pipe(scratch, group->uris[i].items[0]))
-            fprintf(stderr,
-                    "weir: note: \"%s\" reads a pipe, so all that it is sent now is taken as new\n",
-                    inputs[i].name);
+            weir_tell(WEIR_LOG_INFO,
+                      "note: \"%s\" reads a pipe, so all that it is sent now is taken as new",
+                      inputs[i].name);
     weir_arena_destroy(&scratch);
 }
 
+/* The signal then only dismisses the console, so the run keeps its own exit status. */
+static void linger(weir_run_console *console)
+{
+    weir_run_console_finish(console);
+    weir_tell(WEIR_LOG_INFO, "the console stays at %s until Ctrl-C",
+              weir_run_console_link(console));
+    while (!weir_stop_requested())
+        weir_sleep(&(struct pollfd){weir_stop_descriptor(), POLLIN, 0}, 1, WEIR_TIME_MAX);
+    weir_stop_forget_signal();
+}
+
 static weir_exit run_checked(const weir_group *group, const run_settings *settings,
-                             weir_state_folder *state, weir_error *err)
+                             weir_state_folder *state, weir_run_console *console, weir_error *err)
 {
     weir_print_notices(group, false);
     note_unread_inputs(group);
@@ -147,14 +165,19 @@ static weir_exit run_checked(const weir_group *group, const run_settings *settin
     if (resumed)
         note_resumption(group, state, settings->state);
     weir_stop_catch_signals();
-    weir_reporter reporter = weir_monitor_reporter(monitor);
+    if (console)
+        weir_tell(WEIR_LOG_INFO, "the console is at %s", weir_run_console_link(console));
+    weir_reporter reporter = weir_run_console_tap(console, weir_monitor_reporter(monitor));
     weir_error failure;
-    bool sound = settings->workers ? weir_run_cluster(group, state, reporter, &failure)
-                                   : run_here(group, settings->step, state, reporter, &failure);
+    bool sound = settings->workers
+                     ? weir_run_cluster(group, state, reporter, console, &failure)
+                     : run_here(group, settings->step, state, reporter, console, &failure);
     if (state && sound && !weir_stop_requested())
         weir_state_folder_finish(state);
     weir_exit status = weir_monitor_finish(monitor, sound ? NULL : &failure);
     weir_monitor_destroy(&monitor);
+    if (console && status != WEIR_EXIT_FAILED && !weir_stop_requested())
+        linger(console);
     return status;
 }
 
@@ -163,6 +186,9 @@ static weir_exit run(const weir_invocation *call, weir_error *err)
     run_settings *settings = call->settings;
     if (!check_settings(settings, err))
         return WEIR_EXIT_MISTAKE;
+    weir_log_use(settings->log_format);
+    if (weir_log_is_json())
+        weir_log_start("weir", WEIR_LOG_INFO);
     settings->wiring.unnamed =
         (weir_strings){.items = call->operands.items + 1, .count = call->operands.count - 1};
     weir_spec spec = {
@@ -172,6 +198,7 @@ static weir_exit run(const weir_invocation *call, weir_error *err)
         .parallelism = settings->workers,
         .checkpoint_ns = settings->checkpoint_ns,
         .traced = settings->trace || settings->step,
+        .watched = settings->console || settings->console_at,
     };
     weir_group *group =
         weir_load_group(call->arena, call->operands.items[0], &settings->parameters, &spec, err);
@@ -181,13 +208,22 @@ static weir_exit run(const weir_invocation *call, weir_error *err)
         weir_group_destroy(&group);
         return status;
     }
+    /* A run that resumes must have the same outputs, with a console or without. */
+    if (ready && spec.watched && !settings->state)
+        weir_wire_for_watching(call->arena, group, &spec);
     ready = ready && weir_feed_run(call->arena, settings->state, &spec, &group, err) &&
             weir_group_stage(group, err) &&
             weir_preflight(group, &settings->parameters.files, settings->rejects, err);
+    weir_run_console *console = NULL;
+    ready = ready &&
+            (!spec.watched ||
+             (console = weir_run_console_open(group, WEIR_RUN_GROUP, settings->console_at, err)));
     weir_state_folder *state = NULL;
     ready = ready &&
             (!settings->state || (state = weir_state_folder_open(settings->state, group, err)));
-    weir_exit status = ready ? run_checked(group, settings, state, err) : WEIR_EXIT_MISTAKE;
+    weir_exit status =
+        ready ? run_checked(group, settings, state, console, err) : WEIR_EXIT_MISTAKE;
+    weir_run_console_destroy(&console);
     weir_state_folder_destroy(&state);
     weir_group_destroy(&group);
     return status;
@@ -212,6 +248,21 @@ static const weir_option options[] = {
      .offset = offsetof(run_settings, rejects),
      .value_name = "FILE",
      .help = "write every rejected record there, as JSON Lines"},
+    {.name = "console",
+     .type = WEIR_OPTION_FLAG,
+     .offset = offsetof(run_settings, console),
+     .help = "show the results in a browser, as live charts and tables, until Ctrl-C"},
+    {.name = "console-at",
+     .type = WEIR_OPTION_TEXT,
+     .offset = offsetof(run_settings, console_at),
+     .value_name = "[ADDRESS:]PORT",
+     .help = "the same, there and not at 127.0.0.1:7300; off loopback it asks for a token"},
+    {.name = "log-format",
+     .type = WEIR_OPTION_CHOICE,
+     .offset = offsetof(run_settings, log_format),
+     .choices = weir_log_formats,
+     .initial = "text",
+     .help = "how each message on standard error is written"},
     {.name = "workers",
      .type = WEIR_OPTION_INTEGER,
      .offset = offsetof(run_settings, workers),
@@ -270,6 +321,8 @@ const weir_command weir_command_run = {
         "was touched; 3 done, but records were rejected.",
     .examples = "# Print the last query's results\n"
                 "weir run hourly.cql readings.csv\n"
+                "# Chart them in a browser\n"
+                "weir run hourly.cql readings.csv --console\n"
                 "# Read several files as partitions, on four workers\n"
                 "weir run hourly.cql -i 'readings=2026-*.csv' -o hourly=out.csv --workers 4\n"
                 "# Follow a growing file, and go on from there after a crash\n"

@@ -13,6 +13,7 @@
 #include "coordination/host/scratch.h"
 #include "coordination/quorum/member.h"
 #include "coordination/registry/deployment.h"
+#include "core/log.h"
 #include "core/system.h"
 #include "core/time.h"
 #include "node/worker/report_pipe.h"
@@ -27,6 +28,8 @@ typedef struct {
     weir_arena *arena;
     weir_loop *loop;
     weir_reporter reporter;
+    weir_run_console *console;
+    uint64_t changes_shown;
     weir_scratch scratch;
     WEIR_LIST(int) fds; /* to close at the end */
     weir_settings settings;
@@ -105,6 +108,7 @@ static bool choose_settings(cluster *self, int64_t workers, weir_error *err)
         .folder = self->scratch.path,
         /* A name of its own, so that it can never be joined to another's links. */
         .etcd = {.cluster = strrchr(self->scratch.path, '/') + 1, .managed = true},
+        .json_log = weir_log_is_json(),
         .host_timeout_ns = WEIR_HOUR, /* We see for ourselves when a process ends. */
         .etcd_output_fd = open(etcd_log_path(self), O_WRONLY | O_CREAT | O_CLOEXEC, 0600),
     };
@@ -194,6 +198,14 @@ static void look_at_group(cluster *self, bool late)
     }
 }
 
+static void inform_console(cluster *self)
+{
+    if (self->changes_shown != weir_manager_changes(self->manager))
+        weir_run_console_show(self->console,
+                              weir_session_registry(weir_manager_session(self->manager)));
+    self->changes_shown = weir_manager_changes(self->manager);
+}
+
 static bool supervise(weir_pump *pump, bool *moved, weir_error *err)
 {
     (void)err;
@@ -205,8 +217,10 @@ static bool supervise(weir_pump *pump, bool *moved, weir_error *err)
     self->due = weir_manager_step(self->manager, now);
     self->due = WEIR_MIN(self->due, now + START_PATIENCE);
     hear_workers(self);
-    if (!self->ending)
+    if (!self->ending) {
+        inform_console(self);
         look_at_group(self, now >= self->late_at);
+    }
     self->ending |= weir_stop_requested();
     *moved |= self->ending != stopping;
     return true;
@@ -232,7 +246,7 @@ static bool has_stopped(const weir_pump *pump)
 }
 
 bool weir_run_cluster(const weir_group *group, weir_state_folder *state, weir_reporter reporter,
-                      weir_error *err)
+                      weir_run_console *console, weir_error *err)
 {
     static const weir_pump_type type = {
         .move = supervise, .wait = prepare_wait, .done = has_stopped};
@@ -240,9 +254,11 @@ bool weir_run_cluster(const weir_group *group, weir_state_folder *state, weir_re
                     .arena = weir_arena_new(),
                     .loop = weir_loop_new(),
                     .reporter = reporter,
+                    .console = console,
                     .late_at = weir_steady_time() + START_PATIENCE};
     self.failed = !start(&self, group, state, &self.failure);
     if (!self.failed) {
+        weir_run_console_start(console, NULL); /* Not before the janitor has been forked. */
         weir_loop_add(self.loop, &self.pump);
         while (!weir_loop_done(self.loop))
             if (!weir_loop_turn(self.loop, WEIR_TIME_MAX, err))

@@ -8,7 +8,7 @@
 #include "core/buffer.h"
 #include "core/text.h"
 
-enum { USUAL_WIDTH = 80 };
+enum { USUAL_WIDTH = 80, MOST_MESSAGE_BYTES = 2048 };
 
 /* Writes it all at once, in no more than `width` bytes between `before` and `after`. */
 static void show(const char *before, const char *string, size_t width, const char *after)
@@ -42,11 +42,24 @@ void weir_status_line_erase(weir_status_line *self)
 
 void weir_status_line_say(weir_status_line *self, const char *format, ...)
 {
-    char text[2048];
+    char text[MOST_MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     weir_status_line_erase(self);
     show("", text, SIZE_MAX, "\n");
+}
+
+void weir_status_line_tell(weir_status_line *self, weir_log_level level, const char *format, ...)
+{
+    char text[MOST_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (weir_log_is_json())
+        weir_log_with(level, NULL, text);
+    else
+        weir_status_line_say(self, "weir: %s", text);
 }

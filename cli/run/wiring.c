@@ -174,3 +174,39 @@ bool weir_wire_up(weir_arena *arena, const weir_group *group, const weir_wiring 
     }
     return true;
 }
+
+static bool needs_more_inputs(const weir_group *group, size_t query)
+{
+    size_t count;
+    weir_plan_inputs(group->plan, &count);
+    for (size_t i = 0; i < count; i++)
+        if (weir_plan_reads(group->plan, query, i) && !weir_input_is_needed(group, i))
+            return true;
+    return false;
+}
+
+/* Other outputs may give a relation's changes with no times, or have several writers. */
+static bool ends_in_one_file(weir_arena *arena, const weir_spec *spec, const char *query)
+{
+    for (size_t i = spec->outputs.count; i-- > 0;) {
+        const weir_spec_output *output = &spec->outputs.items[i];
+        weir_uri uri;
+        if (strcmp(output->query, query) == 0)
+            return weir_uri_parse(arena, output->uri, &uri, &(weir_error){0}) &&
+                   strcmp(uri.scheme, "file") == 0 && !weir_output_is_divided(output->uri);
+    }
+    return false;
+}
+
+void weir_wire_for_watching(weir_arena *arena, const weir_group *group, weir_spec *spec)
+{
+    size_t count;
+    const weir_query *queries = weir_plan_queries(group->plan, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (ends_in_one_file(arena, spec, queries[i].name) || needs_more_inputs(group, i))
+            continue;
+        WEIR_PUSH(arena, spec->outputs,
+                  (weir_spec_output){.query = queries[i].name, .uri = "/dev/null"});
+        spec->unwritten++;
+    }
+}

@@ -13,5 +13,9 @@ typedef struct {
 bool weir_wire_up(weir_arena *arena, const weir_group *group, const weir_wiring *wiring,
                   weir_spec *spec, weir_error *err);
 
+/* Afterwards: adds `unwritten` outputs, so that a console sees every query that needs no input
+ * beyond those that are read already. */
+void weir_wire_for_watching(weir_arena *arena, const weir_group *group, weir_spec *spec);
+
 /* Whether any output of the group's spec needs the input. */
 bool weir_input_is_needed(const weir_group *group, size_t input);

@@ -11,11 +11,18 @@ bool weir_layout_open(weir_arena *arena, const weir_config *config, weir_layout 
     const char *keys = weir_config_path(config, arena, config->keys_dir);
     *out = (weir_layout){config, arena, access(keys, F_OK) == 0 ? keys : NULL};
     const weir_host_config *first = &config->hosts.items[0];
-    if (out->keys_folder || weir_address_is_loopback(first->address))
+    const char *console = config->console.enabled ? config->console.address : NULL;
+    if (out->keys_folder)
         return true;
-    weir_fail(err,
-              "host \"%s\" is not on loopback, so the cluster needs keys, and \"%s\" is missing",
-              first->name, keys);
+    if (!weir_address_is_loopback(first->address))
+        weir_fail(
+            err, "host \"%s\" is not on loopback, so the cluster needs keys, and \"%s\" is missing",
+            first->name, keys);
+    else if (console && !weir_address_is_loopback(console))
+        weir_fail(err, "the console is not on loopback, so it needs a token, and \"%s\" is missing",
+                  keys);
+    else
+        return true;
     return weir_error_hint(err, "run \"weir keygen\" once, and copy that folder to every host");
 }
 

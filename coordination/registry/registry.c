@@ -62,6 +62,17 @@ void weir_registry_destroy(weir_registry **self_p)
     *self_p = NULL;
 }
 
+weir_registry *weir_registry_copy(const weir_registry *self)
+{
+    weir_registry *copy = weir_registry_new();
+    copy->all.whole = self->all.whole;
+    for (size_t i = 0; i < self->all.count; i++) {
+        const weir_record *record = &self->all.records[i];
+        weir_update_add(&copy->all, record->key, json_deep_copy(record->value), record->revision);
+    }
+    return copy;
+}
+
 /* The first record whose key is not before this one. */
 static size_t search(const weir_update *all, const char *key)
 {

@@ -51,6 +51,8 @@ typedef struct weir_registry weir_registry;
 
 weir_registry *weir_registry_new(void);
 void weir_registry_destroy(weir_registry **self_p);
+/* It shares nothing with the original, and so may be handed to another thread. */
+weir_registry *weir_registry_copy(const weir_registry *self);
 /* Empties the update, and returns whether it held anything. Records that were found earlier are
  * then no longer valid. */
 bool weir_registry_apply(weir_registry *self, weir_update *update);

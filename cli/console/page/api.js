@@ -1,0 +1,81 @@
+// Asks the server, once or again and again.
+
+const PATIENCE_MS = 5000;
+
+export class Refusal extends Error {
+  /**
+   * @param {number} status of the answer, or 0 if none came
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/**
+ * @param {string} route relative, so that the page works under a proxy's prefix
+ * @param {HeadersInit} headers
+ * @returns {Promise<unknown>} its JSON; or a Refusal is thrown
+ */
+export async function get(route, headers = {}) {
+  let response;
+  try {
+    const signal = AbortSignal.timeout(PATIENCE_MS);
+    response = await fetch(route, { headers, signal, cache: "no-store" });
+    if (response.ok) return await response.json();
+  } catch {
+    throw new Refusal(0, "the server does not answer");
+  }
+  const { error, hint } = await response.json().catch(() => ({}));
+  const cause = error ?? `the server answers with status ${response.status}`;
+  throw new Refusal(response.status, hint ? `${cause}; ${hint}` : cause);
+}
+
+/** Asks one question at a time, so that a slow server is not buried, and only while in sight. */
+export class Poller {
+  #timer = 0;
+  #asking = false;
+  #stopped = false;
+  #wake = () => this.askNow();
+  #options;
+
+  /**
+   * @param {object} options
+   * @param {() => string} options.route
+   * @param {(answer: any) => void} options.answered
+   * @param {(refusal: Refusal) => void} options.refused
+   * @param {() => number} options.pauseMs asked after each of those
+   */
+  constructor(options) {
+    this.#options = options;
+    document.addEventListener("visibilitychange", this.#wake);
+    this.#timer = setTimeout(() => this.#ask());
+  }
+
+  askNow() {
+    if (!document.hidden) this.#ask();
+  }
+
+  stop() {
+    this.#stopped = true;
+    clearTimeout(this.#timer);
+    document.removeEventListener("visibilitychange", this.#wake);
+  }
+
+  async #ask() {
+    if (this.#asking || this.#stopped) return;
+    const { route, answered, refused, pauseMs } = this.#options;
+    clearTimeout(this.#timer);
+    this.#asking = true;
+    const answer = await get(route()).catch((/** @type {Refusal} */ refusal) => refusal);
+    this.#asking = false;
+    if (this.#stopped) return;
+    try {
+      if (answer instanceof Refusal) refused(answer);
+      else answered(answer);
+    } finally {
+      this.#timer = setTimeout(this.#wake, pauseMs());
+    }
+  }
+}
