@@ -16,6 +16,12 @@ typedef struct {
     void *state;
     weir_time retry_at; /* a steady time */
     bool failing;
+
+    /* A note that the source refuses is halved, down to single rows. Those are passed over, and
+     * tried again in the next round. */
+    int64_t passed;       /* the id of the last such note, or 0 */
+    int64_t refusing_ns;  /* how long refusals have taken in this round */
+    weir_time refused_at; /* a steady time, or 0 if the last round had none */
 } weir_mover;
 
 /* Outside any transaction: deletes at the source what the writer has noted. A source that is out of

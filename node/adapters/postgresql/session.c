@@ -209,7 +209,7 @@ bool weir_pg_run(weir_pg_session *self, const char *format, ...)
 bool weir_pg_failed_with(const weir_pg_session *self, const char *state)
 {
     const char *own = PQresultErrorField(self->result, PG_DIAG_SQLSTATE);
-    return own && strcmp(own, state) == 0;
+    return own && weir_starts_with(own, state);
 }
 
 size_t weir_pg_rows(const weir_pg_session *self)

@@ -41,7 +41,7 @@ bool weir_pg_run(weir_pg_session *self, const char *format, ...) WEIR_PRINTF(2, 
 /* The same with parameters, whose types may be NULL. */
 bool weir_pg_run_with(weir_pg_session *self, const char *sql, size_t count,
                       const char *const *values, const Oid *types);
-/* Whether the last statement failed with that SQLSTATE. */
+/* Whether the last statement failed with that SQLSTATE, or one of that class. */
 bool weir_pg_failed_with(const weir_pg_session *self, const char *state);
 
 size_t weir_pg_rows(const weir_pg_session *self);

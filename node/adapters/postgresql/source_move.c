@@ -120,16 +120,23 @@ static bool delete_rows(mover *self, const char *name, weir_text encoded, const 
     return ok;
 }
 
+/* By a constraint, or by a trigger. */
+static bool is_refusal(const weir_pg_session *session)
+{
+    return weir_pg_failed_with(session, "23") || weir_pg_failed_with(session, "P0");
+}
+
 WEIR_EXPORT weir_move_function weir_module_move;
 
-bool weir_module_move(void **state, const char *source_uri, const char *source_table,
-                      weir_text shape, const weir_text *rows, size_t count, weir_error *err)
+weir_move_result weir_module_move(void **state, const char *source_uri, const char *source_table,
+                                  weir_text shape, const weir_text *rows, size_t count,
+                                  weir_error *err)
 {
     mover *self = *state;
     *state = NULL;
     if (count == 0) {
         destroy(self);
-        return true;
+        return WEIR_MOVE_DONE;
     }
     if (!self) {
         self = weir_alloc(sizeof *self);
@@ -140,9 +147,14 @@ bool weir_module_move(void **state, const char *source_uri, const char *source_t
     if ((self->session.connection || connect_to(self, source_uri)) &&
         delete_rows(self, source_table, shape, rows, count)) {
         *state = self;
-        return true;
+        return WEIR_MOVE_DONE;
     }
     *err = self->visit.err;
+    weir_error_prefix(err, "could not delete the moved rows of \"%s\"", source_table);
+    if (is_refusal(&self->session) && weir_pg_run(&self->session, "ROLLBACK")) {
+        *state = self;
+        return WEIR_MOVE_REFUSED;
+    }
     destroy(self);
-    return weir_error_prefix(err, "could not delete the moved rows of \"%s\"", source_table);
+    return WEIR_MOVE_FAILED;
 }
