@@ -25,6 +25,14 @@ CREATE TABLE vacuumed (id int PRIMARY KEY, n int);
 INSERT INTO replaced VALUES (1, 1);
 INSERT INTO rewritten VALUES (1, 1);
 INSERT INTO vacuumed VALUES (1, 1);
+CREATE TYPE mood AS ENUM ('low');
+CREATE TYPE size AS ENUM ('small');
+CREATE TABLE relabelled (id int PRIMARY KEY, moods mood[]);
+CREATE TABLE extended (id int PRIMARY KEY, size size);
+INSERT INTO relabelled VALUES (1, '{low}');
+INSERT INTO extended VALUES (1, 'small');
+CREATE TABLE weir_outputs (writer text PRIMARY KEY);
+INSERT INTO weir_outputs VALUES ('upstream');
 CREATE SCHEMA spare;
 CREATE TABLE spare.full (id int PRIMARY KEY, n int);
 CREATE TABLE spare.empty (id int PRIMARY KEY, n int);
@@ -43,6 +51,8 @@ says() {
 
 copy 'public.*' --state state
 wait_until agree "TABLE vacuumed"
+is "$(pg_sql target "SELECT query_name FROM weir_outputs")" copy \
+    "a pattern leaves out the tables that Weir keeps in a target"
 pg_sql source "CREATE TABLE grown_2 PARTITION OF grown FOR VALUES FROM (20) TO (30);
                INSERT INTO grown VALUES (21, 3)"
 converges "a new partition's rows follow" "TABLE grown"
@@ -65,6 +75,9 @@ INSERT INTO grown VALUES (41, 5);
 ALTER TABLE replaced DROP n, ADD n int DEFAULT 9;
 ALTER TABLE rewritten ALTER n TYPE int USING n * 100;
 VACUUM FULL vacuumed;
+ALTER TYPE mood RENAME VALUE 'low' TO 'sad';
+ALTER TYPE mood ADD VALUE 'high';
+ALTER TYPE size ADD VALUE 'tiny' BEFORE 'small';
 SQL
 copy 'public.*' --state state
 converges "a partition that is attached brings its rows" "TABLE attached"
@@ -74,9 +87,10 @@ converges "even if it is filled again" "TABLE refilled"
 converges "and one that came and went while Weir was down" "TABLE fleeting"
 converges "a column that is replaced has its new values" "TABLE replaced"
 converges "and so has one that is rewritten" "TABLE rewritten"
+converges "and one whose enum has a new name for a label" "TABLE relabelled"
 converges "partitions that came empty are followed" "TABLE grown"
 ok "the log says why a table is loaded" says 'public.attached" is loaded again: a partition'
-unlike "$(<copy.err)" "grown|vacuumed|exception" "no other is, and no change is refused"
+unlike "$(<copy.err)" "grown|vacuumed|extended|exception" "no other is, and no change is refused"
 
 pg_sql source "CREATE UNLOGGED TABLE attached_3 PARTITION OF attached DEFAULT"
 wait "$pid"
@@ -94,6 +108,15 @@ wait_until agree "TABLE replaced"
 pg_sql source "ALTER TABLE replaced ADD token float DEFAULT random();
                INSERT INTO replaced SELECT generate_series(2, 40000)"
 converges "with no --state, a table is loaded again in a large transaction" "TABLE replaced"
+pg_sql source "SELECT format('ALTER PUBLICATION %I SET (publish = insert);', pubname)
+               FROM pg_publication WHERE pubname LIKE 'weir_temporary%'" | pg_sql source
+wait "$pid"
+like "$? $(<copy.err)" '^1 .*has been altered' "a publication that leaves changes out stops it"
+
+pg_sql source "DROP TABLE weir_outputs"
+copy 'spare.*' -o "$source?changes=true&schema=beside"
+ok "a copy may go to another schema of its source" \
+    wait_until pg_gives source "SELECT count(*) FROM beside.replaced" 0
 kill -INT "$pid"
 wait "$pid"
 

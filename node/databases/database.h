@@ -109,6 +109,8 @@ bool weir_sql_run(weir_database *self, const char *sql, const char *const *value
     weir_sql_run(self, sql, (const char *const[]){__VA_ARGS__}, \
                  WEIR_LENGTH(((const char *const[]){__VA_ARGS__})), out)
 bool weir_sql_do(weir_database *self, const char *sql);
+/* The names of all of Weir's own tables, as a list for SQL. */
+#define WEIR_OWN_TABLES "'weir_outputs', 'weir_exceptions', 'weir_shapes', 'weir_outbox'"
 /* Makes one of Weir's own tables, unless it is there. That needs no right to make it. */
 bool weir_sql_provide(weir_database *self, const char *name, const char *columns);
 

@@ -28,6 +28,14 @@ bool weir_pg_snapshot_holds(const weir_pg_snapshot *self, uint32_t transaction)
     return true;
 }
 
+void weir_track_column_renew(weir_track_column *self, const weir_track_column *now)
+{
+    self->number = now->number;
+    self->definition = now->definition;
+    self->last_label = now->last_label;
+    self->labels = now->labels;
+}
+
 size_t weir_track_key_count(const weir_track_columns *columns)
 {
     size_t count = 0;
@@ -102,6 +110,8 @@ static void put_parts(const weir_track *self, weir_buffer *out)
     for (size_t c = 0; c < self->columns.count; c++) {
         weir_wire_put_unsigned(out, self->columns.items[c].number);
         weir_wire_put_unsigned(out, self->columns.items[c].definition);
+        weir_wire_put_unsigned(out, self->columns.items[c].last_label);
+        weir_wire_put_unsigned(out, self->columns.items[c].labels);
     }
     weir_wire_put_unsigned(out, self->parts.count);
     for (size_t i = 0; i < self->parts.count; i++) {
@@ -191,6 +201,8 @@ static void get_parts(weir_wire *in, weir_arena *arena, weir_track *self)
     for (size_t c = 0; c < self->columns.count; c++) {
         self->columns.items[c].number = get_word(in);
         self->columns.items[c].definition = get_word(in);
+        self->columns.items[c].last_label = get_word(in);
+        self->columns.items[c].labels = get_word(in);
     }
     for (size_t left = get_count(in); left > 0; left--) {
         weir_table_part part = {.id = get_word(in)};

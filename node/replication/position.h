@@ -22,9 +22,13 @@ typedef struct {
     int32_t modifier;
     uint32_t number;     /* which no later column of its name has; 0 if it is not known */
     uint32_t definition; /* the transaction that last altered it */
+    /* If it holds an enum: the id of the newest label, and a digest of them all. */
+    uint32_t last_label, labels;
 } weir_track_column;
 typedef WEIR_LIST(weir_track_column) weir_track_columns;
 
+/* Takes over what the catalog now says of it, beyond its name and type. */
+void weir_track_column_renew(weir_track_column *self, const weir_track_column *now);
 size_t weir_track_key_count(const weir_track_columns *columns);
 
 /* A table, or a partition of it at any depth. */

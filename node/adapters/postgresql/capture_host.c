@@ -98,8 +98,8 @@ static bool look_up(void *context, const weir_track *track, weir_track_column *c
     column->shape.type = same ? weir_arena_string(self->arena, now->column.shape.type) : "text";
     if (same && now->column.shape.fill)
         column->shape.fill = weir_arena_string(self->arena, now->column.shape.fill);
-    column->number = same ? now->column.number : 0;
-    column->definition = same ? now->column.definition : 0;
+    if (same)
+        weir_track_column_renew(column, &now->column);
     *known &= same && table.kind == 'r' && (now->has_fill || table.file == track->file);
     return true;
 }

@@ -86,7 +86,7 @@ bool weir_capture_attach(weir_capture *self)
                       fault, track->subscription);
             return weir_capture_hint_reset(self, track->subscription);
         }
-        weir_life_step(&track->life, (weir_life_event){.kind = WEIR_LIFE_RELOAD});
+        weir_capture_position_reload(&self->position, track);
     }
     return create(self, &slot);
 }

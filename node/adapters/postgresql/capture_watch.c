@@ -1,6 +1,7 @@
 /* PostgreSQL sends no changes for the rows of a partition that is attached, detached, dropped or
- * truncated, nor for a column that is replaced, or rewritten as the same type. So each track keeps
- * what the catalog said of its table, and the table is loaded again if that shows such a thing. */
+ * truncated, nor for a column that is replaced, or rewritten as the same type, nor for an enum's
+ * label that is renamed. So each track keeps what the catalog said of its table, and the table is
+ * loaded again if that shows such a thing. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -122,20 +123,38 @@ static bool has_its_columns(const weir_track *track, const weir_source_table *ta
     return true;
 }
 
-/* Brings the track's columns up to date, and returns one that may hold other values, or NULL. */
-static const char *renew_columns(weir_track *track, const weir_source_table *table, bool rewritten)
+/* Labels that have only been added change no row. */
+static bool is_relabelled(weir_capture *self, const weir_track_column *own,
+                          const weir_track_column *now, bool *relabelled)
 {
-    const char *replaced = NULL;
+    *relabelled = false;
+    if (!own->last_label || own->labels == now->labels)
+        return true;
+    if (!weir_pg_run(&self->control,
+                     "SELECT labels.* FROM pg_type t, LATERAL (" WEIR_PG_LABELS
+                     " AND e.oid <= %" PRIu32 ") labels WHERE t.oid = %" PRIu32,
+                     own->last_label, own->type))
+        return false;
+    *relabelled = (uint32_t)weir_pg_number(&self->control, 0, 1) != own->labels;
+    return true;
+}
+
+/* Brings the track's columns up to date, and sets *altered to one that may hold other values. */
+static bool renew_columns(weir_capture *self, weir_track *track, const weir_source_table *table,
+                          bool rewritten, const char **altered)
+{
     for (size_t c = 0; c < track->columns.count; c++) {
         weir_track_column *own = &track->columns.items[c];
         const weir_track_column *now = &weir_source_table_column(table, own->shape.name)->column;
-        if (own->number &&
-            (now->number != own->number || (rewritten && now->definition != own->definition)))
-            replaced = own->shape.name;
-        own->number = now->number;
-        own->definition = now->definition;
+        bool relabelled;
+        if (!is_relabelled(self, own, now, &relabelled))
+            return false;
+        if (relabelled || (own->number && (now->number != own->number ||
+                                           (rewritten && now->definition != own->definition))))
+            *altered = own->shape.name;
+        weir_track_column_renew(own, now);
     }
-    return replaced;
+    return true;
 }
 
 /* Sets *cause if the target may now differ in a way that the subscription cares about. `vanished`
@@ -144,9 +163,11 @@ static bool find_cause(weir_capture *self, weir_track *track, const weir_source_
                        const weir_table_parts *parts, bool vanished, const char **cause)
 {
     const weir_subscription_spec *spec = track->spec;
-    const char *column = renew_columns(track, table, is_rewritten(&track->parts, parts));
+    const char *column = NULL;
     bool gained = false;
     *cause = NULL;
+    if (!renew_columns(self, track, table, is_rewritten(&track->parts, parts), &column))
+        return false;
     if (track->parts.count == 0)
         return true;
     if (spec->operations & WEIR_TAKES_INSERTS &&
@@ -158,7 +179,8 @@ static bool find_cause(weir_capture *self, weir_track *track, const weir_source_
         *cause = "a partition has been detached, dropped, truncated or rewritten";
     else if (column && spec->operations & WEIR_TAKES_UPDATES)
         *cause = weir_arena_format(self->visit.scratch,
-                                   "its column \"%s\" has been replaced or rewritten", column);
+                                   "its column \"%s\" has been replaced, rewritten or relabelled",
+                                   column);
     else if (!weir_source_check_partitions(&self->visit, spec, table, &track->columns))
         *cause = weir_arena_string(self->visit.scratch, self->visit.err.message);
     return true;
@@ -181,7 +203,8 @@ static bool review(weir_capture *self, weir_track *track, const weir_table_parts
     bool would_repeat =
         weir_subscription_archives(track->spec) && !weir_track_key_count(&track->columns);
     self->visit.call->warn(
-        self->visit.call, "table \"%s\" %s: %s", track->name,
+        self->visit.call, "subscription \"%s\": table \"%s\" %s: %s", track->subscription,
+        track->name,
         would_repeat ? "may have rows that are not sent, and has no key by which to load them again"
                      : "is loaded again",
         cause);
@@ -215,6 +238,7 @@ static int64_t *read_digests(weir_capture *self)
             control,
             WITH_PARTS
             "SELECT place, sum(hashtext(concat_ws(' ', id, relfilenode, attachment, relreplident,"
+            "  (SELECT bit_xor(hashtext(oid || enumlabel)) FROM pg_enum),"
             "  (SELECT array_agg(a.xmin::text ORDER BY attnum) FROM pg_attribute a"
             "    WHERE attrelid = id AND attnum > 0 AND attachment = '0')))) "
             "FROM part JOIN pg_class c ON c.oid = id GROUP BY place",

@@ -7,24 +7,6 @@
 enum { OLDEST_VERSION = 150000 };
 enum { OID_TIME = 1083, OID_TIME_ZONE = 1266, OID_MONEY = 790 };
 
-/* A capture makes its publications before its slot, and drops them after it. */
-static bool check_slot(weir_pg_session *session, const char *slot)
-{
-    if (!weir_pg_run(session,
-                     "SELECT FROM pg_replication_slots WHERE slot_name = '%s' AND NOT EXISTS"
-                     "  (SELECT FROM pg_publication WHERE pubname = '%s" WEIR_INSERTS_SUFFIX "')",
-                     slot, slot))
-        return false;
-    if (weir_pg_rows(session) == 0)
-        return true;
-    weir_fail(&session->visit->err,
-              "the slot \"%s\" exists, and is not a capture's of this database", slot);
-    return weir_error_hint(&session->visit->err,
-                           "choose another name with the option slot; or if nothing needs it: "
-                           "SELECT pg_drop_replication_slot('%s');",
-                           slot);
-}
-
 bool weir_source_check_server(weir_pg_session *session, const char *slot)
 {
     weir_error *err = &session->visit->err;
@@ -64,7 +46,7 @@ bool weir_source_check_server(weir_pg_session *session, const char *slot)
     }
     bool no_slot = weir_pg_number(session, 0, 6) >= weir_pg_number(session, 0, 7);
     if (!no_slot && weir_pg_number(session, 0, 8) > 0)
-        return check_slot(session, slot);
+        return weir_publication_check_own(session, slot);
     weir_fail(err, "the server has no replication %s to spare", no_slot ? "slot" : "sender");
     return weir_error_hint(err, "ALTER SYSTEM SET %s = %d; and restart the server",
                            no_slot ? "max_replication_slots" : "max_wal_senders",

@@ -120,12 +120,15 @@ static bool drop(weir_adapter_call *call, weir_error *err)
     static const char sql[] = "SELECT %s FROM pg_replication_slots WHERE slot_name = '%s' "
                               "AND database = current_database()";
     command self;
-    bool ok =
-        begin(&self, call, 0) &&
-        weir_pg_run(&self.session, sql, "pg_terminate_backend(active_pid, 5000)", self.slot) &&
-        weir_pg_run(&self.session, sql, "pg_drop_replication_slot(slot_name)", self.slot) &&
-        weir_publication_drop(&self.session, self.slot) &&
-        weir_orders_drop(&self.session, self.slot);
+    bool ok = begin(&self, call, 0);
+    if (ok && !weir_publication_check_own(&self.session, self.slot))
+        return end(&self, false, err);
+    const weir_pg_input_settings *settings = call->settings;
+    ok = ok &&
+         weir_pg_run(&self.session, sql, "pg_terminate_backend(active_pid, 5000)", self.slot) &&
+         weir_pg_run(&self.session, sql, "pg_drop_replication_slot(slot_name)", self.slot) &&
+         weir_publication_drop(&self.session, self.slot) &&
+         (!settings->steered || weir_orders_drop(&self.session, self.slot));
     if (!ok)
         weir_error_hint(&self.visit.err,
                         "until it is dropped, the source keeps its log: "

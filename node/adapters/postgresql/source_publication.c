@@ -2,6 +2,32 @@
 
 #include <string.h>
 
+#define ALL_OPTIONS "(publish_via_partition_root, publish = 'insert, update, delete, truncate')"
+#define INSERTS_OPTIONS "(publish_via_partition_root, publish = 'insert, truncate')"
+
+/* The one for inserts is the first thing that a capture makes, and the last that it drops. */
+bool weir_publication_check_own(weir_pg_session *session, const char *slot)
+{
+    if (!weir_pg_run(
+            session,
+            "SELECT kind, remedy FROM ("
+            "  SELECT 'slot', slot_name, format('SELECT pg_drop_replication_slot(%%L)', slot_name)"
+            "    FROM pg_replication_slots"
+            "  UNION ALL SELECT 'publication', pubname, format('DROP PUBLICATION %%I', pubname)"
+            "    FROM pg_publication) thing(kind, name, remedy) "
+            "WHERE name = '%s' AND NOT EXISTS"
+            "  (SELECT FROM pg_publication WHERE pubname = '%s" WEIR_INSERTS_SUFFIX "')",
+            slot, slot))
+        return false;
+    if (weir_pg_rows(session) == 0)
+        return true;
+    weir_fail(&session->visit->err, "the %s \"%s\" exists, and is not a capture's of this database",
+              weir_pg_text(session, 0, 0), slot);
+    return weir_error_hint(&session->visit->err,
+                           "choose another name with the option slot; or if nothing needs it: %s;",
+                           weir_pg_text(session, 0, 1));
+}
+
 bool weir_publication_drop(weir_pg_session *session, const char *slot)
 {
     return weir_pg_run(session, "DROP PUBLICATION IF EXISTS \"%s\", \"%s" WEIR_INSERTS_SUFFIX "\"",
@@ -11,12 +37,10 @@ bool weir_publication_drop(weir_pg_session *session, const char *slot)
 bool weir_publication_create(weir_pg_session *session, const char *slot)
 {
     return weir_publication_drop(session, slot) &&
-           weir_pg_run(session, "CREATE PUBLICATION \"%s\" WITH (publish_via_partition_root)",
-                       slot) &&
            weir_pg_run(session,
-                       "CREATE PUBLICATION \"%s" WEIR_INSERTS_SUFFIX "\" "
-                       "WITH (publish_via_partition_root, publish = 'insert, truncate')",
-                       slot);
+                       "CREATE PUBLICATION \"%s" WEIR_INSERTS_SUFFIX "\" WITH " INSERTS_OPTIONS,
+                       slot) &&
+           weir_pg_run(session, "CREATE PUBLICATION \"%s\" WITH " ALL_OPTIONS, slot);
 }
 
 bool weir_publication_sweep(weir_pg_session *session)
@@ -105,8 +129,10 @@ static track_list tracks_of(weir_pg_visit *visit, const weir_capture_position *p
 }
 
 static bool set_tables(weir_pg_session *session, const char *slot, const char *suffix,
-                       const char *tables)
+                       const char *options, const char *tables)
 {
+    if (!weir_pg_run(session, "ALTER PUBLICATION \"%s%s\" SET %s", slot, suffix, options))
+        return false;
     if (*tables)
         return weir_pg_run(session, "ALTER PUBLICATION \"%s%s\" SET TABLE %s", slot, suffix,
                            tables);
@@ -138,18 +164,22 @@ bool weir_publication_update(weir_pg_session *session, const char *slot,
                                  weir_arena_format(visit->scratch, "%s%s%s", table.rows,
                                                    push_columns(visit, &tracks, &table), where));
     }
-    return weir_pg_run(session, "BEGIN") && set_tables(session, slot, "", lists[true]) &&
-           set_tables(session, slot, WEIR_INSERTS_SUFFIX, lists[false]) &&
+    return weir_pg_run(session, "BEGIN") &&
+           set_tables(session, slot, "", ALL_OPTIONS, lists[true]) &&
+           set_tables(session, slot, WEIR_INSERTS_SUFFIX, INSERTS_OPTIONS, lists[false]) &&
            weir_pg_run(session, "COMMIT");
 }
 
 bool weir_publication_verify(weir_pg_session *session, const char *slot,
                              const weir_capture_position *position)
 {
-    if (!weir_pg_run(session,
-                     "SELECT prrelid FROM pg_publication_rel JOIN pg_publication p "
-                     "ON p.oid = prpubid WHERE pubname IN ('%s', '%s" WEIR_INSERTS_SUFFIX "')",
-                     slot, slot))
+    if (!weir_pg_run(
+            session,
+            "SELECT prrelid FROM pg_publication_rel JOIN pg_publication p "
+            "ON p.oid = prpubid WHERE pubviaroot AND pubinsert AND pubtruncate AND"
+            "  ((pubname = '%s' AND pubupdate AND pubdelete) OR pubname = '%s" WEIR_INSERTS_SUFFIX
+            "')",
+            slot, slot))
         return false;
     for (size_t i = 0; i < position->tracks.count; i++) {
         const weir_track *track = position->tracks.items[i];
@@ -159,7 +189,7 @@ bool weir_publication_verify(weir_pg_session *session, const char *slot,
         if (!published)
             return weir_fail(&session->visit->err,
                              "subscription \"%s\" cannot follow table \"%s\": it has been taken "
-                             "out of publication \"%s\"",
+                             "out of publication \"%s\", or that has been altered",
                              track->subscription, track->name, slot);
     }
     return true;

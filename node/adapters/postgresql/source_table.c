@@ -4,6 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "node/databases/database.h"
+
 static bool fail_to_find(weir_pg_session *session, const char *name)
 {
     weir_error *err = &session->visit->err;
@@ -109,12 +111,14 @@ bool weir_source_table_list(weir_pg_session *session, const weir_subscription_sp
     }
     if (!any_pattern)
         return true;
-    /* Neither the server's own tables, nor those in which captures are steered. */
+    /* Not the server's own tables, nor those in which captures are steered, nor a target's books,
+     * whose copy would overwrite those of the next target. */
     if (!weir_pg_run(
             session,
             "SELECT c.oid FROM " TABLES " WHERE c.relkind IN ('r', 'p') AND c.oid >= 16384 "
             "AND c.relpersistence <> 't' AND NOT c.relispartition AND n.nspname NOT IN "
             "(SELECT pubname FROM pg_publication WHERE pubname LIKE 'weir%%') "
+            "AND c.relname NOT IN (" WEIR_OWN_TABLES ") "
             "AND (%s) AND NOT (%s) ORDER BY c.oid",
             matching_any(visit, &spec->tables, true), matching_any(visit, &spec->excluded, false)))
         return false;
@@ -134,9 +138,10 @@ static const char columns_sql[] =
     "      ORDER BY indisreplident DESC LIMIT 1) i,"
     "    unnest(i.indkey::int2[]) WITH ORDINALITY k(number, place)"
     "    WHERE k.number = a.attnum AND k.place <= i.indnkeyatts),"
-    "  a.atthasmissing, (a.attmissingval::text::text[])[1], a.attnum, a.xmin "
+    "  a.atthasmissing, (a.attmissingval::text::text[])[1], a.attnum, a.xmin, labels.* "
     "FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid"
-    "  JOIN pg_type b ON b.oid = coalesce(nullif(t.typbasetype, 0), t.oid) "
+    "  JOIN pg_type b ON b.oid = coalesce(nullif(t.typbasetype, 0), t.oid),"
+    "  LATERAL (" WEIR_PG_LABELS ") labels "
     "WHERE a.attrelid = %" PRIu32 " AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum";
 
 static bool read_columns(weir_pg_session *session, weir_source_table *table)
@@ -151,7 +156,9 @@ static bool read_columns(weir_pg_session *session, weir_source_table *table)
                        (uint32_t)weir_pg_number(session, row, 1),
                        (int32_t)weir_pg_number(session, row, 2),
                        (uint32_t)weir_pg_number(session, row, 10),
-                       (uint32_t)weir_pg_number(session, row, 11)},
+                       (uint32_t)weir_pg_number(session, row, 11),
+                       (uint32_t)weir_pg_number(session, row, 12),
+                       (uint32_t)weir_pg_number(session, row, 13)},
             .category = weir_pg_text(session, row, 4)[0],
             .generated = weir_pg_flag(session, row, 5),
             .readable = weir_pg_flag(session, row, 6),

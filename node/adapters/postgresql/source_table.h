@@ -4,6 +4,12 @@
 #include "node/adapters/postgresql/session.h"
 #include "node/replication/position.h"
 
+/* The newest and the digest of the labels of the type `t`: an enum, or an array or domain of one.
+ */
+#define WEIR_PG_LABELS                                                         \
+    "SELECT max(e.oid), bit_xor(hashtext(e.oid || enumlabel)) FROM pg_enum e " \
+    "WHERE enumtypid IN (t.oid, t.typelem, t.typbasetype)"
+
 typedef struct {
     weir_track_column column;
     char category;  /* of its type, as in pg_type */
