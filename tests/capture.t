@@ -53,7 +53,17 @@ pg_sql source "SELECT pg_create_logical_replication_slot('theirs', 'pgoutput')" 
 echo "REGISTER TABLE t ($keyed); REGISTER QUERY q SELECT * FROM t;" >t.cql
 run timeout 60 "$WEIR" run t.cql -i "t=$source?table=shops&slot=theirs" --state theirs
 like "$status $err" '^2 .*"theirs" exists' "another program's slot is not taken"
-pg_sql source "SELECT pg_drop_replication_slot('theirs')" >/dev/null
+run "$WEIR" run t.cql -i "t=$source?table=shops&slot=theirs" --state theirs --drop-slots
+like "$status $err $(leftovers)" '^1 .*"theirs" exists.* 1$' "nor dropped"
+pg_sql source "SELECT pg_drop_replication_slot('theirs'); CREATE PUBLICATION theirs" >/dev/null
+run timeout 60 "$WEIR" run t.cql -i "t=$source?table=shops&slot=theirs" --state theirs
+like "$status $err" '^2 .*publication "theirs" exists' "and neither is its publication"
+pg_sql source "DROP PUBLICATION theirs"
+for landing in "" "&schema=public" "&table=archive"; do
+    run timeout 60 "$WEIR" run "$ROOT/examples/replicate.cql" "$source?table=public.*" \
+        -o "$source?changes=true$landing"
+    like "$status $err" '^2 .*which it also follows' "a copy into its own tables is refused: $landing"
+done
 ok "none of that leaves anything at the source" is_clean
 
 echo "REGISTER STREAM s (id INT, note VARCHAR); REGISTER QUERY q SELECT id, LENGTH(note) AS n FROM s;" >s.cql

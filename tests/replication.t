@@ -65,6 +65,9 @@ sed 's/exclude_table = [^ ]*//' cluster.conf >wrong.conf
 run "$WEIR" check wrong.conf
 like "$status $err" '^2 .*subscription "sales".*ALTER TABLE sales.scratch_1 REPLICA IDENTITY FULL;' \
     "a subscription is checked against its source"
+sed "s|$target?table=archive|$(pg_uri source)|" cluster.conf >wrong.conf
+run "$WEIR" check wrong.conf
+like "$status $err" '^2 .*"done" would write to public.events' "and may not write what it follows"
 run "$WEIR" up
 is "$status $err" "0 " "up deploys the source and its targets"
 
@@ -100,6 +103,13 @@ ok "moved rows leave the source, but for one that the target refuses" \
     wait_until pg_gives source "SELECT id FROM events ORDER BY id" $'2\n13'
 pg_sql source "UPDATE events SET done = true WHERE id = 2"
 wait_until pg_gives source "SELECT id FROM events" 13
+pg_sql source "CREATE TABLE remarks (event int REFERENCES events);
+               INSERT INTO events SELECT id, NULL, true FROM generate_series(20, 26) id;
+               INSERT INTO remarks VALUES (22)"
+ok "a row that the source will not delete holds up no other" \
+    wait_until pg_gives source "SELECT id FROM events ORDER BY id" $'13\n22'
+pg_sql source "DELETE FROM remarks"
+ok "and goes once it can" wait_until pg_gives source "SELECT id FROM events" 13
 
 pg_sql source <<SQL
 ALTER TABLE sales.items ADD rating int DEFAULT 3;
@@ -111,7 +121,7 @@ INSERT INTO sales.later VALUES (1);
 SQL
 sales_converge "added columns are followed, with what older rows hold"
 converges "and so is a new table of the schema" "TABLE sales.later"
-is "$(pg_sql target "SELECT id FROM archive ORDER BY id" | xargs)" "1 2" \
+is "$(pg_sql target "SELECT id FROM archive ORDER BY id" | xargs)" "1 2 $(echo {20..26})" \
     "the deletes of a move are not replicated"
 
 run "$WEIR" subscription distribute stock

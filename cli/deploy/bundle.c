@@ -4,8 +4,8 @@
 
 #include "cli/cluster/cluster.h"
 #include "cli/deploy/bundle_files.h"
-#include "cli/deploy/bundle_sources.h"
 #include "cli/query/load.h"
+#include "cli/replication/expansion.h"
 #include "core/disk.h"
 #include "core/text.h"
 #include "core/time.h"
@@ -271,7 +271,7 @@ static bool stage(weir_bundle *bundle, weir_error *err)
         return false;
     bundle->spec.library_folder = "."; /* Each host has its own. */
     json_object_update_new(bundle->record, weir_job_record(bundle->group));
-    return weir_bundle_pin(bundle, err);
+    return weir_bundle_divide_outputs(bundle, err) && weir_bundle_pin(bundle, err);
 }
 
 static bool fill(packer *self, weir_bundle *bundle, weir_error *err)

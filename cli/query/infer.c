@@ -1,27 +1,21 @@
 /* cli/query/infer.c: `weir infer`. It finds the fields, reads them all as text to find their types,
  * and then reads the file with the statement that it is about to print, so that this is known to
- * work.
- */
+ * work. */
 #include <inttypes.h>
 
 #include "cli/command.h"
 #include "cli/query/draft.h"
+#include "cli/query/specimen.h"
 #include "core/time.h"
 #include "node/adapters/adapter.h"
-#include "node/formats/bytes/inflow.h"
 #include "node/formats/bytes/sniff.h"
 #include "node/formats/infer/survey.h"
 #include "node/formats/regex.h"
 
-enum { MOST_OF_PIPE = 32 << 20, SAMPLE_SIZE = 1 << 20, READ_SIZE = 64 << 10 };
-
 typedef struct {
     weir_arena *arena;
     weir_endpoint endpoint;
-    weir_file *file;
-    weir_buffer piped; /* all that is looked at of what cannot be read twice */
-    int64_t size;
-    bool whole; /* that many bytes are all that there is */
+    weir_specimen specimen;
 
     weir_draft draft;
     const weir_codec *codec;
@@ -35,67 +29,6 @@ typedef struct {
     bool not_utf8;
     weir_time newest, lag_ns;
 } inquiry;
-
-static bool open_file(inquiry *self, weir_error *err)
-{
-    self->file = weir_file_open(self->endpoint.file, err);
-    if (!self->file)
-        return false;
-    weir_file_kind kind = weir_file_describe(self->file);
-    self->size = kind.size;
-    self->whole = kind.regular && self->endpoint.file;
-    if (self->whole)
-        return true;
-    while (!self->whole && self->piped.size < MOST_OF_PIPE) {
-        size_t size = 0;
-        weir_io_result result = weir_file_read(
-            self->file, weir_buffer_reserve(&self->piped, READ_SIZE), READ_SIZE, &size, err);
-        if (result == WEIR_IO_FAILED)
-            return false;
-        if (result == WEIR_IO_BLOCKED)
-            weir_sleep(&(struct pollfd){weir_file_descriptor(self->file), POLLIN, 0}, 1,
-                       WEIR_TIME_MAX);
-        self->piped.size += result == WEIR_IO_DONE ? size : 0;
-        self->whole = result == WEIR_IO_ENDED;
-    }
-    self->size = (int64_t)self->piped.size;
-    return true;
-}
-
-/* Cuts *size to what is left. */
-static bool read_at(inquiry *self, int64_t *offset, char *space, size_t *size, weir_error *err)
-{
-    int64_t from = *offset;
-    *size = WEIR_MIN(*size, (size_t)(self->size - from));
-    *offset += (int64_t)*size;
-    if (!self->piped.bytes)
-        return weir_file_read_at(self->file, from, space, *size, err);
-    memcpy(space, self->piped.bytes + from, *size);
-    return true;
-}
-
-static bool take_sample(inquiry *self, weir_inflow *inflow, weir_error *err)
-{
-    for (int64_t offset = 0; !inflow->settled || weir_inflow_text(inflow).size < SAMPLE_SIZE;) {
-        if (!inflow->starved) {
-            if (!weir_inflow_pump(inflow, err))
-                return false;
-            if (inflow->settled)
-                weir_inflow_want_more(inflow);
-        } else if (offset < self->size) {
-            size_t size;
-            char *space = weir_inflow_space(inflow, &size);
-            if (!read_at(self, &offset, space, &size, err))
-                return false;
-            weir_inflow_fill(inflow, size);
-        } else if (inflow->ended) {
-            break;
-        } else {
-            weir_inflow_close(inflow, !self->whole);
-        }
-    }
-    return true;
-}
 
 typedef void taker(inquiry *self, const weir_records *records);
 
@@ -114,24 +47,13 @@ static void take_records(inquiry *self, const weir_records *records, taker *take
 
 static bool drive(inquiry *self, weir_reader *reader, taker *take, weir_error *err)
 {
-    bool ended = false;
     int64_t offset = 0;
-    for (weir_records records; weir_reader_next(reader, &records, err);) {
-        if (records.batch) {
-            take_records(self, &records, take);
-            weir_batch_release(&records.batch);
-        } else if (offset < self->size) {
-            size_t size;
-            char *space = weir_reader_space(reader, &size);
-            if (!read_at(self, &offset, space, &size, err))
-                return false;
-            weir_reader_fill(reader, size);
-        } else if (ended || !self->whole) {
+    for (weir_records records;
+         weir_specimen_next(&self->specimen, reader, &offset, &records, err);) {
+        if (!records.batch)
             return true;
-        } else {
-            weir_reader_end(reader);
-            ended = true;
-        }
+        take_records(self, &records, take);
+        weir_batch_release(&records.batch);
     }
     return false;
 }
@@ -257,7 +179,7 @@ static bool find_fields(inquiry *self, weir_error *err)
     weir_schema none = {0};
     bool sound =
         (weir_inflow_init(&inflow, &none, self->endpoint.name, &self->draft.options, err) &&
-         take_sample(self, &inflow, err)) ||
+         weir_specimen_sample(&self->specimen, &inflow, err)) ||
         weir_error_prefix(err, "%s", self->endpoint.name);
     sound = sound && find_fields_in(self, &inflow, err);
     weir_inflow_free(&inflow);
@@ -345,7 +267,7 @@ static bool inquire(inquiry *self, weir_error *err)
     }
     if (sound && weir_draft_share_mark(&self->draft))
         sound = find_types(self, err);
-    if (!self->whole)
+    if (!self->specimen.whole)
         note(self, "only the first 32 MiB were looked at");
     return sound && find_time(self, err);
 }
@@ -369,7 +291,7 @@ static bool describe_capture(inquiry *self, weir_error *err)
         weir_draft_add(&self->draft, fields[i].name)->typing.type.kind = fields[i].kind;
     self->draft.time = "time";
     note(self, "the HTTP of any capture has these fields, and more that the manual lists");
-    return !self->endpoint.file || (self->file = weir_file_open(self->endpoint.file, err));
+    return !self->endpoint.file || (self->specimen.file = weir_file_open(self->endpoint.file, err));
 }
 
 static bool describe(inquiry *self, weir_error *err)
@@ -378,7 +300,7 @@ static bool describe(inquiry *self, weir_error *err)
         return describe_capture(self, err);
     if (!self->endpoint.adapter)
         return weir_fail(err, "%s: infer reads only files and pipes", self->endpoint.name);
-    return open_file(self, err) && inquire(self, err);
+    return weir_specimen_open(&self->specimen, self->endpoint.file, err) && inquire(self, err);
 }
 
 static weir_exit infer(const weir_invocation *call, weir_error *err)
@@ -387,8 +309,7 @@ static weir_exit infer(const weir_invocation *call, weir_error *err)
     if (!weir_endpoint_for_input(call->arena, call->operands.items[0], &self.endpoint, err))
         return WEIR_EXIT_MISTAKE;
     bool sound = describe(&self, err);
-    weir_file_destroy(&self.file);
-    weir_buffer_free(&self.piped);
+    weir_specimen_close(&self.specimen);
     if (!sound)
         return WEIR_EXIT_MISTAKE;
     weir_buffer text = {0};

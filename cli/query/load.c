@@ -43,6 +43,19 @@ weir_group *weir_load_group(weir_arena *arena, const char *path,
     return group;
 }
 
+const weir_ast *weir_parse_quietly(weir_arena *arena, const weir_source_text *cql,
+                                   const weir_strings *assignments)
+{
+    weir_error err;
+    weir_parameters *parameters = weir_parameters_new();
+    bool valid = cql != NULL;
+    for (size_t i = 0; valid && i < assignments->count; i++)
+        valid = weir_parameters_set(parameters, assignments->items[i], &err);
+    const weir_ast *ast = valid ? weir_cql_parse(arena, cql, parameters, &err) : NULL;
+    weir_parameters_destroy(&parameters);
+    return ast;
+}
+
 size_t weir_print_notices(const weir_group *group, bool with_growth)
 {
     size_t count, shown = 0;

@@ -1,6 +1,7 @@
 /* cli/query/load.h: from a CQL file and parameters on the command line to a checked group. */
 #pragma once
 #include "core/text.h"
+#include "node/cql/ast.h"
 #include "node/worker/group.h"
 
 typedef struct {
@@ -30,3 +31,6 @@ weir_group *weir_load_group(weir_arena *arena, const char *path,
 size_t weir_print_notices(const weir_group *group, bool with_growth);
 /* Fails if the group has no query, and so nothing to run. */
 const weir_query *weir_require_queries(const weir_group *group, size_t *count, weir_error *err);
+/* For a look at the statements, or NULL. What is wrong with them is told when they are planned. */
+const weir_ast *weir_parse_quietly(weir_arena *arena, const weir_source_text *cql,
+                                   const weir_strings *assignments);

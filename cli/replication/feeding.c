@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/replication/loop.h"
 #include "core/key.h"
 #include "core/text.h"
 #include "node/replication/change.h"
@@ -73,13 +74,8 @@ static bool same_text(const char *a, const char *b)
 /* Where a connection leads, and as whom. The first input's other options hold for all. */
 static const char *identify(weir_arena *arena, const weir_uri *uri)
 {
-    static const char *const telling[] = {"user", "host", "hostaddr", "port", "dbname", "service"};
-    const char *text = uri->path;
-    for (size_t i = 0; i < WEIR_LENGTH(telling); i++) {
-        const char *value = weir_uri_option_of(uri, telling[i]);
-        text = weir_arena_format(arena, "%s %s", text, value ? value : "");
-    }
-    return text;
+    const char *user = weir_uri_option_of(uri, "user");
+    return weir_arena_format(arena, "%s@%s", user ? user : "", weir_database_place(arena, uri));
 }
 
 /* An input that is a change stream itself, and so has a `name`, shares with none. */

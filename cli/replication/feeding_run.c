@@ -3,8 +3,11 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
+#include "cli/query/load.h"
 #include "cli/replication/feeding.h"
+#include "cli/replication/loop.h"
 #include "cli/run/state_folder.h"
 #include "core/disk.h"
 #include "core/log.h"
@@ -73,12 +76,44 @@ static bool draw_up(weir_feeding_plan *plan, const char *state, weir_spec *spec,
     return true;
 }
 
+/* Any other query may give the tables new names. */
+static bool passes_on(const weir_ast *ast, const char *query, const char *stream)
+{
+    for (size_t i = 0; ast && i < ast->statements.count; i++) {
+        const weir_ast_select *select = ast->statements.items[i].query;
+        if (select && strcasecmp(ast->statements.items[i].name.text, query) == 0)
+            return select->items.count == 1 && select->items.items[0].expr->kind == WEIR_AST_STAR &&
+                   select->from.items[0].name.text &&
+                   strcasecmp(select->from.items[0].name.text, stream) == 0;
+    }
+    return false;
+}
+
+static bool check_loops(weir_arena *arena, const weir_carrier *carrier, const weir_spec *spec,
+                        weir_error *err)
+{
+    const weir_ast *ast = weir_parse_quietly(arena, &spec->cql, &spec->parameters);
+    for (size_t i = 0; i < spec->outputs.count; i++) {
+        const weir_spec_output *output = &spec->outputs.items[i];
+        weir_uri target;
+        if (passes_on(ast, output->query, carrier->name) &&
+            weir_uri_parse(arena, output->uri, &target, &(weir_error){0}) &&
+            weir_uri_option_of(&target, "changes") &&
+            !weir_loop_check(arena, &carrier->source, carrier->subscriptions.items, &target, err))
+            return false;
+    }
+    return true;
+}
+
 bool weir_feed_run(weir_arena *arena, const char *state, weir_spec *spec, weir_group **group,
                    weir_error *err)
 {
     weir_feeding_plan plan = {.arena = arena};
     if (!draw_up(&plan, state, spec, *group, err))
         return false;
+    for (size_t i = 0; i < plan.carriers.count; i++)
+        if (!check_loops(arena, &plan.carriers.items[i], spec, err))
+            return false;
     if (plan.fed.count || plan.carriers.count) {
         rewire(&plan, spec);
         weir_group_destroy(group);

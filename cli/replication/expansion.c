@@ -1,9 +1,11 @@
-#include "cli/deploy/bundle_sources.h"
+#include "cli/replication/expansion.h"
 
 #include <string.h>
 #include <strings.h>
 
+#include "cli/query/load.h"
 #include "cli/replication/feeding.h"
+#include "cli/replication/loop.h"
 #include "core/text.h"
 #include "node/adapters/adapter.h"
 #include "node/cql/parser.h"
@@ -59,19 +61,6 @@ static bool make_spec(weir_arena *arena, const weir_subscription_config *given,
     };
     return out->operations ||
            weir_fail_at(err, given->span, "subscription \"%s\" takes no operation", given->name);
-}
-
-static const weir_ast *parse_group(weir_arena *arena, const weir_group_config *group)
-{
-    weir_error err;
-    weir_parameters *parameters = weir_parameters_new();
-    const weir_source_text *text = weir_cql_read(arena, group->cql, &err);
-    for (size_t i = 0; text && i < group->parameters.count; i++)
-        if (!weir_parameters_set(parameters, group->parameters.items[i], &err))
-            text = NULL;
-    const weir_ast *ast = text ? weir_cql_parse(arena, text, parameters, &err) : NULL;
-    weir_parameters_destroy(&parameters);
-    return ast;
 }
 
 /* Returns false if there is no such declaration, or it is wrong. Planning then says which. */
@@ -171,7 +160,8 @@ static bool feed_group(expander *self, weir_group_config *group, weir_error *err
     weir_arena *arena = self->arena;
     weir_feeding_plan plan = {
         arena, .owner = weir_arena_format(arena, "%s %s", self->config->name, group->name)};
-    const weir_ast *ast = parse_group(arena, group);
+    const weir_ast *ast = weir_parse_quietly(
+        arena, weir_cql_read(arena, group->cql, &(weir_error){0}), &group->parameters);
     weir_port_configs given = group->inputs;
     group->inputs = (weir_port_configs){0};
     for (size_t i = 0; i < given.count; i++)
@@ -242,10 +232,13 @@ static bool complete_target(expander *self, const weir_subscription_config *subs
         weir_fail(err, "the target of subscription \"%s\" is not a database", subscription->name);
         return weir_error_hint(err, "for any other output, feed a group's table from it");
     }
+    weir_subscription_spec *spec = &self->specs[subscription - self->config->subscriptions.items];
+    if (!weir_loop_check(arena, &source, spec, &uri, err))
+        return false;
     const char *table = weir_uri_option_of(&uri, "table"),
                *schema = weir_uri_option_of(&uri, "schema");
     add_destination(
-        arena, &self->specs[subscription - self->config->subscriptions.items],
+        arena, spec,
         weir_arena_format(arena, "%s %s %s", uri.path, table ? table : "", schema ? schema : ""));
     WEIR_PUSH(arena, uri.options, (weir_uri_option){"changes", "true"});
     WEIR_PUSH(arena, source.options, (weir_uri_option){"table", subscription->tables.items[0]});

@@ -1,4 +1,4 @@
-/* cli/deploy/bundle_sources.h: completes what a cluster file says of databases, so that its groups
+/* cli/replication/expansion.h: completes what a cluster file says of databases, so that its groups
  * can be planned like any others. */
 #pragma once
 #include "coordination/config/config.h"
