@@ -149,8 +149,12 @@ bool weir_member_check_data(const weir_settings *settings, weir_arena *arena, we
         return true;
     weir_fail(err, "its etcd was set up as %s, and the cluster file and keys now make it %s",
               before.bytes, settings->peer_url);
-    return weir_error_hint(err, "change that back, or remove \"%s/etcd\" to replace this member",
-                           settings->folder);
+    return weir_error_hint(
+        err,
+        "change that back, or replace this member by removing \"%s/etcd\": on one "
+        "host at a time, while most coordinators run, or the cluster starts anew and deletes its "
+        "logs",
+        settings->folder);
 }
 
 weir_etcd_access weir_member_others(const weir_settings *settings, weir_arena *arena)
