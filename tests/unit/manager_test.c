@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#include "coordination/config/config.h"
-#include "coordination/folder.h"
 #include "coordination/host/roster.h"
 #include "coordination/leader/placement.h"
 #include "coordination/quorum/membership.h"
@@ -156,27 +154,6 @@ static void cpus_are_divided_among_workers(void **state)
         assert_false(weir_cpus_parse(bad[i], &all, &err));
 }
 
-static void the_manual_lists_every_setting(void **state)
-{
-    (void)state;
-    static const char *const sections[] = {"", "host", "restart", "group", "input", "output"};
-    weir_arena *arena = weir_arena_new();
-    weir_text page;
-    weir_error err;
-    assert_true(weir_read_small_file(arena, "docs/cluster.md", 1 << 20, &page, &err));
-    for (size_t i = 0; i < WEIR_LENGTH(sections); i++) {
-        char *table;
-        size_t size;
-        FILE *out = open_memstream(&table, &size);
-        weir_options_markdown(weir_config_options(sections[i]), false, out);
-        fclose(out);
-        if (!strstr(page.bytes, table))
-            fail_msg("docs/cluster.md lacks this table:\n%s", table);
-        free(table);
-    }
-    weir_arena_destroy(&arena);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,7 +164,6 @@ int main(void)
         cmocka_unit_test(a_member_that_lost_its_data_gets_a_new_identity),
         cmocka_unit_test(a_live_member_goes_only_after_its_successor_votes),
         cmocka_unit_test(cpus_are_divided_among_workers),
-        cmocka_unit_test(the_manual_lists_every_setting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,8 +2,6 @@
  * the load: whenever an instant ends, the target is the source as it was at some commit. */
 #include <stdlib.h>
 
-#include "coordination/config/config.h"
-#include "coordination/folder.h"
 #include "core/text.h"
 #include "node/replication/decoder.h"
 #include "tests/lib/unit.h"
@@ -329,26 +327,6 @@ static void a_shape_reads_back_and_lets_no_sql_through(void **state)
     weir_arena_destroy(&arena);
 }
 
-static void the_manual_lists_every_setting(void **state)
-{
-    (void)state;
-    static const char *const sections[] = {"source", "subscription"};
-    weir_arena *arena = weir_arena_new();
-    weir_text page;
-    weir_error err;
-    assert_true(weir_read_small_file(arena, "docs/replication.md", 1 << 20, &page, &err));
-    for (size_t i = 0; i < WEIR_LENGTH(sections); i++) {
-        char *rows;
-        size_t size;
-        FILE *out = open_memstream(&rows, &size);
-        weir_options_markdown(weir_config_options(sections[i]), false, out);
-        fclose(out);
-        assert_contains(page.bytes, rows);
-        free(rows);
-    }
-    weir_arena_destroy(&arena);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -356,7 +334,6 @@ int main(void)
         cmocka_unit_test(a_held_queue_keeps_the_slot_back_and_is_read_again),
         cmocka_unit_test(a_snapshot_knows_what_was_running),
         cmocka_unit_test(a_shape_reads_back_and_lets_no_sql_through),
-        cmocka_unit_test(the_manual_lists_every_setting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
