@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/deploy/bundle_files.h"
+#include "node/adapters/vet.h"
 #include "node/taps/partition.h"
 
 /* The same text for every name of a file, as far as this machine can tell. */

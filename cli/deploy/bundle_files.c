@@ -6,6 +6,8 @@
 #include "coordination/config/address.h"
 #include "coordination/folder.h"
 #include "coordination/registry/json.h"
+#include "node/adapters/expand.h"
+#include "node/adapters/vet.h"
 
 enum { MOST_TABLE_BYTES = 1 << 20, MOST_TABLES_BYTES = 4 << 20 };
 

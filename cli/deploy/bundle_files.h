@@ -6,7 +6,7 @@
  *     bundle_checks.c  what is wrong with them */
 #pragma once
 #include "cli/deploy/bundle.h"
-#include "node/adapters/expand.h"
+#include "node/adapters/adapter.h"
 
 const char *weir_port_noun(weir_port_kind kind);
 /* Whether it is one thing, whichever host reaches it. */

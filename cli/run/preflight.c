@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "node/adapters/expand.h"
+#include "node/adapters/vet.h"
 #include "node/taps/partition.h"
 
 /* A file that the run uses. */

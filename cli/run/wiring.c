@@ -5,6 +5,7 @@
 
 #include "cli/query/load.h"
 #include "node/adapters/expand.h"
+#include "node/adapters/vet.h"
 
 /* A table in files past this size is divided among the workers, and not copied to each. */
 enum { LARGE_TABLE_BYTES = 64 << 20 };

@@ -228,10 +228,10 @@ static bool resolve_plugin(resolver *self)
 static bool is_followed(const weir_uri *uri)
 {
     static const weir_option row = {.name = "follow", .type = WEIR_OPTION_FLAG};
+    const char *given = weir_uri_option_of(uri, row.name);
     bool follow = false;
-    for (size_t i = 0; uri->path && i < uri->options.count; i++)
-        weir_options_set(&(weir_options){&row, 1}, &follow, uri->options.items[i].name,
-                         uri->options.items[i].value, &(weir_error){0});
+    if (uri->path && given)
+        weir_options_set(&(weir_options){&row, 1}, &follow, row.name, given, &(weir_error){0});
     return follow;
 }
 
@@ -248,12 +248,12 @@ static bool find_plugin(const resolver *self)
 /* A capture holds packets, which an adapter reads, and not records in some format. */
 static bool is_capture(const weir_uri *uri)
 {
-    const char *dot = uri->path ? strrchr(uri->path, '.') : NULL;
-    bool capture = dot && (strcasecmp(dot, ".pcap") == 0 || strcasecmp(dot, ".pcapng") == 0);
-    for (size_t i = 0; uri->path && i < uri->options.count; i++)
-        if (strcasecmp(uri->options.items[i].name, "format") == 0)
-            capture = strcasecmp(uri->options.items[i].value, "http") == 0;
-    return capture;
+    if (!uri->path)
+        return false;
+    const char *format = weir_uri_option_of(uri, "format"), *dot = strrchr(uri->path, '.');
+    if (format)
+        return strcasecmp(format, "http") == 0;
+    return dot && (strcasecmp(dot, ".pcap") == 0 || strcasecmp(dot, ".pcapng") == 0);
 }
 
 static bool resolve(resolver *self, const char *uri)

@@ -10,6 +10,14 @@ typedef struct {
     uint64_t own[5];
 } weir_frame_place;
 
+/* For a framing of text, which gives up the first of `own` so that CRLF counts once. */
+enum { WEIR_FRAME_AFTER_CR };
+static inline void weir_frame_count_line_end(weir_frame_place *place, char byte)
+{
+    place->line_ends += byte == '\r' || (byte == '\n' && !place->own[WEIR_FRAME_AFTER_CR]);
+    place->own[WEIR_FRAME_AFTER_CR] = byte == '\r';
+}
+
 typedef enum {
     WEIR_FRAME_WAITING,
     WEIR_FRAME_BEGUN,  /* a record starts after the gap */

@@ -250,7 +250,7 @@ static bool commit(weir_adapter_call *call, weir_drain *drain, int64_t through)
 WEIR_OUTPUT_ADAPTER(snmp) = {
     .abi_version = WEIR_ABI_VERSION,
     .facts = {.usage = "snmp://HOST:PORT",
-              .summary = "sends each row as a trap",
+              .summary = "sends each row as a trap, whose loss only inform=true would notice",
               .guarantee = WEIR_GUARANTEE_AT_LEAST_ONCE,
               .settings = settings,
               .settings_size = sizeof(snmp_settings)},

@@ -1,41 +1,10 @@
-/* The framings of text: a record to a line, and JSON values however they are laid out. */
+/* The framing of JSON however it is laid out: the elements of an array, or values one after
+ * another, or several of those. It only counts brackets, and leaves the rest to the parser. */
 #include "node/formats/bytes/words.h"
 #include "node/formats/framed.h"
 
-enum { AFTER_CR, INDENT, OUTER, DEPTH, INNER };
-
-static void count_line_end(weir_frame_place *place, char byte)
-{
-    place->line_ends += byte == '\r' || (byte == '\n' && !place->own[AFTER_CR]);
-    place->own[AFTER_CR] = byte == '\r';
-}
-
-static weir_frame_outcome pass_line_ends(void *state, weir_frame_place *place, weir_text bytes,
-                                         bool ended, size_t *size, weir_error *err)
-{
-    (void)state, (void)ended, (void)err;
-    for (; *size < bytes.size && weir_is_line_end(bytes.bytes[*size]); ++*size)
-        count_line_end(place, bytes.bytes[*size]);
-    if (*size == bytes.size)
-        return WEIR_FRAME_WAITING;
-    place->own[AFTER_CR] = false;
-    return WEIR_FRAME_BEGUN;
-}
-
-static bool find_line_end(void *state, weir_frame_place *place, weir_text bytes)
-{
-    (void)state;
-    const char *at = bytes.bytes + place->size, *end = bytes.bytes + bytes.size;
-    while ((at = weir_find(weir_next_control, at, end)) < end && !weir_is_line_end(*at))
-        at++;
-    place->size = (uint64_t)(at - bytes.bytes);
-    return at < end;
-}
-
-const weir_framing weir_line_framing = {pass_line_ends, find_line_end};
-
-/* JSON is the elements of an array, or values one after another, or several of those. This only
- * counts brackets, and leaves the rest to the parser. */
+/* The numbers in a place's `own`. */
+enum { INDENT = WEIR_FRAME_AFTER_CR + 1, OUTER, DEPTH, INNER };
 
 /* What is known of a record that has begun, in own[INNER]. */
 typedef struct {
@@ -57,7 +26,7 @@ static weir_frame_outcome pass_json_gap(void *state, weir_frame_place *place, we
     uint64_t *own = place->own;
     for (; *size < bytes.size; ++*size) {
         char byte = bytes.bytes[*size];
-        count_line_end(place, byte);
+        weir_frame_count_line_end(place, byte);
         if (byte == (own[OUTER] == IN_ARRAY ? ']' : '[')) {
             own[OUTER] = own[OUTER] == IN_ARRAY ? NO_ARRAY : IN_ARRAY;
         } else if (!weir_is_space(byte) && byte != ',') {
@@ -100,7 +69,7 @@ static ending step_outside(weir_frame_place *place, inner *it, char byte)
     bool closer = byte == '}' || byte == ']';
     if ((!*depth && it->last && ends_bare(place, *it, byte)) || starts_anew(place, *it, byte))
         return ENDS_BEFORE;
-    count_line_end(place, byte);
+    weir_frame_count_line_end(place, byte);
     if (weir_is_space(byte)) {
         it->line_start |= weir_is_line_end(byte);
         it->column = weir_is_line_end(byte) ? 0 : it->column + 1;
