@@ -43,6 +43,15 @@ wait "$sender"
 wait_until grep -q 00:00:49Z traps
 is "$(grep -o '1970[^"]*' traps | sort -u | wc -l)" 50 "informs wait for a receiver that is down"
 
+resumable=("$WEIR" run q.cql in.csv --state informed --checkpoint 50ms
+    -o "snmp://$ADDRESS:$port?community=hush&inform=true&trap=77&rate=5&per=100ms")
+spawn "${resumable[@]}" 2>/dev/null
+wait_until grep -q '\.0\.77.*00:00:12Z' traps
+crash "$pid"
+"${resumable[@]}" 2>/dev/null
+wait_until grep -q '\.0\.77.*00:00:49Z' traps
+is "$(grep '\.0\.77' traps | grep -o '1970[^"]*' | sort -u | wc -l)" 50 "and a kill loses none"
+
 # ---- Mail
 # mail_server [CERTIFICATE]
 mail_server() {
@@ -80,6 +89,13 @@ run "$WEIR" run q.cql to.csv -o "$smtp&to=a@example.com&tls=starttls"
 like "$status $err" '^1 .*does not offer STARTTLS' "TLS that is asked for is never left out"
 is "$(grep -c limit@ mail)" 3 "no more go than the rate allows"
 crash "$pid"
+
+resumable=("$WEIR" run q.cql in.csv -o "$smtp&to=again@example.com&subject={_time}&rate=5&per=100ms" --state kept --checkpoint 50ms)
+spawn "${resumable[@]}" 2>/dev/null
+wait_until has_lines mail 20
+crash "$pid"
+run "${resumable[@]}"
+is "$status $(grep again@ mail | jq -r .subject | sort -u | wc -l)" "0 50" "a kill loses no mail"
 crash "$server"
 
 openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test \
