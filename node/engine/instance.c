@@ -233,7 +233,7 @@ static bool fail_on_budget(const weir_instance *self, weir_error *err)
                  "the state has passed its memory budget of %s: \"%s\" takes %s to keep %s",
                  weir_size_name((int64_t)self->host.budget->limit_bytes).text, node->query,
                  weir_size_name((int64_t)most).text, state.what);
-    return weir_error_hint(err, "%s; or raise the budget with --memory",
+    return weir_error_hint(err, "%s; or raise the budget with --memory, or a group's memory",
                            state.remedy ? state.remedy
                                         : "shorten its window, or select fewer columns");
 }
