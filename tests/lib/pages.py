@@ -17,6 +17,8 @@ BLOCK = re.compile(r"^```(\w*) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 GENERATED = re.compile(r"^<!-- \$ ([^\n]*) -->\n(.*?)^<!-- end -->$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\(([^)#:\s]*)(?:#([^)\s]*))?\)")
+PATH = re.compile(r"`((?:cascade|cli|coordination|core|dispatcher|docs|examples|include|node|scripts"
+                  r"|tests)/[\w./-]*)`")
 # Pages are written for this address, and run on one of the test's own, where no port is in use.
 LOOPBACK = "127.0.0.1"
 
@@ -71,12 +73,15 @@ def dead_links(page: Path, text: str) -> Iterator[str]:
         target = page.parent / path if path else page
         if not target.exists() or (anchor and anchor not in anchors(target)):
             yield f"{path}#{anchor}"
+    for path in PATH.findall(text):
+        if not any(any(base.glob(f"{path.rstrip('/')}*")) for base in (ROOT, page.parent)):
+            yield path
 
 
 def check(page: Path, number: int) -> list[Check]:
     text = page.read_text(encoding="utf-8")
     dead = list(dead_links(page, text))
-    checks = [Check("its links lead somewhere", not dead, "\n".join(dead))]
+    checks = [Check("its links and paths lead somewhere", not dead, "\n".join(dead))]
     if GENERATED.search(text):
         checks.append(Check("its tables are the program's", regenerate(text) == text,
                             "run tests/run tests/pages.t with UPDATE=1"))
