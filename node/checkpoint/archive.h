@@ -1,5 +1,5 @@
 /* node/checkpoint/archive.h: checkpoints as the entries of a diary, and the last one that counts as
- * it is read back. docs/guarantees.md gives the format. It belongs to the diary's thread. */
+ * it is read back. docs/snapshots.md gives the format. It belongs to the diary's thread. */
 #pragma once
 #include "cascade/client/diary.h"
 #include "core/arena.h"

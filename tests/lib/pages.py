@@ -17,8 +17,8 @@ BLOCK = re.compile(r"^```(\w*) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 GENERATED = re.compile(r"^<!-- \$ ([^\n]*) -->\n(.*?)^<!-- end -->$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\(([^)#:\s]*)(?:#([^)\s]*))?\)")
-PATH = re.compile(r"`((?:cascade|cli|coordination|core|dispatcher|docs|examples|include|node|scripts"
-                  r"|tests)/[\w./-]*)`")
+PATH = re.compile(r"`((?:cascade|cli|coordination|core|dispatcher|docs|examples|include|node"
+                  r"|scripts|tests)/[\w./-]*)`")
 # Pages are written for this address, and run on one of the test's own, where no port is in use.
 LOOPBACK = "127.0.0.1"
 
