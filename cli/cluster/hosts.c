@@ -12,6 +12,8 @@
 
 #include "cascade/transport/credentials.h"
 #include "cli/cluster/rest.h"
+#include "cli/cluster/survey.h"
+#include "cli/console/token.h"
 #include "cli/deploy/deploy.h"
 #include "cli/stop.h"
 #include "coordination/config/address.h"
@@ -115,11 +117,8 @@ static bool lacks_quorum(const rising_host *hosts, size_t count)
 
 static bool has_failed(const rising_host *host, const json_t *record)
 {
-    bool given_up = weir_json_flag(json_object_get(record, "coordinator"), "given_up") ||
-                    weir_json_flag(json_object_get(record, "store_process"), "given_up");
-    WEIR_JSON_EACH (worker, json_object_get(record, "workers"))
-        given_up = given_up || weir_json_flag(worker, "given_up");
-    return given_up || (host->ours && waitpid(host->keeper, NULL, WNOHANG) != 0);
+    return weir_host_has_given_up(record) ||
+           (host->ours && waitpid(host->keeper, NULL, WNOHANG) != 0);
 }
 
 /* A record from before a crash lingers until its lease ends. */
@@ -387,7 +386,8 @@ static weir_exit keygen(const weir_invocation *call, weir_error *err)
     if (!weir_folder_make(folder, err))
         return WEIR_EXIT_FAILED;
     if (!weir_credentials_generate(folder, err) ||
-        !weir_certificates_generate(folder, config->name, err)) {
+        !weir_certificates_generate(folder, config->name, err) ||
+        !weir_token_generate(folder, err)) {
         weir_folder_remove(folder, &(weir_error){0});
         return WEIR_EXIT_FAILED;
     }

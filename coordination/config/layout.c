@@ -57,11 +57,6 @@ static weir_strings member_urls(const weir_layout *self, int64_t offset)
     return urls;
 }
 
-weir_strings weir_layout_peers(const weir_layout *self)
-{
-    return member_urls(self, WEIR_PORT_ETCD_PEER);
-}
-
 weir_etcd_access weir_layout_etcd(const weir_layout *self, const weir_host_config *host)
 {
     const weir_config *config = self->config;
@@ -90,7 +85,7 @@ weir_settings weir_layout_settings(const weir_layout *self, const weir_host_conf
         .etcd = weir_layout_etcd(self, host),
         .client_url = url_of(self, host, WEIR_PORT_ETCD),
         .peer_url = url_of(self, host, WEIR_PORT_ETCD_PEER),
-        .founders = weir_layout_peers(self),
+        .founders = member_urls(self, WEIR_PORT_ETCD_PEER),
         .restart = config->restart,
         .host_timeout_ns = config->host_timeout_ns,
         .on_event = config->on_event,
@@ -111,7 +106,8 @@ json_t *weir_layout_record(const weir_layout *self)
                             json_pack("{ss sb sI}", "broker", weir_layout_broker(self, host),
                                       "relay", host->relay, "workers", host->workers));
     }
-    weir_strings urls = member_urls(self, WEIR_PORT_ETCD), peers = weir_layout_peers(self);
+    weir_strings urls = member_urls(self, WEIR_PORT_ETCD),
+                 peers = member_urls(self, WEIR_PORT_ETCD_PEER);
     return json_pack("{so sI sI so so}", "hosts", hosts, "multiplicity", self->config->multiplicity,
                      "store_size", self->config->store_bytes, "etcd", weir_json_array(&urls),
                      "peers", weir_json_array(&peers));

@@ -15,8 +15,6 @@ bool weir_layout_open(weir_arena *arena, const weir_config *config, weir_layout 
 
 const char *weir_layout_folder(const weir_layout *self, const char *host);
 const char *weir_layout_broker(const weir_layout *self, const weir_host_config *host);
-/* Of the members that the managers run. */
-weir_strings weir_layout_peers(const weir_layout *self);
 /* A host tries its own member first, and those with none spread over them. It may be NULL. */
 weir_etcd_access weir_layout_etcd(const weir_layout *self, const weir_host_config *host);
 weir_settings weir_layout_settings(const weir_layout *self, const weir_host_config *host);

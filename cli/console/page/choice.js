@@ -11,6 +11,12 @@ const LIKE_SIZE = 5;
 const MOMENT_MS = 100;
 
 /**
+ * Whether its numbers only name things.
+ * @param {Column} column
+ */
+const isIdentifier = ({ name }) => /(^|_)id$/i.test(name);
+
+/**
  * @param {Sample} sample
  * @param {(column: Column, index: number) => boolean} test
  * @returns {number[]} the query's own columns that pass it
@@ -20,14 +26,15 @@ function own({ columns }, test) {
 }
 
 /**
- * The columns that say what a row is about: the key, or else text that has few values.
+ * The columns that say what a row is about: the key, or else a name that has few values.
  * @param {Sample} sample
  */
 function subjects(sample) {
   const { key, rows } = sample;
   const keyed = own(sample, (column, i) => key.includes(i) && !isTime(column));
   if (keyed.length) return keyed;
-  const texts = own(sample, (column) => !isMeasure(column) && !isTime(column));
+  const texts = own(sample, (column) =>
+    isIdentifier(column) || !(isMeasure(column) || isTime(column)));
   const sorts = texts.slice(0, 16).map((i) => ({ i, amount: distinct(rows, [i]) }));
   const fit = sorts.find(({ amount }) => amount > 1 && amount <= MOST_SERIES) ??
     sorts.find(({ amount }) => amount > 1 && amount <= rows.length / 2);
@@ -41,7 +48,7 @@ function subjects(sample) {
 function measures(sample) {
   const { columns, key, rows } = sample;
   const numbers = own(sample, (column, i) =>
-    isNumber(column) && !key.includes(i) && !/(^|_)id$/i.test(column.name));
+    isNumber(column) && !key.includes(i) && !isIdentifier(column));
   const rank = (/** @type {number} */ i) => 2 * Number(rows.every((row) => row[i] === null)) +
     Number(columns[i].type.endsWith("INT"));
   return numbers.sort((a, b) => rank(a) - rank(b));

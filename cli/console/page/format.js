@@ -52,7 +52,7 @@ export function duration(seconds) {
 /** @param {number | null} size */
 export function bytes(size) {
   if (size === null) return UNKNOWN;
-  return inUnits(size, [["B", 1], ["kB", 1e3], ["MB", 1e6], ["GB", 1e9], ["TB", 1e12]]);
+  return inUnits(size, [["B", 1], ["kB", 2 ** 10], ["MB", 2 ** 20], ["GB", 2 ** 30]]);
 }
 
 /**

@@ -25,7 +25,7 @@ function totals(host) {
   return html("div", "tiles",
     tile("Roles", roles.filter(Boolean).join(", ") || UNKNOWN),
     tile("Restarts", count(host.restarts)),
-    tile("Logs on disk", bytes(host.store_bytes)));
+    tile("Logs on disk", host.store_bytes === 0 ? "under 1 MB" : bytes(host.store_bytes)));
 }
 
 /** @param {Host} host */

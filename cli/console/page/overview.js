@@ -1,4 +1,4 @@
-// The first view of a cluster: its totals, what is wrong, the graph and the hosts.
+// The first view of a cluster: its totals, what is wrong, the hosts and the graph.
 /** @import { Host, Overview, View, World } from "./types" */
 import { html, show } from "./dom.js";
 import { lag, most, readRate, rejected, sum } from "./figures.js";
@@ -50,17 +50,18 @@ function hostCard(host, { groups }) {
 
 /** @returns {View} */
 export function overviewView() {
-  const [above, below] = [html("div", "stack"), html("div")];
+  const above = html("div", "stack");
   const [tools, instead, graph] = [html("div", "row heading"), html("div"), new Graph()];
   watchFindBox(tools);
   return {
-    element: html("div", "stack", above, html("section", {}, tools, graph.element, instead), below),
+    element: html("div", "stack", above, html("section", {}, tools, graph.element, instead)),
     destroy: () => graph.destroy(),
     update(world, place) {
       const { overview } = world, find = (place.get("find") ?? "").toLowerCase();
       const groups = overview.groups.filter((group) => group.name.toLowerCase().includes(find));
       const stages = place.get("stages") ?? (groups.length > MOST_UNFOLDED ? "hide" : "show");
-      show(above, totals(world), troubleList(world));
+      show(above, totals(world), troubleList(world), overview.mode === "cluster" && section("Hosts",
+        html("div", "hosts", overview.hosts.map((host) => hostCard(host, overview)))));
       show(tools, html("h2", "grow", "Groups"), overview.groups.length > 1 && [
         findBox("Find a group", place),
         html("nav", { class: "switch", "aria-label": "Detail" },
@@ -72,8 +73,6 @@ export function overviewView() {
         ? empty("No group has that in its name")
         : empty("No groups yet", "Add a ", code("group"), " to the cluster file, and run ",
           code("weir deploy"), ".")));
-      show(below, overview.mode === "cluster" && section("Hosts",
-        html("div", "hosts", overview.hosts.map((host) => hostCard(host, overview)))));
     },
   };
 }

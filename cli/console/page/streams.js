@@ -62,8 +62,8 @@ export function streamsView() {
       show(side, chooser(streams, stream));
       show(heading, !stream ? absence(wanted) : html("div", "row wrap heading",
         html("h1", {}, overview.mode === "run" ? stream.name.replace("run.", "") : stream.name),
-        html("span", "muted", `${KINDS[stream.kind]} of group `,
-          link(groupHref(stream.group), stream.group), ". Times are UTC.")));
+        html("span", "muted", KINDS[stream.kind], overview.mode === "cluster" &&
+          [" of group ", link(groupHref(stream.group), stream.group)], ". Times are UTC.")));
       if (open?.name !== stream?.name) {
         open?.panel.destroy();
         open = stream ? { name: stream.name, panel: new Panel(showControls) } : null;
