@@ -17,7 +17,7 @@ mkdir whole interrupted failed
 spawn env TMPDIR="$SCRATCH/whole" "$ROOT/scripts/demo" >whole.out 2>&1
 wait "$pid"
 is "$?" 0 "the tour succeeds" || note "$(<whole.out)"
-like "$(<whole.out)" 'host c is up.*The console is at http://127.0.0.1:[0-9]+/' "three hosts come up"
+like "$(<whole.out)" 'host c is up.*weir console.*http://127.0.0.1:[0-9]+/' "three hosts come up"
 like "$(<whole.out)" 'worker [bc]\.[12] was killed by SIGKILL.* [bc] +down ' "a worker and then a host are lost"
 like "$(<whole.out)" 'The outputs are identical: [1-9][0-9]+ rows' "the output is that of no fault"
 ok "nothing is left" wait_until is_clean whole

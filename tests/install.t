@@ -36,7 +36,9 @@ ok "everything is there" listed "$(find "$usr" -printf '%P\n')" bin/weir include
     share/man/man1/weir.1 share/bash-completion/completions/weir share/zsh/site-functions/_weir \
     share/fish/vendor_completions.d/weir.fish share/doc/weir/{README.md,LICENSE,examples/hourly.cql}
 ok "the manual is whole" diff -r "$ROOT/docs" "$usr/share/doc/weir/docs"
-ok "a page is found beside the README too" cmp "$ROOT/docs/language.md" "$usr/share/doc/weir/language.md"
+ok "its pages are beside the README too" quietly ls -L "$usr"/share/doc/weir/{architecture,cluster,commands}.md \
+    "$usr"/share/doc/weir/{contributing,cookbook,extending,formats,functions,language,library}.md \
+    "$usr"/share/doc/weir/{performance,protocol,tutorial}.md
 is "$(find stage -mindepth 1 ! -perm -o=r)" "" "everyone may read it, whatever the umask"
 is "$(grep -rlF "$SCRATCH" stage)" "" "DESTDIR is written into no file"
 like "$(<"$usr/lib/systemd/system/weir@.service")" 'ExecStart="/opt/weir/bin/weir" manager' \
@@ -66,6 +68,7 @@ is "$(completes run ''), $(completes run --state ''), $(completes run --workers 
 prefix="$SCRATCH/my prefix"
 build install PREFIX="$prefix"
 ok "weir run --workers 2 works from there" try "$prefix" job
+ok "the console serves its page, its charts and the results" try "$prefix" console
 ok "a client builds and runs with pkg-config alone" try "$prefix" client
 if command -v systemd-analyze >/dev/null; then
     run systemd-analyze verify --man=no "$prefix/lib/systemd/system/weir@.service"

@@ -20,7 +20,7 @@ void weir_help_overview(FILE *out)
     fputs("\nTo start from a file of your own:\n"
           "  weir infer data.csv > first.cql\n"
           "  echo 'REGISTER QUERY q SELECT * FROM data;' >> first.cql\n"
-          "  weir run first.cql data.csv\n"
+          "  weir run first.cql data.csv    # add --console for a live chart\n"
           "\n\"weir help COMMAND\" has its options and examples, and \"weir --version\" prints the "
           "version.\n",
           out);
