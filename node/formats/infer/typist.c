@@ -146,7 +146,7 @@ static bool has_unit(weir_text cell)
 static void reconsider(weir_typist *self, weir_text cell)
 {
     char mark;
-    if (self->nearly_typed || self->values++ > SECOND_CHANCES)
+    if (!cell.size || self->nearly_typed || self->values++ > SECOND_CHANCES)
         return;
     self->nearly_typed = (!(unsuited(cell) >> REAL & 1) && fits_afresh(self, REAL, cell, &mark)) ||
                          fits_afresh(self, MOMENT, cell, &mark);
