@@ -151,9 +151,8 @@ bool weir_member_check_data(const weir_settings *settings, weir_arena *arena, we
               before.bytes, settings->peer_url);
     return weir_error_hint(
         err,
-        "change that back, or replace this member by removing \"%s/etcd\": on one "
-        "host at a time, while most coordinators run, or the cluster starts anew and deletes its "
-        "logs",
+        "change that back, or replace this member by removing \"%s/etcd\": on one host at a time, "
+        "and only while most of the coordinators are running",
         settings->folder);
 }
 
