@@ -36,8 +36,6 @@ weir_dispatcher *weir_dispatcher_of_function(const weir_dispatch_function *funct
 weir_dispatcher *weir_dispatcher_parse(const char *text, const weir_schema *schema,
                                        size_t receiver_count, const char *library_folder,
                                        weir_error *err);
-/* Checks as much of such a text as can be checked without the columns. */
-bool weir_dispatcher_check(const char *text, size_t receiver_count, weir_error *err);
 void weir_dispatcher_destroy(weir_dispatcher **self_p);
 
 /* What a planner may assume of it. */

@@ -1,4 +1,4 @@
-/* The text of a `dispatch` setting. With no schema, only its form is checked. */
+/* The text of a `dispatch` setting. */
 #include <ctype.h>
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -87,8 +87,6 @@ static bool read_column(parser *self, uint32_t *column)
     *column = 0;
     if (!read_word(self, "a column", &name))
         return false;
-    if (!self->schema)
-        return true;
     weir_guess guess = {.typed = name.text};
     for (; *column < self->schema->count; ++*column) {
         if (strcasecmp(self->schema->fields[*column].name, name.text) == 0)
@@ -163,7 +161,7 @@ static bool read_rules(parser *self)
             dispatcher->otherwise = receiver;
             break;
         }
-        if (self->schema && !add_rule(self, value, receiver))
+        if (!add_rule(self, value, receiver))
             return false;
     } while (accept(self, ","));
     qsort(dispatcher->rules.items, dispatcher->rules.count, sizeof(weir_rule), weir_rule_compare);
@@ -176,8 +174,6 @@ static bool read_library(parser *self)
     word name;
     if (!read_word(self, "a library", &name))
         return false;
-    if (!self->schema)
-        return true;
     if (!self->library_folder || !*self->library_folder)
         return weir_fail(self->err, "there is no plug-in folder to load \"%s\" from", name.text);
     const char *path = name.text[0] == '/' ? name.text
@@ -242,12 +238,4 @@ weir_dispatcher *weir_dispatcher_parse(const char *text, const weir_schema *sche
         weir_dispatcher_destroy(&dispatcher);
     }
     return dispatcher;
-}
-
-bool weir_dispatcher_check(const char *text, size_t receiver_count, weir_error *err)
-{
-    weir_dispatcher *dispatcher = weir_dispatcher_parse(text, NULL, receiver_count, NULL, err);
-    bool ok = dispatcher != NULL;
-    weir_dispatcher_destroy(&dispatcher);
-    return ok;
 }

@@ -113,25 +113,23 @@ static void mistakes_are_named(void **state)
     (void)state;
     static const struct {
         const char *text, *message;
-        bool in_form; /* and so found without the columns */
     } cases[] = {
-        {"", "expected a way to dispatch at the end", true},
-        {"random", "\"random\" is not a way to dispatch", true},
-        {"hash", "expected \"(\" at the end", true},
-        {"hash()", "expected a column before \")\"", true},
-        {"hash(id) x", "expected nothing more before \"x\"", true},
-        {"rule(id, 1 -> 3)", "there is no instance \"3\"", true},
-        {"rule(id, 1 -> 0)", "there is no instance \"0\"", true},
-        {"rule(id, else -> 1, 1 -> 2)", "expected \")\"", true},
-        {"rule(name, 'a -> 1)", "expected a closing quote", true},
-        {"custom(../thirds.so)", "there is no library", false},
-        {"hash(id, nme)", "no column \"nme\"", false},
-        {"rule(id, 'x' -> 1)", "\"x\"", false},
-        {"rule(id, 1 -> 1, 01 -> 2)", "two rules for \"01\"", false},
-        {"custom(missing.so)", "could not load the library", false},
+        {"", "expected a way to dispatch at the end"},
+        {"random", "\"random\" is not a way to dispatch"},
+        {"hash", "expected \"(\" at the end"},
+        {"hash()", "expected a column before \")\""},
+        {"hash(id) x", "expected nothing more before \"x\""},
+        {"rule(id, 1 -> 3)", "there is no instance \"3\""},
+        {"rule(id, 1 -> 0)", "there is no instance \"0\""},
+        {"rule(id, else -> 1, 1 -> 2)", "expected \")\""},
+        {"rule(name, 'a -> 1)", "expected a closing quote"},
+        {"custom(../thirds.so)", "there is no library"},
+        {"hash(id, nme)", "no column \"nme\""},
+        {"rule(id, 'x' -> 1)", "\"x\""},
+        {"rule(id, 1 -> 1, 01 -> 2)", "two rules for \"01\""},
+        {"custom(missing.so)", "could not load the library"},
     };
     for (size_t i = 0; i < WEIR_LENGTH(cases); i++) {
-        assert_true(weir_dispatcher_check(cases[i].text, 2, &err) != cases[i].in_form);
         assert_null(parse(cases[i].text, &tuples_schema, 2));
         assert_contains(err.message, cases[i].message);
     }
