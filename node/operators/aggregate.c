@@ -83,10 +83,17 @@ static layout plan(const weir_step *step, void *const *groups)
     return self;
 }
 
+WEIR_INLINE bool differ(const weir_column *column, size_t a, size_t b)
+{
+    if (column->storage == WEIR_STORE_INT && !column->nulls)
+        return column->ints[a] != column->ints[b];
+    return weir_column_compare(column, a, column, b) != 0;
+}
+
 static bool is_unchanged(const weir_batch *results, size_t key_count, size_t old, size_t fresh)
 {
     for (size_t c = key_count; c < results->column_count; c++)
-        if (weir_column_compare(&results->columns[c], old, &results->columns[c], fresh) != 0)
+        if (differ(&results->columns[c], old, fresh))
             return false;
     return true;
 }

@@ -1,5 +1,4 @@
-/* Each kernel is a way to add a value to a state and a way to read its result, put into one loop.
- */
+/* Each kernel is a way to add a value to a state and a way to read its result, in one loop. */
 #include "node/operators/fold_kernels.h"
 
 #include <math.h>
@@ -8,21 +7,26 @@
 #include "node/operators/fold_states.h"
 #include "node/state/ranks.h"
 
+/* Where a result goes. */
+typedef struct {
+    weir_batch *results;
+    size_t column, row;
+    void *values;
+} slot;
+
 typedef void adder(const weir_fold_run *run, void *state, size_t row, int64_t weight);
-typedef weir_value reader(const weir_fold_run *run, void *state);
+typedef void reader(const weir_fold_run *run, void *state, slot out);
 
 static const weir_value NONE = {.null = true};
 
-WEIR_INLINE void write_result(const weir_fold_run *run, weir_column column, size_t slot,
-                              weir_value value)
+/* The common kernels write their numbers themselves: to pass one as a weir_value stalls the
+ * processor, which reads in one piece what it has just written in several. */
+WEIR_INLINE void give(slot out, weir_value value)
 {
-    if (WEIR_UNLIKELY(value.null || column.storage == WEIR_STORE_TEXT))
-        weir_batch_set(run->rows.results, run->column, slot, value);
-    else if (column.storage == WEIR_STORE_WIDE)
-        column.wides[slot] = value.wide;
-    else
-        memcpy(&column.ints[slot], &value.integer, sizeof value.integer);
+    weir_batch_set(out.results, out.column, out.row, value);
 }
+
+#define NUMBER(type, out) (((type *)(out).values)[(out).row])
 
 /* Many hosts turn off speculative store bypass, and a load then waits for the address of every
  * store before it. So the addresses are loaded four at a time. */
@@ -50,26 +54,29 @@ WEIR_INLINE void loop(const weir_fold_run *shared, adder *add, reader *read)
         args[a] = rows->args && a < run.lane->fold->arg_count ? rows->args[a] : (weir_column){0};
     run.rows.args = args;
     size_t offset = run.lane->offset;
-    if (!rows->results && !rows->weights) {
-        only_add(&run, offset, add);
+    if (!rows->results) {
+        if (!rows->weights)
+            only_add(&run, offset, add);
+        for (size_t i = 0; rows->weights && i < rows->count; i++)
+            if (rows->weights[i] != 0)
+                add(&run, (char *)rows->groups[i] + offset, i, rows->weights[i]);
         return;
     }
-    const weir_column column =
-        rows->results ? rows->results->columns[run.column] : (weir_column){0};
-    if (rows->results && !rows->before && !rows->after) {
-        for (size_t i = 0; i < rows->count; i++)
-            write_result(&run, column, i, read(&run, (char *)rows->groups[i] + offset));
+    slot out = {rows->results, run.column, 0, rows->results->columns[run.column].values};
+    if (!rows->before && !rows->after) {
+        for (; out.row < rows->count; out.row++)
+            read(&run, (char *)rows->groups[out.row] + offset, out);
         return;
     }
     for (size_t i = 0; i < rows->count; i++) {
         void *state = (char *)rows->groups[i] + offset;
         int64_t weight = rows->weights ? rows->weights[i] : 1;
-        if (rows->before && rows->before[i] != WEIR_NO_SLOT)
-            write_result(&run, column, rows->before[i], read(&run, state));
+        if (rows->before && (out.row = rows->before[i]) != WEIR_NO_SLOT)
+            read(&run, state, out);
         if (weight != 0)
             add(&run, state, i, weight);
-        if (rows->after && rows->after[i] != WEIR_NO_SLOT)
-            write_result(&run, column, rows->after[i], read(&run, state));
+        if (rows->after && (out.row = rows->after[i]) != WEIR_NO_SLOT)
+            read(&run, state, out);
     }
 }
 
@@ -96,10 +103,10 @@ WEIR_INLINE void loop(const weir_fold_run *shared, adder *add, reader *read)
 ADDER(add_row, int64_t, *state += weight)
 ADDER(add_count, int64_t, *state += args[0].ints[row] * weight)
 
-static weir_value read_count(const weir_fold_run *run, void *state)
+WEIR_INLINE void read_count(const weir_fold_run *run, void *state, slot out)
 {
     (void)run;
-    return (weir_value){.integer = *(int64_t *)state};
+    NUMBER(int64_t, out) = *(int64_t *)state;
 }
 
 KERNEL(count_rows, int64_t, add_row, read_count, NULL, &weir_count_codec);
@@ -111,11 +118,14 @@ ADDER(add_integer, wide_sum, state->sum += (weir_int128)args[0].ints[row] * weig
       state->count += weight)
 ADDER(add_wide, wide_sum, state->sum += args[0].wides[row] * weight; state->count += weight)
 
-static weir_value read_wide_sum(const weir_fold_run *run, void *state)
+WEIR_INLINE void read_wide_sum(const weir_fold_run *run, void *state, slot out)
 {
     (void)run;
     const wide_sum *self = state;
-    return (weir_value){.wide = self->sum, .null = self->count == 0};
+    if (self->count == 0)
+        give(out, NONE);
+    else
+        NUMBER(weir_int128, out) = self->sum;
 }
 
 KERNEL(sum_integers, wide_sum, add_integer, read_wide_sum, NULL, &weir_wide_sum_codec);
@@ -125,11 +135,14 @@ ADDER(total_integer, wide_total, state->sum += (weir_int128)args[0].ints[row] * 
       state->any = true)
 ADDER(total_wide, wide_total, state->sum += args[0].wides[row] * weight; state->any = true)
 
-static weir_value read_total(const weir_fold_run *run, void *state)
+WEIR_INLINE void read_total(const weir_fold_run *run, void *state, slot out)
 {
     (void)run;
     const wide_total *self = state;
-    return (weir_value){.wide = self->sum, .null = !self->any};
+    if (!self->any)
+        give(out, NONE);
+    else
+        NUMBER(weir_int128, out) = self->sum;
 }
 
 KERNEL(total_integers, wide_total, total_integer, read_total, NULL, &weir_wide_total_codec);
@@ -137,14 +150,15 @@ KERNEL(total_wides, wide_total, total_wide, read_total, NULL, &weir_wide_total_c
 
 /* Exact sums. */
 
-static weir_value read_exact(const weir_fold_run *run, void *state)
+static void read_exact(const weir_fold_run *run, void *state, slot out)
 {
     const exact_sum *self = state;
     if (self->count == 0)
-        return NONE;
-    if (run->lane->storage == WEIR_STORE_DOUBLE)
-        return (weir_value){.real = weir_exact_to_double(&self->sum)};
-    return (weir_value){.text = weir_exact_save(&self->sum, run->scratch)};
+        give(out, NONE);
+    else if (run->lane->storage == WEIR_STORE_DOUBLE)
+        NUMBER(double, out) = weir_exact_to_double(&self->sum);
+    else
+        give(out, (weir_value){.text = weir_exact_save(&self->sum, run->scratch)});
 }
 
 static void clear_exact(weir_fold_lane *lane, void *state)
@@ -171,12 +185,13 @@ EXACT_KERNEL(wide_product, args[0].wides[row], args[1].wides[row]);
 #define INT_SCORE ((uint64_t)args[0].ints[row] ^ SIGN ^ run->flip)
 #define DOUBLE_SCORE (weir_key_from_double(args[0].doubles[row]) ^ run->flip)
 
-static weir_value value_of_score(const weir_fold_run *run, uint64_t score)
+WEIR_INLINE void give_score(const weir_fold_run *run, slot out, uint64_t score)
 {
     score ^= run->flip;
     if (run->lane->storage == WEIR_STORE_DOUBLE)
-        return (weir_value){.real = weir_key_to_double(score)};
-    return (weir_value){.integer = (int64_t)(score ^ SIGN)};
+        NUMBER(double, out) = weir_key_to_double(score);
+    else
+        NUMBER(int64_t, out) = (int64_t)(score ^ SIGN);
 }
 
 WEIR_INLINE void offer(best_score *self, uint64_t score)
@@ -188,10 +203,13 @@ WEIR_INLINE void offer(best_score *self, uint64_t score)
 ADDER(offer_int, best_score, offer(state, INT_SCORE))
 ADDER(offer_double, best_score, offer(state, DOUBLE_SCORE))
 
-static weir_value read_best(const weir_fold_run *run, void *state)
+WEIR_INLINE void read_best(const weir_fold_run *run, void *state, slot out)
 {
     const best_score *self = state;
-    return self->any ? value_of_score(run, self->score) : NONE;
+    if (self->any)
+        give_score(run, out, self->score);
+    else
+        give(out, NONE);
 }
 
 KERNEL(best_int, best_score, offer_int, read_best, NULL, &weir_best_score_codec);
@@ -217,11 +235,11 @@ WEIR_INLINE int merit(const weir_fold_run *run, const held_value *self, size_t r
 ADDER(hold_latest, held_value, hold(run, state, row))
 ADDER(hold_best, held_value, if (!state->any || merit(run, state, row) > 0) hold(run, state, row))
 
-static weir_value read_held(const weir_fold_run *run, void *state)
+static void read_held(const weir_fold_run *run, void *state, slot out)
 {
     (void)run;
     const held_value *self = state;
-    return self->any ? self->value : NONE;
+    give(out, self->any ? self->value : NONE);
 }
 
 static void clear_held(weir_fold_lane *lane, void *state)
@@ -281,17 +299,20 @@ WEIR_INLINE void contend_held(const weir_fold_run *run, void *state, size_t row,
 ADDER(contend_int, contenders, contend(state, run->lane->pool, INT_SCORE, weight))
 ADDER(contend_double, contenders, contend(state, run->lane->pool, DOUBLE_SCORE, weight))
 
-static weir_value read_scores(const weir_fold_run *run, void *state)
+WEIR_INLINE void read_scores(const weir_fold_run *run, void *state, slot out)
 {
     const contenders *self = state;
-    return self->count > 0 ? value_of_score(run, nth(self, 0)->score) : NONE;
+    if (self->count > 0)
+        give_score(run, out, nth(self, 0)->score);
+    else
+        give(out, NONE);
 }
 
-static weir_value read_first_held(const weir_fold_run *run, void *state)
+static void read_first_held(const weir_fold_run *run, void *state, slot out)
 {
     (void)run;
     const contenders *self = state;
-    return self->count > 0 ? nth(self, 0)->held->value : NONE;
+    give(out, self->count > 0 ? nth(self, 0)->held->value : NONE);
 }
 
 /* Every value has left by then, so there is only the ring itself. */
@@ -309,9 +330,13 @@ KERNEL(queued_other, contenders, contend_held, read_first_held, clear_ring, &wei
 
 /* All the values, ranked: for MIN and MAX where any may leave, and for percentiles. */
 
-ADDER(add_ranked, weir_ranks,
-      weir_ranks_add(state, &run->lane->values, run->keys.texts[row], run->keys.hashes[row],
-                     run->lane->fold->arg_count > 1 ? weight * args[1].ints[row] : weight))
+WEIR_INLINE void add_ranked(const weir_fold_run *run, void *state, size_t row, int64_t weight)
+{
+    weir_fold_lane *lane = run->lane;
+    weir_map_warm(&lane->values, run->rows.groups, lane->offset, &run->keys, row);
+    weir_ranks_add(state, &lane->values, run->keys.texts[row], run->keys.hashes[row],
+                   lane->fold->arg_count > 1 ? weight * run->rows.args[1].ints[row] : weight);
+}
 
 static weir_value value_of_rank(const weir_fold_run *run, const weir_rank *rank)
 {
@@ -328,16 +353,13 @@ static weir_value kth(const weir_fold_run *run, weir_ranks *ranks, int64_t k)
     return value_of_rank(run, weir_ranks_last_leader(ranks));
 }
 
-static weir_value read_first(const weir_fold_run *run, void *state)
+static void read_first(const weir_fold_run *run, void *state, slot out)
 {
-    return ((weir_ranks *)state)->weight > 0 ? kth(run, state, 1) : NONE;
+    give(out, ((weir_ranks *)state)->weight > 0 ? kth(run, state, 1) : NONE);
 }
 
-static weir_value read_percentile(const weir_fold_run *run, void *state)
+static weir_value percentile_of(const weir_fold_run *run, weir_ranks *ranks)
 {
-    weir_ranks *ranks = state;
-    if (ranks->weight == 0)
-        return NONE;
     double place = run->lane->fold->fraction * (double)(ranks->weight - 1),
            share = place - floor(place);
     int64_t k = WEIR_MIN((int64_t)place + 1, ranks->weight);
@@ -351,6 +373,11 @@ static weir_value read_percentile(const weir_fold_run *run, void *state)
     double gap = high.real - low.real;
     return (weir_value){.real = isfinite(gap) ? low.real + gap * share
                                               : low.real * (1 - share) + high.real * share};
+}
+
+static void read_percentile(const weir_fold_run *run, void *state, slot out)
+{
+    give(out, ((weir_ranks *)state)->weight > 0 ? percentile_of(run, state) : NONE);
 }
 
 static void clear_ranks(weir_fold_lane *lane, void *state)

@@ -1,5 +1,6 @@
 /* node/operators/fold_kernels.h: the loops behind folds.h. Private to folds.c. */
 #pragma once
+#include "node/operators/distinct.h"
 #include "node/operators/folds.h"
 #include "node/state/map.h"
 
@@ -11,9 +12,8 @@ typedef struct {
     weir_storage storage; /* of its result */
     size_t offset;        /* of its state in a payload */
     weir_map values;      /* for a kernel that is `ranked` */
-    size_t seen_offset;   /* DISTINCT: of a weir_bag, whose rows are in `seen` */
-    weir_map seen;
-    weir_map blocks; /* of long rings, if they are saved: see fold_codecs.c */
+    weir_distinct seen;   /* for a fold that is `distinct` */
+    weir_map blocks;      /* of long rings, if they are saved: see fold_codecs.c */
 } weir_fold_lane;
 
 /* One run of a kernel. Rows whose argument is NULL have been given weight 0. */

@@ -1,7 +1,6 @@
 #include "node/operators/folds.h"
 
 #include "node/operators/fold_kernels.h"
-#include "node/state/bag.h"
 #include "node/state/ranks.h"
 
 struct weir_folder {
@@ -35,7 +34,8 @@ static void lay_out(weir_folder *self, bool packed)
         if ((lane->kernel->state_alignment == 1) == packed)
             lane->offset = reserve(self, lane->kernel->state_size, lane->kernel->state_alignment);
         if (lane->fold->distinct && !packed)
-            lane->seen_offset = reserve(self, sizeof(weir_bag), _Alignof(weir_bag));
+            lane->seen.offset =
+                reserve(self, weir_distinct_state_size(&lane->seen), _Alignof(void *));
     }
 }
 
@@ -55,7 +55,9 @@ weir_folder *weir_folder_new(const weir_site *site, size_t header_size, weir_lea
         if (weir_fold_is_ranked(lane))
             weir_map_init(&lane->values, site->pool, sizeof(weir_rank));
         if (lane->fold->distinct)
-            weir_map_init(&lane->seen, site->pool, sizeof(weir_bag_row));
+            weir_distinct_init(&lane->seen, site->pool,
+                               leaving == WEIR_LEAVE_NEVER &&
+                                   site->node->kind == WEIR_NODE_AGGREGATE);
     }
     lay_out(self, false);
     lay_out(self, true);
@@ -101,8 +103,7 @@ void weir_folder_track(weir_folder *self, const weir_site *site, weir_map *group
         else if (lane->kernel->codec->track && site->parts)
             lane->kernel->codec->track(lane, site->parts, groups);
         if (lane->fold->distinct)
-            weir_map_track_rows(&lane->seen, site->parts,
-                                (weir_rows_home){.groups = groups, .offset = lane->seen_offset});
+            weir_distinct_track(&lane->seen, site->parts, groups);
     }
 }
 
@@ -140,27 +141,9 @@ static const int64_t *weights_for(weir_fold_lane *lane, const weir_fold_rows *ro
     for (size_t a = 0; a < fold->arg_count; a++)
         for (size_t i = 0; rows->args[a].nulls && i < rows->count; i++)
             weights[i] *= !rows->args[a].nulls[i];
-    if (!fold->distinct)
-        return weights;
-
-    weir_text *values = weir_key_encode(scratch, rows->args, NULL, 1, rows->count);
-    if (weir_map_is_large(&lane->seen))
-        weir_map_warm(&lane->seen, rows->groups, lane->seen_offset,
-                      weir_keys_hash(scratch, values, rows->count));
-    for (size_t i = 0; i < rows->count; i++) {
-        if (weights[i] == 0)
-            continue;
-        weir_bag *seen = (weir_bag *)((char *)rows->groups[i] + lane->seen_offset);
-        int64_t copies = weir_bag_add(seen, &lane->seen, values[i], weights[i]);
-        weights[i] = (copies > 0) - (copies - weights[i] > 0);
-    }
+    if (fold->distinct)
+        weir_distinct_sift(&lane->seen, rows->args[0], rows->groups, weights, rows->count, scratch);
     return weights;
-}
-
-static void sweep(weir_fold_lane *lane)
-{
-    weir_map_sweep(&lane->values);
-    weir_map_sweep(&lane->seen);
 }
 
 void weir_folder_apply(weir_folder *self, const weir_fold_rows *rows, weir_arena *scratch)
@@ -181,7 +164,6 @@ void weir_folder_apply(weir_folder *self, const weir_fold_rows *rows, weir_arena
             bool descending = lane->fold->kind == WEIR_FOLD_MAX;
             weir_text *keys = weir_key_encode(scratch, run.rows.args, &descending, 1, rows->count);
             run.keys = weir_keys_hash(scratch, keys, rows->count);
-            weir_map_warm(&lane->values, rows->groups, lane->offset, run.keys);
         }
         if (rows->results) {
             run.column = rows->results->column_count - self->count + i;
@@ -189,7 +171,7 @@ void weir_folder_apply(weir_folder *self, const weir_fold_rows *rows, weir_arena
                 weir_column_new(rows->results->arena, lane->storage, rows->results->count);
         }
         lane->kernel->run(&run);
-        sweep(lane);
+        weir_map_sweep(&lane->values);
     }
 }
 
@@ -231,9 +213,9 @@ void weir_folder_clear(weir_folder *self, void *const *groups, size_t count)
         weir_fold_lane *lane = &self->lanes[i];
         for (size_t g = 0; lane->kernel->clear && g < count; g++)
             lane->kernel->clear(lane, (char *)groups[g] + lane->offset);
-        for (size_t g = 0; lane->fold->distinct && g < count; g++)
-            weir_bag_clear((weir_bag *)((char *)groups[g] + lane->seen_offset), &lane->seen);
-        sweep(lane);
+        weir_map_sweep(&lane->values);
+        if (lane->fold->distinct)
+            weir_distinct_clear(&lane->seen, groups, count);
     }
 }
 

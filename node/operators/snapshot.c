@@ -49,26 +49,22 @@ static weir_time next_due(snapshot *self, const weir_step *step, size_t applied)
     return due >= from ? due : WEIR_TIME_MAX;
 }
 
-static void warm(snapshot *self, weir_arena *scratch, weir_text *rows, size_t count)
-{
-    void **bags = WEIR_TAKE(scratch, void *, count);
-    for (size_t i = 0; i < count; i++)
-        bags[i] = &self->relation;
-    weir_map_warm(&self->rows, bags, 0, weir_keys_hash(scratch, rows, count));
-}
-
 static void step_snapshot(weir_step *step)
 {
     snapshot *self = step->site->state;
     const weir_batch *batch = step->inputs[0];
-    weir_text *rows = weir_step_carried(step, 0);
-    if (self->relation.indexed)
-        warm(self, step->scratch, rows, batch->count);
+    weir_keys rows = weir_keys_hash(step->scratch, weir_step_carried(step, 0), batch->count);
+    void **bags = WEIR_TAKE(step->scratch, void *, batch->count);
+    for (size_t i = 0; i < batch->count; i++)
+        bags[i] = &self->relation;
     weir_changes changes = {.step = step};
     for (size_t at = 0; !step->failed;) {
         weir_time due = next_due(self, step, at);
-        for (; at < batch->count && batch->times[at] <= due; at++)
-            weir_bag_add(&self->relation, &self->rows, rows[at], weir_batch_weight(batch, at));
+        for (; at < batch->count && batch->times[at] <= due; at++) {
+            weir_map_warm(&self->rows, bags, 0, &rows, at);
+            weir_bag_add_hashed(&self->relation, &self->rows, rows.texts[at], rows.hashes[at],
+                                weir_batch_weight(batch, at));
+        }
         if (due > step->through || due > step->end || due == WEIR_TIME_MAX)
             break;
         WEIR_BAG_EACH (row, &self->relation)

@@ -1,5 +1,8 @@
 /* The first n rows of each key. A row is stored with its sort keys first, so that the order of its
- * bytes is its rank. */
+ * bytes is its rank.
+ *
+ * A row that is not among the first, the leaders, may be needed once others have left. So all are
+ * kept, unless none ever leaves or all leave together. */
 #include "node/operators/changes.h"
 #include "node/state/ranks.h"
 #include "node/state/tracking.h"
@@ -12,7 +15,8 @@ typedef struct {
 
 typedef struct {
     weir_map groups, rows;
-    bool unsettled; /* it has been loaded with rows that other instances showed, or did not */
+    bool only_leaders; /* are kept */
+    bool unsettled;    /* it has been loaded with rows that other instances showed, or did not */
 } top;
 
 /* A row whose share of the top may have changed. */
@@ -32,6 +36,7 @@ typedef struct {
 static void start(const weir_site *site)
 {
     top *self = site->state;
+    self->only_leaders = weir_top_keeps_only_leaders(site->node);
     weir_map_init(&self->groups, site->pool, sizeof(group));
     weir_map_init(&self->rows, site->pool, sizeof(weir_rank));
     weir_map_track_rows(&self->rows, site->parts,
@@ -52,20 +57,27 @@ static int64_t due_copies(const group *own, const weir_rank *row, int64_t limit)
     return row->leading ? row->weight - excess : 0;
 }
 
+static void balance(ranker *self, group *own)
+{
+    weir_map *rows = &self->state->rows;
+    int64_t limit = self->step->site->node->top.limit;
+    for (weir_rank *moved; (moved = weir_ranks_balance(&own->ranks, rows, limit));)
+        suspect_row(self, own, moved);
+    if (self->state->only_leaders && own->ranks.rest.count > 0)
+        weir_ranks_drop_rest(&own->ranks, rows);
+}
+
 static void close_instant(ranker *self, weir_time time)
 {
     const weir_node *node = self->step->site->node;
     weir_map *rows = &self->state->rows;
     for (size_t i = 0; i < self->groups.count; i++) {
         group *own = self->groups.items[i];
-        for (weir_rank *moved; (moved = weir_ranks_balance(&own->ranks, rows, node->top.limit));)
-            suspect_row(self, own, moved);
+        balance(self, own);
         suspect_row(self, own, own->cut);
         own->cut = weir_ranks_last_leader(&own->ranks);
         suspect_row(self, own, own->cut);
         own->touched = false;
-        if (!weir_node_source(node)->retracts)
-            weir_ranks_drop_rest(&own->ranks, rows);
     }
     for (size_t i = 0; i < self->suspects.count; i++) {
         const group *own = self->suspects.items[i].owner;
@@ -126,35 +138,101 @@ static void settle(ranker *self)
     self->state->unsettled = false;
 }
 
+static void touch(ranker *self, group *own)
+{
+    if (!own->touched)
+        WEIR_PUSH(self->step->scratch, self->groups, own);
+    own->touched = true;
+}
+
+static void add(ranker *self, group *own, weir_text row, uint64_t hash, int64_t weight)
+{
+    touch(self, own);
+    suspect_row(self, own, weir_ranks_add(&own->ranks, &self->state->rows, row, hash, weight));
+}
+
+/* Adds a row to a group that has only leaders, unless there are enough before it. */
+static void offer(ranker *self, group *own, weir_text row, int64_t weight)
+{
+    const weir_rank *last = weir_ranks_last_leader(&own->ranks);
+    if (last && own->ranks.leading_weight >= self->step->site->node->top.limit &&
+        weir_text_compare(row, weir_map_key(&self->state->rows, last)) > 0)
+        return;
+    add(self, own, row, weir_key_hash(row), weight);
+    balance(self, own);
+}
+
+/* A window gives the rows that leave before those that enter. The first takes the rest with it. */
+static void empty(ranker *self, group *own)
+{
+    if (own->ranks.weight == 0)
+        return;
+    balance(self, own);
+    for (const weir_rank *last; (last = weir_ranks_last_leader(&own->ranks));) {
+        weir_text row = weir_map_key(&self->state->rows, last);
+        add(self, own, row, weir_key_hash(row), -last->weight);
+    }
+}
+
+static bool ends_instant(const weir_batch *batch, size_t row)
+{
+    return row + 1 == batch->count || batch->times[row + 1] != batch->times[row];
+}
+
+static weir_text *encode(const weir_step *step, size_t from, size_t count)
+{
+    const weir_node *node = step->site->node;
+    const weir_batch *batch = step->inputs[0];
+    size_t width = node->columns.count;
+    weir_column *columns = WEIR_TAKE(step->scratch, weir_column, width);
+    for (size_t c = 0; c < width; c++)
+        columns[c] = weir_column_slice(batch->columns[batch->column_count - width + c], from);
+    return weir_key_encode(step->scratch, columns, node->top.descending, width, count);
+}
+
+static void keep_all(ranker *self, void *const *groups)
+{
+    const weir_batch *batch = self->step->inputs[0];
+    weir_keys rows =
+        weir_keys_hash(self->step->scratch, encode(self->step, 0, batch->count), batch->count);
+    for (size_t i = 0; i < batch->count; i++) {
+        weir_map_warm(&self->state->rows, groups, offsetof(group, ranks), &rows, i);
+        add(self, groups[i], rows.texts[i], rows.hashes[i], weir_batch_weight(batch, i));
+        if (ends_instant(batch, i))
+            close_instant(self, batch->times[i]);
+    }
+}
+
+static void keep_leaders(ranker *self, void *const *groups)
+{
+    const weir_batch *batch = self->step->inputs[0];
+    const weir_text *rows = NULL;
+    for (size_t i = 0, first = 0; i < batch->count; i++) {
+        int64_t weight = weir_batch_weight(batch, i);
+        if (weight > 0 && !rows) {
+            first = i;
+            rows = encode(self->step, first, batch->count - first);
+        }
+        if (weight > 0)
+            offer(self, groups[i], rows[i - first], weight);
+        else if (weight < 0)
+            empty(self, groups[i]);
+        if (ends_instant(batch, i))
+            close_instant(self, batch->times[i]);
+    }
+}
+
 static void step_top(weir_step *step)
 {
     ranker self = {.state = step->site->state, .step = step, .changes.step = step};
     const weir_node *node = step->site->node;
-    const weir_batch *batch = step->inputs[0];
-    size_t count = batch->count, width = node->columns.count;
     void **groups = weir_map_put_all(&self.state->groups, step->scratch, weir_step_sought(step, 0));
-    weir_text *encoded =
-        weir_key_encode(step->scratch, batch->columns + batch->column_count - width,
-                        node->top.descending, width, count);
-    weir_keys rows = weir_keys_hash(step->scratch, encoded, count);
-    weir_map_warm(&self.state->rows, groups, offsetof(group, ranks), rows);
-
     if (self.state->unsettled)
         settle(&self);
-    for (size_t i = 0; i < count; i++) {
-        group *own = groups[i];
-        if (!own->touched)
-            WEIR_PUSH(step->scratch, self.groups, own);
-        own->touched = true;
-        suspect_row(&self, own,
-                    weir_ranks_add(&own->ranks, &self.state->rows, rows.texts[i], rows.hashes[i],
-                                   weir_batch_weight(batch, i)));
-        if (i + 1 == count || batch->times[i + 1] != batch->times[i])
-            close_instant(&self, batch->times[i]);
-    }
+    (self.state->only_leaders ? keep_leaders : keep_all)(&self, groups);
     if (weir_changes_begin(&self.changes))
-        weir_changes_decode(&self.changes, 0, width, node->top.descending);
-    drop_empty(self.state, groups, count);
+        weir_changes_decode(&self.changes, 0, node->columns.count, node->top.descending);
+    drop_empty(self.state, groups, step->inputs[0]->count);
 }
 
 static void contents(weir_step *step)

@@ -74,6 +74,14 @@ static void derive_traits(weir_node *node)
     }
 }
 
+bool weir_top_keeps_only_leaders(const weir_node *self)
+{
+    const weir_node *from = weir_node_source(self);
+    if (from->kind != WEIR_NODE_WINDOW || weir_node_source(from)->retracts)
+        return !from->retracts;
+    return from->stays || (from->window.slide_ns && from->window.range_ns <= from->window.slide_ns);
+}
+
 weir_node *weir_graph_add(weir_graph *self, weir_node model, const weir_edge *edges, size_t count)
 {
     enum { NODE_SIZE = 100 };

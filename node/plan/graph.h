@@ -220,6 +220,9 @@ static inline weir_node *weir_node_source(const weir_node *self)
     return self->edges.items[0].from;
 }
 
+/* Whether a TOP never needs the other rows: none of its rows leaves, or all do at once. */
+bool weir_top_keeps_only_leaders(const weir_node *self);
+
 /* The graph has one set of variables, for quick tests of membership. Marking replaces it. */
 void weir_graph_mark(weir_graph *self, weir_vars vars);
 

@@ -91,12 +91,26 @@ static bool total_of(const weir_expr *call, const weir_column *sum, int64_t divi
     return value == out->ints[row];
 }
 
+/* The commonest case: a sum of integers, every one of which fits. */
+static bool narrow_all(const weir_int128 *sums, size_t count, int64_t *out)
+{
+    bool fit = true;
+    for (size_t row = 0; row < count; row++) {
+        out[row] = (int64_t)sums[row];
+        fit &= sums[row] == (int64_t)sums[row];
+    }
+    return fit;
+}
+
 static size_t total(const weir_expr *call, const weir_column *args, size_t count, weir_column *out,
                     weir_arena *arena)
 {
     (void)arena;
     size_t faults = 0;
     start_strict(call, args, count, out);
+    if (call->args.count == 1 && out->storage == WEIR_STORE_INT &&
+        narrow_all(args[0].wides, count, out->ints))
+        return 0;
     for (size_t row = 0; row < count; row++) {
         int64_t divisor = call->args.count > 1 ? args[1].ints[row] : 1;
         out->nulls[row] |= divisor <= 0;

@@ -67,7 +67,7 @@ weir_state_kept weir_node_state(const weir_node *node)
     case WEIR_NODE_JOIN:
         return kept_by_join(node);
     case WEIR_NODE_TOP:
-        if (weir_node_source(node)->retracts)
+        if (!weir_top_keeps_only_leaders(node))
             return kept("every row that could reach the top", endless, ADD_A_WINDOW);
         return kept("the top rows of every key", endless && keyed, ADD_A_WINDOW);
     case WEIR_NODE_SNAPSHOT:

@@ -3,7 +3,9 @@
 /* Most bags, such as those of a join's keys, never have more, and so never touch the table. */
 enum { MOST_UNINDEXED = 4 };
 
-static weir_bag_row *find_or_make(weir_bag *self, weir_map *rows, weir_text row)
+/* `hash` is NULL if it is still to be worked out. */
+WEIR_INLINE weir_bag_row *find_or_make(weir_bag *self, weir_map *rows, weir_text row,
+                                       const uint64_t *hash)
 {
     if (!self->indexed) {
         size_t count = 0;
@@ -16,7 +18,7 @@ static weir_bag_row *find_or_make(weir_bag *self, weir_map *rows, weir_text row)
             weir_map_index(rows, kept);
         self->indexed = true;
     }
-    return weir_map_put(rows, (uintptr_t)self, row, weir_key_hash(row));
+    return weir_map_put(rows, (uintptr_t)self, row, hash ? *hash : weir_key_hash(row));
 }
 
 static void remove_row(weir_bag *self, weir_map *rows, weir_hook *row)
@@ -29,9 +31,8 @@ static void remove_row(weir_bag *self, weir_map *rows, weir_hook *row)
     self->indexed &= self->rows.first != NULL;
 }
 
-int64_t weir_bag_add(weir_bag *self, weir_map *rows, weir_text row, int64_t weight)
+WEIR_INLINE int64_t add(weir_bag *self, weir_map *rows, weir_bag_row *kept, int64_t weight)
 {
-    weir_bag_row *kept = find_or_make(self, rows, row);
     if (rows->tracking)
         weir_map_touch(rows, kept);
     if (kept->weight == 0)
@@ -41,6 +42,17 @@ int64_t weir_bag_add(weir_bag *self, weir_map *rows, weir_text row, int64_t weig
     if (kept->weight == 0)
         remove_row(self, rows, &kept->hook);
     return kept->weight;
+}
+
+int64_t weir_bag_add(weir_bag *self, weir_map *rows, weir_text row, int64_t weight)
+{
+    return add(self, rows, find_or_make(self, rows, row, NULL), weight);
+}
+
+int64_t weir_bag_add_hashed(weir_bag *self, weir_map *rows, weir_text row, uint64_t hash,
+                            int64_t weight)
+{
+    return add(self, rows, find_or_make(self, rows, row, &hash), weight);
 }
 
 void weir_bag_clear(weir_bag *self, weir_map *rows)

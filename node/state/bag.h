@@ -18,6 +18,9 @@ typedef struct {
 
 /* Adds copies of a row, or takes them away, and returns how many there are now. */
 int64_t weir_bag_add(weir_bag *self, weir_map *rows, weir_text row, int64_t weight);
+/* The same, where the row's hash is at hand. */
+int64_t weir_bag_add_hashed(weir_bag *self, weir_map *rows, weir_text row, uint64_t hash,
+                            int64_t weight);
 void weir_bag_clear(weir_bag *self, weir_map *rows);
 
 #define WEIR_BAG_EACH(row, bag)                                                      \

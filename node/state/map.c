@@ -5,7 +5,7 @@
 #include "node/state/tracking.h"
 
 /* With more entries than USUAL_LOAD to a bucket, too many would lie outside their own. */
-enum { USUAL_LOAD = 4, FIRST_BUCKETS = 2, CACHED_KEYS = 4096, LOOK_AHEAD = 12, CACHE_LINE = 64 };
+enum { USUAL_LOAD = 4, FIRST_BUCKETS = 2, LOOK_AHEAD = 12, CACHE_LINE = 64 };
 
 static size_t table_size(const weir_map *self)
 {
@@ -171,11 +171,6 @@ void *weir_map_put(weir_map *self, uint64_t owner, weir_text key, uint64_t hash)
 void *weir_map_find(const weir_map *self, uint64_t owner, weir_text key, uint64_t hash)
 {
     return find(self, owner, key, weir_map_mix(owner, hash));
-}
-
-bool weir_map_is_large(const weir_map *self)
-{
-    return self->count > CACHED_KEYS;
 }
 
 static void forget_shortcuts(const weir_map *self, void *payload)

@@ -64,11 +64,19 @@ void weir_map_touch(weir_map *self, void *payload);
 /* For going through the table: the first payload from place `*at` on, or NULL. */
 void *weir_map_next(const weir_map *self, size_t *at);
 
-/* Whether it is too large for the cache, so that looking keys up one by one waits on memory. */
-bool weir_map_is_large(const weir_map *self);
-/* Fetches the entries of many keys at once, ahead of that, unless it has very few. The owner of
- * each is the address `offset` bytes into its group. */
-void weir_map_warm(const weir_map *self, void *const *groups, size_t offset, weir_keys keys);
+/* For a loop that looks keys up one by one, to call before each. Now and then it fetches the
+ * entries of the next few at once, so that the waits for memory overlap. The owner of each key is
+ * the address `offset` bytes into its group. */
+enum { WEIR_MAP_WARM_RUN = 64, WEIR_MAP_FEW_KEYS = 512 };
+void weir_map_warm_run(const weir_map *self, void *const *groups, size_t offset,
+                       const weir_keys *keys, size_t from);
+
+WEIR_INLINE void weir_map_warm(const weir_map *self, void *const *groups, size_t offset,
+                               const weir_keys *keys, size_t row)
+{
+    if (row % WEIR_MAP_WARM_RUN == 0 && self->count > WEIR_MAP_FEW_KEYS)
+        weir_map_warm_run(self, groups, offset, keys, row);
+}
 
 /* An entry that cannot be found, for an owner that has so few that it looks through them itself.
  * weir_map_index puts it in the table after all, and weir_map_discard ends it if that never came.

@@ -6,7 +6,7 @@
  * that the waits for memory overlap. */
 #include "node/state/map_buckets.h"
 
-enum { FEW_KEYS = 512, LOOK_AHEAD = 12, AT_ONCE = 128, CACHE_LINE = 64, MOST_LINES = 4 };
+enum { CACHED_KEYS = 4096, AT_ONCE = 128, CACHE_LINE = 64, MOST_LINES = 4 };
 enum {
     SHORTCUT_BITS_A_BUCKET = 5, /* eight or more for each key */
     MOST_SHORTCUT_BITS = 15,
@@ -42,21 +42,17 @@ WEIR_INLINE void fetch_entry(const weir_map *self, const weir_map_entry *entry, 
     /* NOLINTEND(performance-no-int-to-ptr) */
 }
 
-WEIR_INLINE uint32_t owned_hash(void *const *groups, size_t offset, weir_keys keys, size_t i)
+void weir_map_warm_run(const weir_map *self, void *const *groups, size_t offset,
+                       const weir_keys *keys, size_t from)
 {
-    return weir_map_mix((uintptr_t)groups[i] + offset, keys.hashes[i]);
-}
-
-void weir_map_warm(const weir_map *self, void *const *groups, size_t offset, weir_keys keys)
-{
-    for (size_t i = 0; self->count > FEW_KEYS && i < keys.count + LOOK_AHEAD; i++) {
-        size_t back = i - LOOK_AHEAD;
-        if (i < keys.count)
-            __builtin_prefetch(weir_bucket_at(self, owned_hash(groups, offset, keys, i)));
-        if (i >= LOOK_AHEAD)
-            fetch_entry(self, guess(self, owned_hash(groups, offset, keys, back)),
-                        keys.texts[back].size);
+    size_t count = WEIR_MIN(keys->count - from, (size_t)WEIR_MAP_WARM_RUN);
+    uint32_t hashes[WEIR_MAP_WARM_RUN];
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = weir_map_mix((uintptr_t)groups[from + i] + offset, keys->hashes[from + i]);
+        __builtin_prefetch(weir_bucket_at(self, hashes[i]));
     }
+    for (size_t i = 0; i < count; i++)
+        fetch_entry(self, guess(self, hashes[i]), keys->texts[from + i].size);
 }
 
 typedef struct {
@@ -181,7 +177,7 @@ static void go_by_shortcuts(search *self, size_t from, size_t to, void **found)
             *shortcut_at(map->shortcuts, sought_by(self), i, self->keys.integers) =
                 (weir_map_entry *)found[i] - 1;
     /* In a small map, a new key costs the same either way. */
-    if (!weir_map_is_large(map))
+    if (map->count <= CACHED_KEYS)
         misses -= map->count - known;
     map->shortcuts.doubt += (int64_t)(misses * HITS_WORTH_A_MISS) - (int64_t)(to - from);
     map->shortcuts.doubt = WEIR_MAX(map->shortcuts.doubt, 0);

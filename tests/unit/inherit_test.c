@@ -98,6 +98,7 @@ static const char *const relations[] = {
     "SELECT c.k, COUNT(*) AS n FROM s [RANGE 12 SLIDE 4] a JOIN c ON a.g = c.g GROUP BY c.k HAVING "
     "COUNT(*) > #",
     "SELECT k, MAX(v) AS high FROM s [RANGE 15] GROUP BY k ORDER BY high LIMIT 1#",
+    "SELECT k, v FROM s [RANGE 4 SLIDE 4] ORDER BY v LIMIT 1#",
 };
 
 static const char *with(weir_arena *arena, const char *wrapper, const char *query, int threshold)
@@ -231,6 +232,16 @@ static void state_follows_the_hash_that_a_user_chose(void **state)
     check_rescaling("REGISTER QUERY n SELECT s.k, c.v FROM s JOIN c ON s.g = c.g;", "hash(k)");
 }
 
+static void state_that_leaves_rows_out_is_rescaled(void **state)
+{
+    (void)state;
+    check_rescaling("REGISTER QUERY n SELECT k, v FROM s [RANGE 6 SLIDE 6] ORDER BY v LIMIT 3;",
+                    NULL);
+    check_rescaling(
+        "REGISTER QUERY n SELECT k, v FROM s [RANGE 5 SLIDE 6] ORDER BY v LIMIT 2 BY k;", NULL);
+    check_rescaling("REGISTER QUERY n SELECT k, COUNT(DISTINCT v) AS n FROM s GROUP BY k;", NULL);
+}
+
 static void stream_functions_are_rescaled(void **state)
 {
     (void)state;
@@ -324,6 +335,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(an_added_query_sees_the_tables_as_they_stand),
         cmocka_unit_test(an_added_query_starts_with_a_whole_instant),
         cmocka_unit_test(state_follows_the_hash_that_a_user_chose),
+        cmocka_unit_test(state_that_leaves_rows_out_is_rescaled),
         cmocka_unit_test(stream_functions_are_rescaled),
         cmocka_unit_test(losses_are_named),
         cmocka_unit_test(other_windows_take_back_only_what_was_given),

@@ -145,6 +145,7 @@ static const char *const large_states[] = {
     "DSTREAM (SELECT k, v FROM s [RANGE 4000])",
     "DSTREAM (SELECT k, v FROM s [ROWS 4000])",
     "SELECT MEDIAN(v) AS middle, COUNT(DISTINCT v) AS kinds FROM s [RANGE 4000]",
+    "RSTREAM (SELECT COUNT(DISTINCT k) AS kinds FROM s)",
     "SELECT MIN(v) AS low FROM s [RANGE 4000]",
     "SELECT FIRST(k) AS oldest, MAX(k + v % 700 * -9000) AS high FROM s [RANGE 4000]",
     "SELECT a.v, b.k FROM s a JOIN s [RANGE 4000] b ON a.k = b.k",

@@ -225,7 +225,7 @@ static void integers_find_what_their_keys_would(void **state)
         check_search(self, &map, round == ROUNDS - 1, weir_keys_to_seek(self->arena, batch, 1),
                      spelt, &all);
     }
-    assert_true(weir_map_is_large(&map));
+    assert_true(map.count > 20000);
     remove_oldest(&map, &all, map.count / 10);
     remove_oldest(&map, &all, map.count - 100);
     weir_batch_release(&batch);
