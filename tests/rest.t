@@ -27,12 +27,12 @@ has_lines() {
 }
 # The last record is in an instant that is still open.
 is_whole() {
-    wait_until has_lines $published &&
+    wait_until has_lines "$published" &&
         cmp seen.csv <(records 0 $((published - 1)) | "$WEIR" run job.cql - 2>/dev/null)
 }
 
 publish
-wait_until has_lines $published
+wait_until has_lines "$published"
 run "$WEIR" stop loose
 is "$status $out$err" "0 group loose is stopped" "it stops"
 publish
