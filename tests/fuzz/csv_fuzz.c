@@ -1,7 +1,5 @@
 /* Any bytes, as an input. The first byte chooses the stream, and the second how the rest is cut
  * into reads, which must change nothing. */
-#include <string.h>
-
 #include "tests/lib/records.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -25,7 +23,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static weir_arena *arena;
     static weir_reader_setup setups[WEIR_LENGTH(statements)];
-    static weir_buffer whole, pieces;
     if (!arena) {
         arena = weir_arena_new();
         for (size_t i = 0; i < WEIR_LENGTH(statements); i++)
@@ -35,8 +32,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     const weir_reader_setup *setup = &setups[data[0] % WEIR_LENGTH(setups)];
     weir_text bytes = {(const char *)data + 2, size - 2};
-    records_transcribe(setup, bytes, SIZE_MAX, &whole);
-    records_transcribe(setup, bytes, 1 + data[1], &pieces);
-    WEIR_ASSERT(whole.size == pieces.size && memcmp(whole.bytes, pieces.bytes, whole.size) == 0);
+    records_check_chunks(setup, bytes, 1 + data[1]);
     return 0;
 }

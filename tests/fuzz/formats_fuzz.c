@@ -1,9 +1,6 @@
 /* Any bytes, as an input in a format other than CSV. The first byte chooses the declaration, and
  * the second how the rest is cut into reads, which must change nothing. The same bytes are then a
  * message, and are shown to the parts of `weir infer`. */
-#include <string.h>
-
-#include "node/formats/bytes/unpacker.h"
 #include "node/formats/infer/survey.h"
 #include "node/formats/infer/typist.h"
 #include "node/formats/messages.h"
@@ -56,7 +53,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static weir_arena *arena;
     static weir_reader_setup setups[WEIR_LENGTH(statements)];
-    static weir_buffer whole, pieces;
     if (!arena) {
         arena = weir_arena_new();
         for (size_t i = 0; i < WEIR_LENGTH(statements); i++)
@@ -66,11 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     const weir_reader_setup *setup = &setups[data[0] % WEIR_LENGTH(setups)];
     weir_text bytes = {(const char *)data + 2, size - 2};
-    records_transcribe(setup, bytes, SIZE_MAX, &whole);
-    records_transcribe(setup, bytes, 1 + data[1], &pieces);
-    /* How much zstd gives before it finds damage is its own affair. */
-    WEIR_ASSERT(weir_packing_of(bytes) == WEIR_ZSTD ||
-                (whole.size == pieces.size && memcmp(whole.bytes, pieces.bytes, whole.size) == 0));
+    records_check_chunks(setup, bytes, 1 + data[1]);
     read_as_messages(setup, bytes);
     if (setup == &setups[0])
         survey(bytes);

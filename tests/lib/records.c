@@ -1,10 +1,12 @@
 #include "tests/lib/records.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/text.h"
 #include "core/value.h"
 #include "node/cql/parser.h"
+#include "node/formats/bytes/unpacker.h"
 
 weir_reader_setup records_setup(weir_arena *arena, const char *statement)
 {
@@ -128,4 +130,22 @@ void records_transcribe(const weir_reader_setup *setup, weir_text bytes, size_t 
     }
     weir_reader_destroy(&reader);
     weir_buffer_append(out, "", 1);
+}
+
+static bool has_failed(const weir_buffer *transcript)
+{
+    return memmem(transcript->bytes, transcript->size, "failed: ", strlen("failed: ")) != NULL;
+}
+
+void records_check_chunks(const weir_reader_setup *setup, weir_text bytes, size_t chunk)
+{
+    weir_buffer whole = {0}, pieces = {0};
+    records_transcribe(setup, bytes, SIZE_MAX, &whole);
+    records_transcribe(setup, bytes, chunk, &pieces);
+    /* How much zstd gives before it finds damage, and what it calls that, is its own affair. */
+    bool damaged = weir_packing_of(bytes) == WEIR_ZSTD && has_failed(&whole) && has_failed(&pieces);
+    WEIR_ASSERT(damaged ||
+                (whole.size == pieces.size && memcmp(whole.bytes, pieces.bytes, whole.size) == 0));
+    weir_buffer_free(&whole);
+    weir_buffer_free(&pieces);
 }

@@ -23,5 +23,7 @@ bool records_end(weir_reader *reader, records_taker *take, void *context, weir_e
  */
 void records_transcribe(const weir_reader_setup *setup, weir_text bytes, size_t chunk,
                         weir_buffer *out);
-/* Appends such lines for one result. */
+/* Aborts unless reading `chunk` bytes at a time gives what reading them all at once does. */
+void records_check_chunks(const weir_reader_setup *setup, weir_text bytes, size_t chunk);
+/* Appends the lines of a transcript for one result. */
 void records_print(weir_schema schema, const weir_records *records, weir_buffer *out);
