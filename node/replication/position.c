@@ -104,7 +104,7 @@ static void put_track(const weir_track *self, weir_buffer *out)
     }
 }
 
-/* The first release stored none of this, so it comes after all the tracks. */
+/* It comes after all the tracks, and a position that ends before it is read as knowing none. */
 static void put_parts(const weir_track *self, weir_buffer *out)
 {
     for (size_t c = 0; c < self->columns.count; c++) {
