@@ -1,5 +1,5 @@
-/* node/engine/estate.h: what the instances of an earlier plan left at a cut. Private to this
- * folder. After the first failure, all that it gives is empty. */
+/* node/engine/inherit/estate.h: what the instances of an earlier plan left at a cut. Private to
+ * this folder. After the first failure, all that it gives is empty. */
 #pragma once
 #include "node/engine/image.h"
 

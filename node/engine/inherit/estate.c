@@ -1,6 +1,6 @@
-#include "node/engine/estate.h"
+#include "node/engine/inherit/estate.h"
 
-#include "node/engine/deal.h"
+#include "node/engine/inherit/deal.h"
 
 static void ignore_fault(void *context, const char *query, weir_span span, const char *what,
                          weir_time time, size_t count)

@@ -1,4 +1,4 @@
-#include "node/engine/deal.h"
+#include "node/engine/inherit/deal.h"
 
 #include <string.h>
 
@@ -9,10 +9,27 @@ static uint32_t first_range(size_t index, size_t count)
     return (uint32_t)((index * WEIR_KEY_RANGES + count - 1) / count);
 }
 
-bool weir_deal_overlaps(const weir_deal *self)
+weir_deal weir_deal_from(const weir_instance *to, const weir_staged *plan, const weir_node *node,
+                         const weir_node *earlier)
+{
+    return (weir_deal){.graph = to->plan->graph,
+                       .node = node,
+                       .from_count = weir_instances_of(plan, earlier),
+                       .to = to->index,
+                       .to_count = to->plan->topology.stages[to->stage].instance_count};
+}
+
+static bool overlaps(const weir_deal *self)
 {
     return first_range(self->from, self->from_count) < first_range(self->to + 1, self->to_count) &&
            first_range(self->to, self->to_count) < first_range(self->from + 1, self->from_count);
+}
+
+bool weir_deal_hears(const weir_deal *self, const weir_node *earlier)
+{
+    if (self->from_count == self->to_count)
+        return self->from == self->to;
+    return earlier->spread.uneven || earlier->spread.as_read || overlaps(self);
 }
 
 static bool owns(const weir_deal *self, uint32_t range)

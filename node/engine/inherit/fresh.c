@@ -1,0 +1,110 @@
+/* What starts empty, and is first given the relations that it reads. */
+#include "node/engine/inherit/heir.h"
+#include "node/plan/fingerprint.h"
+
+/* Where the kept nodes behind a node had all come to. A static one says nothing. */
+static weir_progress frontier(weir_heir *self, const weir_node *node, bool *seen)
+{
+    weir_progress found = WEIR_NO_PROGRESS_YET;
+    weir_descent own = weir_descent_of(&self->lineage, node);
+    if (node->is_static || seen[node->number])
+        return found;
+    seen[node->number] = true;
+    if (own.kept && own.ancestor) {
+        for (size_t i = 0; i < weir_instances_of(self->lineage.earlier, own.ancestor); i++) {
+            const weir_cell_image *image = weir_estate_cell(&self->estate, own.ancestor, i);
+            if (image)
+                found = weir_progress_earliest(found, weir_progress_left_by(image));
+        }
+        return found;
+    }
+    for (size_t e = 0; e < node->edges.count; e++)
+        found = weir_progress_earliest(found, frontier(self, node->edges.items[e].from, seen));
+    return node->kind == WEIR_NODE_INPUT ? WEIR_PROGRESS_START : found;
+}
+
+/* The time of the switch, for one that is given a relation as if that had always been so. */
+static weir_time switch_time(weir_heir *self, const weir_node *node)
+{
+    const weir_node *ancestor = weir_descent_of(&self->lineage, node).ancestor;
+    bool *seen = WEIR_NEW(self->estate.arena, bool, self->lineage.later->graph->nodes.count);
+    weir_progress behind = frontier(self, node, seen);
+    weir_time time = WEIR_MIN(behind.through, WEIR_MAX(behind.end, WEIR_TIME_STATIC) - 1);
+    const weir_cell_image *image = ancestor ? weir_estate_cell(&self->estate, ancestor, 0) : NULL;
+    return image ? WEIR_MAX(time, image->done) : time;
+}
+
+/* The instant after the switch takes back the old relation, and brings the new one. */
+static void restart_difference(weir_heir *self, weir_cell *cell, weir_time time)
+{
+    const weir_node *node = cell->site.node;
+    const weir_node *ancestor = weir_descent_of(&self->lineage, node).ancestor;
+    weir_pipe *pipe = &cell->inputs[0];
+    pipe->overlap = WEIR_OVERLAP_PUT_OFF;
+    pipe->progress.through = time;
+    if (!ancestor || node->spread.copied)
+        return;
+    weir_batch *rows = weir_batch_like(pipe->empty, 0);
+    weir_deal deal = weir_deal_from(self->instance, self->lineage.earlier, node, ancestor);
+    weir_estate_take_back(&self->estate, ancestor, 0, rows);
+    weir_deal_loose_rows(&deal, &rows, self->estate.arena);
+    weir_pipe_put_own(pipe, rows);
+    weir_batch_release(&rows);
+}
+
+void weir_heir_restart(weir_heir *self, weir_cell *cell)
+{
+    weir_time time = switch_time(self, cell->site.node);
+    if (cell->site.node->kind == WEIR_NODE_DIFFERENCE)
+        restart_difference(self, cell, time);
+    else if (time > WEIR_TIME_STATIC)
+        cell->operator->skip_to(&cell->site, time);
+}
+
+/* The relation that a kept cell has given so far, or NULL. */
+static weir_batch *contents_of(weir_heir *self, weir_cell *cell)
+{
+    const weir_node *node = cell->site.node;
+    weir_batch *brought = NULL, *rows = NULL;
+    if (!node->retracts || self->estate.failed)
+        return NULL;
+    if (!weir_node_has_contents(node)) {
+        const weir_edge *edge = &node->edges.items[0];
+        weir_batch *given = contents_of(self, self->by_node[edge->from->number]);
+        if (!given)
+            return NULL;
+        brought = weir_pipe_choose(given, edge->positions, edge->takes.count);
+        weir_batch_release(&given);
+    }
+    self->estate.failed = !weir_cell_recount(cell, brought, &rows, self->estate.err);
+    weir_batch_release(&brought);
+    return rows;
+}
+
+const weir_node *weir_ragged_source(const weir_lineage *lineage, const weir_node *node, size_t edge)
+{
+    const weir_node *from = weir_node_base(node->edges.items[edge].from);
+    weir_descent source = weir_descent_of(lineage, from);
+    bool ragged = source.kept && from->spread.as_read && !from->retracts;
+    return ragged && weir_descent_of(lineage, node).added && !weir_descent_of(lineage, node).kept
+               ? source.ancestor
+               : NULL;
+}
+
+void weir_heir_prime(weir_heir *self, weir_pipe *pipe, const weir_node *node, size_t edge)
+{
+    const weir_node *producer = node->edges.items[edge].from;
+    const weir_node *ragged = weir_ragged_source(&self->lineage, node, edge);
+    for (size_t i = 0; ragged && i < weir_instances_of(self->lineage.earlier, ragged); i++) {
+        const weir_cell_image *image = weir_estate_cell(&self->estate, ragged, i);
+        weir_progress own = image ? image->progress : WEIR_PROGRESS_START;
+        pipe->progress.through = WEIR_MAX(pipe->progress.through, WEIR_MIN(own.through, own.end));
+        pipe->overlap = WEIR_OVERLAP_DROP;
+    }
+    if (!weir_descent_of(&self->lineage, producer).kept)
+        return;
+    weir_cell *cell = self->by_node[producer->number];
+    weir_batch *rows = producer->is_static ? NULL : contents_of(self, cell);
+    weir_pipe_put(pipe, rows, cell->progress);
+    weir_batch_release(&rows);
+}
