@@ -1,6 +1,6 @@
 /* The aggregate of a relation. At each instant, every group that has changed takes back its old
  * result and gives its new one. */
-#include "node/operators/folds.h"
+#include "node/operators/folds/folder.h"
 #include "node/state/map.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* Aggregates over a frame of rows. A tuple waits until it is far enough back to enter its key's
  * frame, and is kept there until it is too far back. */
-#include "node/operators/folds.h"
+#include "node/operators/folds/folder.h"
 #include "node/state/map.h"
 #include "node/state/queue.h"
 

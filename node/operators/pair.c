@@ -1,39 +1,27 @@
 /* PAIR: each tuple of the second stream takes the oldest of the first that waits under its key. */
 #include "core/time.h"
 #include "node/operators/changes.h"
-#include "node/state/map.h"
 #include "node/state/queue.h"
 
 enum { FIRST, SECOND };
 
 typedef struct {
-    weir_map keys; /* of weir_queue */
-    weir_queues store;
+    weir_keyed_queues waiting;
     uint64_t unpaired[2];
 } pairer;
 
 static void start(const weir_site *site)
 {
     pairer *self = site->state;
-    weir_map_init(&self->keys, site->pool, sizeof(weir_queue));
-    self->store.pool = site->pool;
-    weir_queues_track(&self->store, site->parts, &self->keys, 0);
-}
-
-static weir_text take_oldest(pairer *self, weir_queue *queue)
-{
-    weir_text row = weir_queue_pop(queue, &self->store);
-    if (queue->count == 0)
-        weir_map_remove(&self->keys, queue);
-    return row;
+    weir_keyed_queues_init(&self->waiting, site->pool, site->parts);
 }
 
 /* Gives up on the tuples that came before `time`. */
 static void expire(pairer *self, weir_time time)
 {
     for (const weir_queued *oldest;
-         (oldest = weir_queues_oldest(&self->store)) && oldest->time < time;) {
-        take_oldest(self, oldest->queue);
+         (oldest = weir_queues_oldest(&self->waiting.store)) && oldest->time < time;) {
+        weir_keyed_queues_pop(&self->waiting, oldest->queue);
         self->unpaired[FIRST]++;
     }
 }
@@ -63,15 +51,14 @@ static void step_pair(weir_step *step)
     for (weir_time time; (time = weir_step_next_time(step, at)) != WEIR_TIME_MAX;) {
         expire(self, weir_time_add(time, -node->window.range_ns));
         for (size_t i; (i = at[FIRST]) < firsts->count && firsts->times[i] == time; at[FIRST]++)
-            weir_queue_push(
-                weir_map_put(&self->keys, 0, keys[FIRST].texts[i], keys[FIRST].hashes[i]),
-                &self->store, time, rows[i]);
+            weir_queue_push(weir_map_put_nth(&self->waiting.keys, &keys[FIRST], i),
+                            &self->waiting.store, time, rows[i]);
         for (size_t i; (i = at[SECOND]) < seconds->count && seconds->times[i] == time;
              at[SECOND]++) {
-            weir_queue *queue =
-                weir_map_find(&self->keys, 0, keys[SECOND].texts[i], keys[SECOND].hashes[i]);
+            weir_queue *queue = weir_map_find_nth(&self->waiting.keys, &keys[SECOND], i);
             if (queue && !(null_keys && null_keys[i]))
-                weir_changes_add_pair(&changes, time, 1, take_oldest(self, queue),
+                weir_changes_add_pair(&changes, time, 1,
+                                      weir_keyed_queues_pop(&self->waiting, queue),
                                       (union weir_half){.row = (uint32_t)i});
             else
                 self->unpaired[SECOND]++;
@@ -87,8 +74,7 @@ static void step_pair(weir_step *step)
         weir_changes_gather(&changes, edges[FIRST].carried_count, edges[SECOND].carried_count,
                             step->inputs[SECOND], edges[SECOND].keys.count);
     }
-    weir_queues_sweep(&self->store);
-    weir_map_sweep(&self->keys);
+    weir_keyed_queues_sweep(&self->waiting);
 }
 
 const weir_operator weir_operator_pair = {

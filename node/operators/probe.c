@@ -1,6 +1,6 @@
 /* An aggregate that gives no changes. Instead, each tuple of a stream takes its group's results as
  * they stand at its instant, or NULLs if there is no such group. */
-#include "node/operators/folds.h"
+#include "node/operators/folds/folder.h"
 #include "node/state/map.h"
 
 enum { TUPLES, CHANGES };

@@ -1,38 +1,27 @@
 /* [PARTITION BY k ROWS n RANGE w]: a queue for each key. */
 #include "core/time.h"
 #include "node/operators/changes.h"
-#include "node/state/map.h"
 #include "node/state/queue.h"
-
-typedef struct {
-    weir_map keys; /* of weir_queue */
-    weir_queues store;
-} rows_window;
 
 static void start(const weir_site *site)
 {
-    rows_window *self = site->state;
-    weir_map_init(&self->keys, site->pool, sizeof(weir_queue));
-    self->store.pool = site->pool;
-    weir_queues_track(&self->store, site->parts, &self->keys, 0);
+    weir_keyed_queues_init(site->state, site->pool, site->parts);
 }
 
-static void expire(rows_window *self, int64_t range_ns, weir_time through, weir_changes *changes)
+static void expire(weir_keyed_queues *self, int64_t range_ns, weir_time through,
+                   weir_changes *changes)
 {
     for (const weir_queued *oldest; range_ns && (oldest = weir_queues_oldest(&self->store));) {
         weir_time due = weir_time_add(oldest->time, range_ns);
-        weir_queue *queue = oldest->queue;
         if (due > through || due == WEIR_TIME_MAX)
             return;
-        weir_changes_add(changes, due, -1, weir_queue_pop(queue, &self->store));
-        if (queue->count == 0)
-            weir_map_remove(&self->keys, queue);
+        weir_changes_add(changes, due, -1, weir_keyed_queues_pop(self, oldest->queue));
     }
 }
 
 static void step_rows(weir_step *step)
 {
-    rows_window *self = step->site->state;
+    weir_keyed_queues *self = step->site->state;
     const weir_node *node = step->site->node;
     const weir_batch *batch = step->inputs[0];
     weir_keys keys = weir_step_keys(step, 0);
@@ -41,23 +30,22 @@ static void step_rows(weir_step *step)
     for (size_t i = 0; i < batch->count; i++) {
         weir_time time = batch->times[i];
         expire(self, node->window.range_ns, time, &changes);
-        weir_queue *queue = weir_map_put(&self->keys, 0, keys.texts[i], keys.hashes[i]);
+        weir_queue *queue = weir_map_put_nth(&self->keys, &keys, i);
         if (queue->count == node->rows)
             weir_changes_add(&changes, time, -1, weir_queue_pop(queue, &self->store));
         weir_changes_add(&changes, time, 1, weir_queue_push(queue, &self->store, time, rows[i]));
     }
     expire(self, node->window.range_ns, step->through, &changes);
     weir_changes_finish(&changes);
-    weir_queues_sweep(&self->store);
-    weir_map_sweep(&self->keys);
+    weir_keyed_queues_sweep(self);
 }
 
 static void contents(weir_step *step)
 {
-    weir_changes_give_queues(step, &((rows_window *)step->site->state)->store);
+    weir_changes_give_queues(step, &((weir_keyed_queues *)step->site->state)->store);
 }
 
-const weir_operator weir_operator_rows = {.state_size = sizeof(rows_window),
+const weir_operator weir_operator_rows = {.state_size = sizeof(weir_keyed_queues),
                                           .takes_pieces = true,
                                           .step = step_rows,
                                           .start = start,

@@ -1,19 +1,11 @@
 /* The aggregate of each session. A group falls due when its key has been quiet for the gap, and
  * then gives one tuple. */
 #include "core/time.h"
-#include "node/operators/folds.h"
-#include "node/state/list.h"
-#include "node/state/map.h"
+#include "node/operators/folds/folder.h"
+#include "node/state/agenda.h"
 
 typedef struct {
-    weir_hook hook;
-    weir_time due;
-    bool open;
-} group;
-
-typedef struct {
-    weir_map groups;
-    weir_list by_due;
+    weir_agenda groups;
     weir_folder *folder;
     weir_time last_due; /* of any session */
 } sessions;
@@ -21,69 +13,55 @@ typedef struct {
 /* The groups that a step has closed. */
 typedef WEIR_LIST(void *) closed_groups;
 
-static weir_time save_due(void *context, void *payload, weir_saving *saving)
-{
-    (void)context, (void)saving;
-    return ((const group *)payload)->due;
-}
-
-static void load_due(void *context, void *payload, weir_time due, weir_wire *value)
-{
-    (void)value;
-    group *own = payload;
-    if (own->open)
-        return;
-    *own = (group){.due = due, .open = true};
-    weir_list_append(&((sessions *)context)->by_due, &own->hook);
-}
-
 static void start(const weir_site *site)
 {
     sessions *self = site->state;
-    self->folder = weir_folder_new(site, sizeof(group), WEIR_LEAVE_NEVER);
-    weir_map_init(&self->groups, site->pool, weir_folder_payload_size(self->folder));
+    self->folder = weir_folder_new(site, sizeof(weir_agenda_item), WEIR_LEAVE_NEVER);
+    weir_map_init(&self->groups.keys, site->pool, weir_folder_payload_size(self->folder));
     self->last_due = WEIR_TIME_MIN;
-    weir_folder_track(self->folder, site, &self->groups,
-                      (weir_payload_codec){self, save_due, load_due, .ordered = true});
+    weir_folder_track(self->folder, site, &self->groups.keys, weir_agenda_codec(&self->groups));
     weir_parts_add_number(site->parts, &self->last_due);
 }
 
 static void close_due(sessions *self, weir_time through, weir_arena *scratch, closed_groups *closed)
 {
-    for (group *first; (first = (group *)self->by_due.first) && first->due <= through;) {
-        weir_list_remove(&self->by_due, &first->hook);
-        weir_map_remove(&self->groups, first);
-        WEIR_PUSH(scratch, *closed, first);
-    }
+    for (void *group; (group = weir_agenda_take(&self->groups, through));)
+        WEIR_PUSH(scratch, *closed, group);
 }
 
 static void give(sessions *self, weir_step *step, closed_groups closed)
 {
-    weir_folder_give(self->folder, step, &self->groups, closed.items, closed.count);
+    weir_folder_give(self->folder, step, &self->groups.keys, closed.items, closed.count);
     for (size_t i = 0; i < closed.count; i++)
-        step->output->times[i] = ((group *)closed.items[i])->due;
+        step->output->times[i] = ((weir_agenda_item *)closed.items[i])->due;
     weir_folder_clear(self->folder, closed.items, closed.count);
-    weir_map_sweep(&self->groups);
+    weir_map_sweep(&self->groups.keys);
+}
+
+static void add_rows(sessions *self, const weir_step *step, closed_groups *closed)
+{
+    const weir_time *times = step->inputs[0]->times;
+    weir_keys keys = weir_step_sought(step, 0);
+    for (size_t from = 0; from < keys.count; from += WEIR_FOLD_RUN) {
+        void *groups[WEIR_FOLD_RUN];
+        size_t count = WEIR_MIN(keys.count - from, (size_t)WEIR_FOLD_RUN);
+        weir_map_put_owned(&self->groups.keys, 0, weir_keys_slice(keys, from, count), groups, NULL);
+        for (size_t i = 0; i < count; i++) {
+            close_due(self, times[from + i], step->scratch, closed);
+            weir_time due = weir_time_add(times[from + i], step->site->node->window.range_ns);
+            self->last_due = WEIR_MIN(due, WEIR_TIME_MAX - 1);
+            groups[i] = weir_agenda_next(&self->groups, groups, i, count);
+            weir_agenda_set(&self->groups, groups[i], self->last_due);
+        }
+        weir_folder_add(self->folder, step, from, count, groups);
+    }
 }
 
 static void step_sessions(weir_step *step)
 {
     sessions *self = step->site->state;
-    const weir_batch *batch = step->inputs[0];
-    weir_keys keys = weir_step_keys(step, 0);
-    void **groups = WEIR_TAKE(step->scratch, void *, batch->count);
     closed_groups closed = {0};
-    for (size_t i = 0; i < batch->count; i++) {
-        close_due(self, batch->times[i], step->scratch, &closed);
-        group *own = groups[i] = weir_map_put(&self->groups, 0, keys.texts[i], keys.hashes[i]);
-        if (own->open)
-            weir_list_remove(&self->by_due, &own->hook);
-        weir_time due = weir_time_add(batch->times[i], step->site->node->window.range_ns);
-        self->last_due = WEIR_MIN(due, WEIR_TIME_MAX - 1);
-        *own = (group){.due = self->last_due, .open = true};
-        weir_list_append(&self->by_due, &own->hook);
-    }
-    weir_folder_add(self->folder, step, 0, batch->count, groups);
+    add_rows(self, step, &closed);
 
     /* The stream ends with its last session, which is known once every tuple is in. */
     if (step->through >= step->end) {

@@ -2,7 +2,7 @@
  * owner in the map. At that instant it gives one tuple, and is gone. */
 #include <stdlib.h>
 
-#include "node/operators/folds.h"
+#include "node/operators/folds/folder.h"
 
 typedef struct {
     weir_map groups;
@@ -81,15 +81,13 @@ static void find_groups(slices *self, const weir_step *step, weir_keys keys, siz
     }
 }
 
-/* Takes a few rows at a time, so that each fold finds their groups still in the nearest cache. */
 static void add_rows(slices *self, const weir_step *step)
 {
-    enum { AT_ONCE = 256 };
     weir_keys keys = weir_step_sought(step, 0);
     make_room(self, self->groups.count + keys.count);
-    for (size_t from = 0; from < keys.count; from += AT_ONCE) {
-        void *groups[AT_ONCE];
-        size_t count = WEIR_MIN(keys.count - from, (size_t)AT_ONCE);
+    for (size_t from = 0; from < keys.count; from += WEIR_FOLD_RUN) {
+        void *groups[WEIR_FOLD_RUN];
+        size_t count = WEIR_MIN(keys.count - from, (size_t)WEIR_FOLD_RUN);
         find_groups(self, step, keys, from, from + count, groups);
         weir_folder_add(self->folder, step, from, count, groups);
     }

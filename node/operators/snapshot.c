@@ -54,14 +54,11 @@ static void step_snapshot(weir_step *step)
     snapshot *self = step->site->state;
     const weir_batch *batch = step->inputs[0];
     weir_keys rows = weir_keys_hash(step->scratch, weir_step_carried(step, 0), batch->count);
-    void **bags = WEIR_TAKE(step->scratch, void *, batch->count);
-    for (size_t i = 0; i < batch->count; i++)
-        bags[i] = &self->relation;
     weir_changes changes = {.step = step};
     for (size_t at = 0; !step->failed;) {
         weir_time due = next_due(self, step, at);
         for (; at < batch->count && batch->times[at] <= due; at++) {
-            weir_map_warm(&self->rows, bags, 0, &rows, at);
+            weir_map_warm(&self->rows, NULL, (uintptr_t)&self->relation, &rows, at);
             weir_bag_add_hashed(&self->relation, &self->rows, rows.texts[at], rows.hashes[at],
                                 weir_batch_weight(batch, at));
         }

@@ -4,12 +4,10 @@
 
 #include "core/buffer.h"
 #include "node/operators/changes.h"
-#include "node/state/map.h"
 #include "node/state/queue.h"
 
 typedef struct {
-    weir_map keys; /* of weir_queue */
-    weir_queues store;
+    weir_keyed_queues rows;
     uint32_t *key_columns;
     size_t key_count;
     /* What the last step's last record deleted. It matters only within that instant. */
@@ -39,9 +37,7 @@ static void start(const weir_site *site)
 {
     table *self = site->state;
     const weir_input *input = site->node->input.declared;
-    weir_map_init(&self->keys, site->pool, sizeof(weir_queue));
-    self->store.pool = site->pool;
-    weir_queues_track(&self->store, site->parts, &self->keys, 0);
+    weir_keyed_queues_init(&self->rows, site->pool, site->parts);
     weir_parts_add_bytes(site->parts, &self->deleted);
     weir_parts_add_number(site->parts, &self->deleted_at);
     self->key_columns = weir_pool_alloc(site->pool, input->schema.count * sizeof(uint32_t));
@@ -72,10 +68,8 @@ static void reject(const record *self, const char *reason)
 
 static weir_text remove_first(record *self, weir_queue *queue)
 {
-    weir_text row = weir_queue_pop(queue, &self->table->store);
+    weir_text row = weir_keyed_queues_pop(&self->table->rows, queue);
     weir_changes_add(&self->changes, self->batch->times[self->at], -1, row);
-    if (queue->count == 0)
-        weir_map_remove(&self->table->keys, queue);
     return row;
 }
 
@@ -125,14 +119,13 @@ static void insert(record *self)
             return;
         }
     }
-    weir_queue *queue =
-        weir_map_put(&self->table->keys, 0, self->keys.texts[at], self->keys.hashes[at]);
+    weir_queue *queue = weir_map_put_nth(&self->table->rows.keys, &self->keys, at);
     weir_time time = self->batch->times[at];
     if (self->input->key_count > 0 && queue->count > 0)
         reject(self, "its primary key is in use; to replace that row, give it the _op upsert");
     else
         weir_changes_add(&self->changes, time, 1,
-                         weir_queue_push(queue, &self->table->store, time, self->rows[at]));
+                         weir_queue_push(queue, &self->table->rows.store, time, self->rows[at]));
 }
 
 static bool matches(const record *self, const weir_queued *row)
@@ -152,7 +145,7 @@ static bool matches(const record *self, const weir_queued *row)
 /* Rows that share a queue match alike, so each that does is by then the first of its own. */
 static void truncate_rows(record *self)
 {
-    for (weir_queued *row = weir_queues_oldest(&self->table->store), *next; row; row = next) {
+    for (weir_queued *row = weir_queues_oldest(&self->table->rows.store), *next; row; row = next) {
         next = (weir_queued *)row->by_age.next;
         if (matches(self, row))
             remove_first(self, row->queue);
@@ -173,8 +166,7 @@ static void apply(record *self)
     } else if (op == WEIR_OP_UPDATE && !keyed) {
         reject(self, "an update finds its row by key, and the table has no PRIMARY KEY");
     } else {
-        weir_queue *queue = weir_map_find(&self->table->keys, 0, self->keys.texts[self->at],
-                                          self->keys.hashes[self->at]);
+        weir_queue *queue = weir_map_find_nth(&self->table->rows.keys, &self->keys, self->at);
         if (queue)
             earlier = remove_first(self, queue);
         if (op == WEIR_OP_UPSERT || (op == WEIR_OP_UPDATE && queue)) {
@@ -215,13 +207,12 @@ static void step_table(weir_step *step)
     self.rows = weir_step_encode(step, 0, 0, self.input->schema.count);
     apply_all(&self);
     weir_changes_finish(&self.changes);
-    weir_queues_sweep(&self.table->store);
-    weir_map_sweep(&self.table->keys);
+    weir_keyed_queues_sweep(&self.table->rows);
 }
 
 static void contents(weir_step *step)
 {
-    weir_changes_give_queues(step, &((table *)step->site->state)->store);
+    weir_changes_give_queues(step, &((table *)step->site->state)->rows.store);
 }
 
 const weir_operator weir_operator_table = {.state_size = sizeof(table),

@@ -66,7 +66,7 @@ void *weir_map_next(const weir_map *self, size_t *at);
 
 /* For a loop that looks keys up one by one, to call before each. Now and then it fetches the
  * entries of the next few at once, so that the waits for memory overlap. The owner of each key is
- * the address `offset` bytes into its group. */
+ * the address `offset` bytes into its group; or if `groups` is NULL, `offset` itself. */
 enum { WEIR_MAP_WARM_RUN = 64, WEIR_MAP_FEW_KEYS = 512 };
 void weir_map_warm_run(const weir_map *self, void *const *groups, size_t offset,
                        const weir_keys *keys, size_t from);
@@ -76,6 +76,19 @@ WEIR_INLINE void weir_map_warm(const weir_map *self, void *const *groups, size_t
 {
     if (row % WEIR_MAP_WARM_RUN == 0 && self->count > WEIR_MAP_FEW_KEYS)
         weir_map_warm_run(self, groups, offset, keys, row);
+}
+
+/* Keys with no owner that must be put or found in turn, from the first to the last. */
+WEIR_INLINE void *weir_map_put_nth(weir_map *self, const weir_keys *keys, size_t row)
+{
+    weir_map_warm(self, NULL, 0, keys, row);
+    return weir_map_put(self, 0, keys->texts[row], keys->hashes[row]);
+}
+
+WEIR_INLINE void *weir_map_find_nth(const weir_map *self, const weir_keys *keys, size_t row)
+{
+    weir_map_warm(self, NULL, 0, keys, row);
+    return weir_map_find(self, 0, keys->texts[row], keys->hashes[row]);
 }
 
 /* An entry that cannot be found, for an owner that has so few that it looks through them itself.

@@ -48,7 +48,8 @@ void weir_map_warm_run(const weir_map *self, void *const *groups, size_t offset,
     size_t count = WEIR_MIN(keys->count - from, (size_t)WEIR_MAP_WARM_RUN);
     uint32_t hashes[WEIR_MAP_WARM_RUN];
     for (size_t i = 0; i < count; i++) {
-        hashes[i] = weir_map_mix((uintptr_t)groups[from + i] + offset, keys->hashes[from + i]);
+        uint64_t owner = (groups ? (uintptr_t)groups[from + i] : 0) + offset;
+        hashes[i] = weir_map_mix(owner, keys->hashes[from + i]);
         __builtin_prefetch(weir_bucket_at(self, hashes[i]));
     }
     for (size_t i = 0; i < count; i++)

@@ -149,3 +149,24 @@ void weir_queues_track(weir_queues *store, weir_parts *parts, weir_map *keys, si
     self->keys = keys;
     self->offset = offset;
 }
+
+void weir_keyed_queues_init(weir_keyed_queues *self, weir_pool *pool, weir_parts *parts)
+{
+    weir_map_init(&self->keys, pool, sizeof(weir_queue));
+    self->store.pool = pool;
+    weir_queues_track(&self->store, parts, &self->keys, 0);
+}
+
+weir_text weir_keyed_queues_pop(weir_keyed_queues *self, weir_queue *queue)
+{
+    weir_text row = weir_queue_pop(queue, &self->store);
+    if (queue->count == 0)
+        weir_map_remove(&self->keys, queue);
+    return row;
+}
+
+void weir_keyed_queues_sweep(weir_keyed_queues *self)
+{
+    weir_queues_sweep(&self->store);
+    weir_map_sweep(&self->keys);
+}

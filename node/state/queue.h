@@ -43,6 +43,17 @@ weir_text weir_queue_push(weir_queue *self, weir_queues *store, weir_time time, 
 weir_text weir_queue_pop(weir_queue *self, weir_queues *store);
 void weir_queues_sweep(weir_queues *store);
 
+/* A queue for each key that has rows, and nothing else. */
+typedef struct {
+    weir_map keys; /* of weir_queue */
+    weir_queues store;
+} weir_keyed_queues;
+
+void weir_keyed_queues_init(weir_keyed_queues *self, weir_pool *pool, weir_parts *parts);
+/* Takes out a queue's first row, and removes its key if that was the last. */
+weir_text weir_keyed_queues_pop(weir_keyed_queues *self, weir_queue *queue);
+void weir_keyed_queues_sweep(weir_keyed_queues *self);
+
 /* The oldest row, which is the first of its queue, or NULL. */
 static inline weir_queued *weir_queues_oldest(const weir_queues *store)
 {

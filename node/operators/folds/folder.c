@@ -1,6 +1,6 @@
-#include "node/operators/folds.h"
+#include "node/operators/folds/folder.h"
 
-#include "node/operators/fold_kernels.h"
+#include "node/operators/folds/kernels.h"
 #include "node/state/ranks.h"
 
 struct weir_folder {

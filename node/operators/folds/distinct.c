@@ -1,4 +1,4 @@
-#include "node/operators/distinct.h"
+#include "node/operators/folds/distinct.h"
 
 #include "node/state/bag.h"
 #include "node/state/tracking.h"

@@ -1,7 +1,7 @@
-/* node/operators/fold_kernels.h: the loops behind folds.h. Private to folds.c. */
+/* node/operators/folds/kernels.h: the loops behind folder.h. Private to folder.c. */
 #pragma once
-#include "node/operators/distinct.h"
-#include "node/operators/folds.h"
+#include "node/operators/folds/distinct.h"
+#include "node/operators/folds/folder.h"
 #include "node/state/map.h"
 
 /* One fold of one node. */
@@ -13,7 +13,7 @@ typedef struct {
     size_t offset;        /* of its state in a payload */
     weir_map values;      /* for a kernel that is `ranked` */
     weir_distinct seen;   /* for a fold that is `distinct` */
-    weir_map blocks;      /* of long rings, if they are saved: see fold_codecs.c */
+    weir_map blocks;      /* of long rings, if they are saved: see codecs.c */
 } weir_fold_lane;
 
 /* One run of a kernel. Rows whose argument is NULL have been given weight 0. */

@@ -1,5 +1,5 @@
-/* node/operators/folds.h: runs the folds of a node (graph.h) over the states of its groups. Each
- * fold goes through all the rows in a loop of its own. */
+/* node/operators/folds/folder.h: runs the folds of a node (graph.h) over the states of its groups.
+ * Each fold goes through all the rows in a loop of its own. */
 #pragma once
 #include "node/operators/operator.h"
 #include "node/state/tracking.h"
@@ -36,7 +36,9 @@ typedef struct {
 } weir_fold_rows;
 
 void weir_folder_apply(weir_folder *self, const weir_fold_rows *rows, weir_arena *scratch);
-/* Adds `count` rows of the step's one input, from `from` on, each to its group. */
+/* Adds `count` rows of the step's one input, from `from` on, each to its group. With no more than
+ * WEIR_FOLD_RUN, every fold finds the groups still in the nearest cache. */
+enum { WEIR_FOLD_RUN = 256 };
 void weir_folder_add(weir_folder *self, const weir_step *step, size_t from, size_t count,
                      void *const *groups);
 /* Makes the step's output, if there are any groups: the key and the results of each. The caller

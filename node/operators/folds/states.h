@@ -1,10 +1,10 @@
-/* node/operators/fold_states.h: what a fold keeps for one group. Private to the kernels, which
+/* node/operators/folds/states.h: what a fold keeps for one group. Private to the kernels, which
  * change it, and the codecs, which save it. */
 #pragma once
 #include <string.h>
 
 #include "core/exact.h"
-#include "node/operators/fold_kernels.h"
+#include "node/operators/folds/kernels.h"
 
 typedef struct {
     weir_int128 sum;
@@ -45,7 +45,7 @@ typedef struct {
     contender *ring;
     uint32_t first, count, capacity; /* `first` counts all that have left, and may wrap */
     uint32_t changed_from;           /* likewise: the first place that is not as it was saved */
-    uint32_t blocks_from, blocks_to; /* the places that are saved apart: see fold_codecs.c */
+    uint32_t blocks_from, blocks_to; /* the places that are saved apart: see codecs.c */
 } contenders;
 
 WEIR_INLINE contender *nth(const contenders *self, uint32_t n)

@@ -1,5 +1,5 @@
-/* node/operators/distinct.h: DISTINCT in a fold. It remembers the values of each group, so that the
- * fold sees only a value's first copy come and its last go. Private to folds.c. */
+/* node/operators/folds/distinct.h: DISTINCT in a fold. It remembers the values of each group, so
+ * that the fold sees only a value's first copy come and its last go. Private to folder.c. */
 #pragma once
 #include "node/state/map.h"
 #include "node/state/part.h"

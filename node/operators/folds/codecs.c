@@ -1,7 +1,7 @@
 /* The states of folds as bytes, the same on every machine. */
 #include <endian.h>
 
-#include "node/operators/fold_states.h"
+#include "node/operators/folds/states.h"
 
 #define CODEC(name) const weir_fold_codec weir_##name##_codec = {save_##name, load_##name, NULL}
 

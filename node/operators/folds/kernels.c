@@ -1,10 +1,10 @@
 /* Each kernel is a way to add a value to a state and a way to read its result, in one loop. */
-#include "node/operators/fold_kernels.h"
+#include "node/operators/folds/kernels.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "node/operators/fold_states.h"
+#include "node/operators/folds/states.h"
 #include "node/state/ranks.h"
 
 /* Where a result goes. */
