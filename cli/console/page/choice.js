@@ -9,6 +9,8 @@ const MOST_MEASURES = 4;
 /** Measures share an axis only if neither is this many times the other. */
 const LIKE_SIZE = 5;
 const MOMENT_MS = 100;
+/** Values recur if there are fewer of them than this share of the rows. */
+const RECURRING = 0.75;
 
 /**
  * Whether its numbers only name things.
@@ -26,6 +28,21 @@ function own({ columns }, test) {
 }
 
 /**
+ * An integer that looks like a GROUP BY: its values recur, and tell one instant's rows apart.
+ * @param {Sample} sample
+ * @returns {number[]} that column, or none
+ */
+function numberedGroup(sample) {
+  const { columns, rows } = sample, numbers = own(sample, isNumber);
+  const moment = [timeColumn(sample), indexOf(columns, "_op")].filter((i) => i >= 0);
+  const [first] = numbers, moments = distinct(rows, moment);
+  const fits = numbers.length > 1 && columns[first].type.endsWith("INT") && moments < rows.length &&
+    distinct(rows, [...moment, first]) === rows.length &&
+    (moments === 1 || distinct(rows, [first]) < rows.length * RECURRING);
+  return fits ? [first] : [];
+}
+
+/**
  * The columns that say what a row is about: the key, or else a name that has few values.
  * @param {Sample} sample
  */
@@ -38,7 +55,8 @@ function subjects(sample) {
   const sorts = texts.slice(0, 16).map((i) => ({ i, amount: distinct(rows, [i]) }));
   const fit = sorts.find(({ amount }) => amount > 1 && amount <= MOST_SERIES) ??
     sorts.find(({ amount }) => amount > 1 && amount <= rows.length / 2);
-  return fit ? [fit.i] : texts.slice(0, rows.length <= MOST_SERIES ? 1 : 0);
+  if (fit) return [fit.i];
+  return texts.length && rows.length <= MOST_SERIES ? [texts[0]] : numberedGroup(sample);
 }
 
 /**

@@ -24,7 +24,7 @@ function totals({ overview: { hosts, groups, mode }, trends }) {
       tile("Hosts up", `${up} of ${hosts.length}`, { tone: up < hosts.length && "bad" }),
       tile("Groups running", `${running} of ${groups.length}`, { tone: failed && "bad" }),
     ],
-    tile("Read by all groups", rate(sum(groups.map(readRate))),
+    tile(mode === "run" ? "Read" : "Read by all groups", rate(sum(groups.map(readRate))),
       { beside: sparkline(trends.get(ALL)) }),
     tile("Greatest lag", duration(most(groups.map(lag)))),
     mode === "cluster" && tile("Restarts", count(restarts), { href: href({ view: "events" }) }),

@@ -171,7 +171,7 @@ static bool register_query(weir_binder *self, const weir_ast_statement *statemen
         entry->name, statement->name.span, entry->stream.period.slide_ns > 0,
         .schema = weir_graph_schema(graph, graph->arena, weir_flow_vars(graph, &entry->stream))};
     query.relation = !entry->flow.is_stream && !query.periodic;
-    if (!entry->flow.is_stream)
+    if (query.relation)
         find_key(graph, &entry->flow, &query);
     WEIR_PUSH(graph->arena, self->queries, query);
     WEIR_PUSH(graph->arena, self->results, entry->stream);
