@@ -16,7 +16,8 @@ PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-c
 FLAGS = ("--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic",
          "--no-first-run", "--no-proxy-server", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage",
-         "--hide-scrollbars")
+         "--hide-scrollbars",
+         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*")  # It has no internet.
 KEYS = {"Tab": (9, ""), "Enter": (13, "\r"), " ": (32, " ")}
 
 
@@ -103,15 +104,16 @@ class Browser:
             time.sleep(0.05)
         return value
 
+    def leave(self) -> None:
+        self.call("Page.navigate", url="about:blank")
+        self.until("location.protocol === 'about:'")
+
     def open(self, url: str) -> None:
         """Loads it afresh, even if only its fragment is new."""
-        self.call("Page.navigate", url="about:blank")
+        self.leave()
         self.origins.add(urlsplit(url).netloc)
         self.call("Page.navigate", url=url)
         self.until("location.protocol === 'http:' && document.querySelector('header a') !== null")
-
-    def texts(self, selector: str) -> list[str]:
-        return list(self.value(f"{every(selector)}.map(one => one.innerText)"))
 
     def find(self, selector: str, text: str = "") -> str:
         """Waits for an element that has the text, and returns an expression for it."""
@@ -137,10 +139,6 @@ class Browser:
     def resize(self, width: int, height: int) -> None:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=1, mobile=False)
-
-    def prefer(self, scheme: str) -> None:
-        self.call("Emulation.setEmulatedMedia",
-                  features=[{"name": "prefers-color-scheme", "value": scheme}])
 
     def settle(self) -> None:
         """Returns once the page has been laid out and drawn."""
