@@ -98,7 +98,8 @@ is "$(awk '/^# TYPE/ { print $3, $4 }' metrics.txt)" \
     "$(sed -nE 's/^\| .(weir_[a-z_]+). \| (counter|gauge) .*/\1 \2/p' "$ROOT/docs/monitoring.md")" \
     "the manual lists each of them"
 sed -n '/^groups:/,/^```/p' "$ROOT/docs/monitoring.md" | sed '$d' >rules.yml
-ok "and promtool accepts its alerts" promtool check rules rules.yml
+run promtool check rules rules.yml
+like "$status $out" '^0 .*SUCCESS: [1-9]' "and promtool accepts its alerts"
 
 kill -KILL "$(host_field b '.workers[0].pid')"
 ok "a restart is counted" wait_until metric_is 'weir_host_restarts_total{host="b"}' 1
@@ -114,12 +115,11 @@ is "$(jq --slurp 'length > 0 and all(.time and .level and .process and .message)
     "with log_format = json, each line of the logs is JSON"
 is "$(jq --slurp '[.[].time] | . == sort' log)" true "in order of time"
 
-etcd=$(host_field a .coordinator_pid)
-kill -STOP "$etcd"
+"$WEIR" down --host a >/dev/null
 ok "a host that has lost etcd is not healthy" wait_until says health '.error // "" | test("etcd")'
 is "$(status_of health) $(metric weir_registry_current)" "503 0" "and says that its figures are old"
 ok "but still shows them" says api/overview '.stale != null and (.groups | length == 3)'
-kill -CONT "$etcd"
+"$WEIR" up --host a >/dev/null
 ok "until etcd is back" wait_until says health '.status == "ok"'
 "$WEIR" down >/dev/null
 

@@ -69,15 +69,15 @@ exec 3<>feed
 printf '%s\n' ts,site,v 1,a,1 2,a,2 3,a,3 >&3
 start q.cql feed --console-at 0
 rows='api/rows?stream=run.kinds'
-ok "rows are there before the input ends" wait_until says "$rows" '.rows | length == 2'
+ok "rows are there before the input ends" wait_until says "$rows" '.rows | length == 3'
 cursor=$(answer "$rows" .cursor)
 printf '%s\n' 4,a,4 5,a,5 6,a,6 >&3
-wait_until says "$rows" '.rows | length == 5'
+wait_until says "$rows" '.rows | length == 6'
 is "$(answer "$rows&after=$cursor" '[[.rows[][2]], .skipped, .reset, .ended]')" \
-    '[[3,4,5],0,false,false]' "a cursor gives only what has come since"
-is "$(answer "$rows&after=$cursor&limit=1" '[[.rows[][2]], .skipped]')" '[[5],2]' \
+    '[[4,5,6],0,false,false]' "a cursor gives only what has come since"
+is "$(answer "$rows&after=$cursor&limit=1" '[[.rows[][2]], .skipped]')" '[[6],2]' \
     "a limit gives the newest, and counts the rest"
-is "$(answer "$rows&after=1-2" '[(.rows | length), .reset]')" '[5,true]' \
+is "$(answer "$rows&after=1-2" '[(.rows | length), .reset]')" '[6,true]' \
     "another run's cursor starts again"
 ok "it says what the run waits for" \
     wait_until says api/overview '.groups[0].instances[0].waiting_for // "" | test("feed")'

@@ -95,9 +95,9 @@ def from_a_file_to_a_chart(tab: Browser) -> None:
               f".some(byte => byte))({CHART})", True)
         photograph(tab, "line")
         tab.click("nav a", "Bar")
-        comes(tab, "bars give the last period",
+        comes(tab, "bars give the last period, the longest first",
               f"[{CHART}?.config.type, {CHART}?.data.labels, {CHART}?.data.datasets[0].data]",
-              ["bar", ["7", "9"], [24, 48]])
+              ["bar", ["9", "7"], [48, 24]])
         tab.click("nav a", "Table")
         comes(tab, "a table has the newest rows first", column(4),
               ["48", "24", "44", "22", "40", "20"])
@@ -131,15 +131,16 @@ def live_and_off_loopback(tab: Browser) -> None:
         tab.faults = [fault for fault in tab.faults if "status of 401" not in fault]
 
         feed.write(f"ts,site,v\n1,{MARKUP},1\n2,b,2\n3,b,{MARKUP}\n4,b,4\n")
-        comes(tab, "rows are drawn as they come", SERIES, {MARKUP: [1], "b": [2]})
+        comes(tab, "rows are drawn as they come", SERIES, {MARKUP: [1], "b": [2, 4]})
         shows(tab, "a value is text in a legend", ".legend", MARKUP)
         tab.click("button", "Pause")
         feed.write("5,b,5\n")
         tab.until("fetch('api/rows?stream=run.seen').then(answer => answer.json())"
-                  ".then(({rows}) => rows.length === 3)")
-        check("a chart that is paused stands still", tab.value(SERIES), {MARKUP: [1], "b": [2]})
+                  ".then(({rows}) => rows.length === 4)")
+        check("a chart that is paused stands still", tab.value(SERIES),
+              {MARKUP: [1], "b": [2, 4]})
         tab.click("button", "Resume")
-        comes(tab, "and then misses nothing", SERIES, {MARKUP: [1], "b": [2, 4]})
+        comes(tab, "and then misses nothing", SERIES, {MARKUP: [1], "b": [2, 4, 5]})
         tab.click("nav a", "Table")
         shows(tab, "a column's name is text", "th", MARKUP)
         tab.click("nav a", "latest")

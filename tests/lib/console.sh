@@ -23,7 +23,7 @@ says() {
 
 # metric SERIES: its value.
 metric() {
-    ask metrics | awk -v series="$1" '$1 == series { print $2 }'
+    ask metrics | series=$1 awk '$1 == ENVIRON["series"] { print $2 }'
 }
 
 # metric_is SERIES VALUE
