@@ -7,6 +7,8 @@
 . "$ROOT/tests/lib/postgres.sh"
 # shellcheck source=tests/lib/replication.sh
 . "$ROOT/tests/lib/replication.sh"
+# shellcheck source=tests/lib/console.sh
+. "$ROOT/tests/lib/console.sh"
 trap 'kill_hosts; pg_clean_up; tap_clean_up' EXIT
 
 pg_start source
@@ -154,6 +156,10 @@ run "$WEIR" suspend capture shop
 pg_sql source "INSERT INTO sales.later VALUES (4)"
 is "$(source_field '"\(.capture) \(.distribution) \(.lag_bytes > 0)"')" "suspended suspended true" \
     "with capture suspended, status shows its lag"
+CONSOLE=http://$ADDRESS:7403/
+ok "and so does the console" wait_until says api/replication \
+    '.sources[0] | .capture == "suspended" and .lag_bytes > 0'
+ok "and /metrics" wait_until metric_is 'weir_source_reachable{source="shop"}' 1
 is "$(pg_sql target "SELECT max(id) FROM sales.later")" 2 "the target has had neither change"
 run "$WEIR" resume distribution shop
 ok "what was captured is distributed" \

@@ -25,7 +25,7 @@ class Browser:
     """One tab. `faults` has its errors, and its requests to other origins than those it opened."""
 
     def __init__(self) -> None:
-        program = next(filter(None, map(shutil.which, PROGRAMS)), None)
+        program = next((name for name in PROGRAMS if shutil.which(name)), "")
         if not program:
             raise FileNotFoundError("there is no Chromium on the path: run scripts/setup test")
         self.faults: list[str] = []

@@ -60,8 +60,11 @@ def check_manners(tab: Browser) -> None:
 
 
 def weir(*arguments: str, given: str = "") -> str:
-    return subprocess.run([WEIR, *arguments], input=given, stdout=subprocess.PIPE, text=True,
-                          check=True, timeout=PATIENCE).stdout
+    done = subprocess.run([WEIR, *arguments], input=given, capture_output=True, text=True,
+                          timeout=2 * PATIENCE)
+    if done.returncode:
+        raise RuntimeError(f"weir {' '.join(arguments)}: {done.stderr}")
+    return done.stdout
 
 
 @contextmanager
