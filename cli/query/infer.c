@@ -338,7 +338,11 @@ const weir_command weir_command_infer = {
     .details =
         "FILE may be - for standard input, and may end in options such as ?delimiter=space.\n"
         "What the data cannot settle, such as the unit of a time, is left to you in a comment.",
-    .examples = "weir infer readings.csv > readings.cql\n"
+    .examples = "# From a file to a chart\n"
+                "weir infer readings.csv > readings.cql\n"
+                "echo 'REGISTER QUERY seen SELECT * FROM readings;' >> readings.cql\n"
+                "weir run readings.cql readings.csv --console\n"
+                "# A web server's log\n"
                 "weir infer 'access.log?format=combined'\n",
     .run = infer,
 };

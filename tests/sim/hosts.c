@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/console/host_console.h"
 #include "cli/stop.h"
 #include "coordination/config/address.h"
 #include "coordination/host/roster.h"
@@ -298,4 +299,11 @@ SIM_FAKE(bool, weir_address_check_port, const char *address, int64_t port, weir_
 {
     (void)address, (void)port, (void)err;
     return true;
+}
+
+/* It would listen on a real port, and it decides nothing. */
+SIM_FAKE(weir_host_console *, weir_host_console_new, const weir_settings *settings)
+{
+    (void)settings;
+    return NULL;
 }
