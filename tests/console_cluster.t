@@ -108,7 +108,7 @@ ok "and another host's console lists it" wait_until says api/overview \
 kill -KILL "$(host_field b .manager_pid)"
 CONSOLE=http://$ADDRESS:7503/
 ok "a new manager serves the console, and keeps the events" wait_until says api/overview \
-    '[.events[] | select(.kind == "restart") | .subject] == ["manager", "worker b.1"]'
+    '[.events[] | select(.host == "b" and .kind == "restart") | .subject] == ["manager", "worker b.1"]'
 
 "$WEIR" logs >log
 is "$(jq --slurp 'length > 0 and all(.time and .level and .process and .message)' log)" true \

@@ -7,7 +7,7 @@
 #include "core/system.h"
 #include "core/time.h"
 
-enum { MOST_CONNECTIONS = 256, IDLE_S = 20 };
+enum { MOST_CONNECTIONS = 256, MOST_FROM_ONE_ADDRESS = 128, IDLE_S = 20 };
 
 struct weir_http {
     const weir_libmicrohttpd *mhd;
@@ -96,8 +96,9 @@ weir_http *weir_http_new(int listener, weir_http_handler *handler, void *context
     if (self->mhd) {
         self->daemon = self->mhd->start_daemon(
             MHD_USE_EPOLL, 0, NULL, NULL, on_request, self, MHD_OPTION_LISTEN_SOCKET, listener,
-            MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
-            (unsigned)IDLE_S, MHD_OPTION_END);
+            MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+            MHD_OPTION_PER_IP_CONNECTION_LIMIT, (unsigned)MOST_FROM_ONE_ADDRESS,
+            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_S, MHD_OPTION_END);
         if (self->daemon)
             return self;
         weir_fail_errno(err, "could not start the console's server");

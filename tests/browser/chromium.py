@@ -13,7 +13,8 @@ from urllib.parse import urlsplit
 
 PATIENCE = float(os.environ.get("PATIENCE", 60))
 PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-FLAGS = ("--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic",
+# It can have no sandbox as root or in most containers, and opens only our own page.
+FLAGS = ("--no-sandbox", "--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic",
          "--no-first-run", "--no-proxy-server", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage",
          "--hide-scrollbars",
@@ -32,11 +33,10 @@ class Browser:
         self.origins: set[str] = set()
         self.unread, self.asked, self.session = b"", 0, ""
         self.profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []  # It cannot have one as root.
         # It reads descriptor 3, and writes 4.
         self.process = subprocess.Popen(
             ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", program, *FLAGS,
-             *sandbox, f"--user-data-dir={self.profile.name}"],
+             f"--user-data-dir={self.profile.name}"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         tab = self.call("Target.createTarget", url="about:blank")["targetId"]
         self.session = self.call("Target.attachToTarget", targetId=tab, flatten=True)["sessionId"]
