@@ -5,13 +5,14 @@
 #include "node/state/tracking.h"
 
 enum { LEFT, RIGHT };
+enum { LOOK_AHEAD = 16 };
 
 /* Well short of where counting the rows could overflow. */
 #define MOST_COPIES (INT64_C(1) << 48)
 
+/* The rows of one key. Where the left side is only passing, it ends before `left`. */
 typedef struct {
-    weir_bag sides[2];
-    bool dropped;
+    weir_bag right, left;
 } match;
 
 typedef struct {
@@ -33,14 +34,23 @@ typedef struct {
     weir_changes changes;
 } joiner;
 
+static void refuse_row(void *context, void *payload, weir_time copies, weir_wire *value)
+{
+    (void)context, (void)payload, (void)copies;
+    weir_wire_fail(value, "a join has rows of a side that it does not keep");
+}
+
 static void start(const weir_site *site)
 {
     join *self = site->state;
-    weir_map_init(&self->matches, site->pool, sizeof(match));
+    bool passing = site->node->join.passing;
+    const weir_rows_home homes[] = {{&self->matches, offsetof(match, left), .edge = LEFT,
+                                     .codec.load = passing ? refuse_row : NULL},
+                                    {&self->matches, offsetof(match, right), .edge = RIGHT}};
+    weir_map_init(&self->matches, site->pool, passing ? offsetof(match, left) : sizeof(match));
     for (size_t e = LEFT; e <= RIGHT; e++) {
         weir_map_init(&self->rows[e], site->pool, sizeof(weir_bag_row));
-        weir_map_track_rows(&self->rows[e], site->parts,
-                            (weir_rows_home){&self->matches, e * sizeof(weir_bag), .edge = e});
+        weir_map_track_rows(&self->rows[e], site->parts, homes[e]);
     }
 }
 
@@ -87,14 +97,13 @@ static void change_left(joiner *self, size_t row)
     match *key = match_of(own, row);
     /* A row that can match nothing is still in an outer join's contents. */
     if (key || (self->node->join.outer && self->state->rows[LEFT].tracking))
-        weir_bag_add(&((match *)own->matches[row])->sides[LEFT], &self->state->rows[LEFT], left,
-                     weight);
+        weir_bag_add(&((match *)own->matches[row])->left, &self->state->rows[LEFT], left, weight);
     if (key) {
-        WEIR_BAG_EACH (right, &key->sides[RIGHT])
+        WEIR_BAG_EACH (right, &key->right)
             add_pair(self, time, left, weight, weir_map_key(&self->state->rows[RIGHT], right),
                      right->weight);
     }
-    if (self->node->join.outer && (!key || key->sides[RIGHT].weight == 0))
+    if (self->node->join.outer && (!key || key->right.weight == 0))
         add_pair(self, time, left, weight, (weir_text){0}, 1);
 }
 
@@ -105,8 +114,8 @@ static void pass_left(joiner *self, size_t row)
     int64_t weight = weir_batch_weight(own->batch, row);
     union weir_half left = {.row = (uint32_t)row};
     const match *key = match_of(own, row);
-    if (key && key->sides[RIGHT].weight != 0) {
-        WEIR_BAG_EACH (right, &key->sides[RIGHT])
+    if (key && key->right.weight != 0) {
+        WEIR_BAG_EACH (right, &key->right)
             weir_changes_repeat(&self->changes, right->weight, time, weight,
                                 weir_map_key(&self->state->rows[RIGHT], right), left);
     } else if (self->node->join.outer) {
@@ -122,11 +131,13 @@ static void change_right(joiner *self, size_t row)
     match *key = match_of(own, row);
     if (!key)
         return;
-    weir_bag *rights = &key->sides[RIGHT];
+    weir_bag *rights = &key->right;
     int was_empty = rights->weight == 0;
     weir_bag_add(rights, &self->state->rows[RIGHT], own->rows[row], weight);
+    if (self->node->join.passing)
+        return;
     int padding = self->node->join.outer ? (rights->weight == 0) - was_empty : 0;
-    WEIR_BAG_EACH (left, &key->sides[LEFT]) {
+    WEIR_BAG_EACH (left, &key->left) {
         weir_text stored = weir_map_key(&self->state->rows[LEFT], left);
         add_pair(self, time, stored, left->weight, own->rows[row], weight);
         if (padding)
@@ -155,6 +166,16 @@ static void join_instant(joiner *self, size_t *at, weir_time time)
     }
 }
 
+/* In a large table, the row of a key is one more wait for memory. */
+WEIR_INLINE void fetch_right(const match *key)
+{
+    const weir_bag_row *row = key ? (weir_bag_row *)key->right.rows.first : NULL;
+    if (row) {
+        __builtin_prefetch((const weir_map_entry *)row - 1);
+        __builtin_prefetch(row + 1);
+    }
+}
+
 /* The usual step of a stream that looks a table up: the table stands still, and no key has more
  * than one row. Returns false, having added nothing, for any other. */
 static bool look_up(joiner *self)
@@ -168,9 +189,11 @@ static bool look_up(joiner *self)
         return false;
     weir_changes made = self->changes; /* which no store can alias */
     for (size_t row = 0; row < batch.count; row++) {
+        if (row + LOOK_AHEAD < batch.count)
+            fetch_right(left.matches[row + LOOK_AHEAD]);
         const match *key = match_of(&left, row);
-        const weir_hook *only = key ? key->sides[RIGHT].rows.first : NULL;
-        if (only && (only->next || key->sides[RIGHT].weight != 1))
+        const weir_hook *only = key ? key->right.rows.first : NULL;
+        if (only && (only->next || key->right.weight != 1))
             return false;
         made.times[made.count] = batch.times[row];
         made.weights[made.count] = weir_batch_weight(&batch, row);
@@ -196,14 +219,13 @@ static void join_instants(joiner *self, weir_step *step)
     }
 }
 
-static void drop_empty(join *self, const side *own)
+static void drop_empty(const joiner *self, const side *own)
 {
     for (size_t row = 0; row < own->batch->count; row++) {
         match *key = own->matches[row];
-        if (!key->dropped && !key->sides[LEFT].rows.first && !key->sides[RIGHT].rows.first) {
-            key->dropped = true;
-            weir_map_remove(&self->matches, key);
-        }
+        if (!weir_map_is_removed(key) && !key->right.rows.first &&
+            (self->node->join.passing || !key->left.rows.first))
+            weir_map_remove(&self->state->matches, key);
     }
 }
 
@@ -232,9 +254,9 @@ static void step_join(weir_step *step)
         join_instants(&self, step);
     give(&self, step);
 
-    drop_empty(self.state, &self.sides[RIGHT]);
+    drop_empty(&self, &self.sides[RIGHT]);
     if (!self.node->join.passing)
-        drop_empty(self.state, &self.sides[LEFT]);
+        drop_empty(&self, &self.sides[LEFT]);
     weir_map_sweep(&self.state->matches);
     weir_map_sweep(&self.state->rows[LEFT]);
     weir_map_sweep(&self.state->rows[RIGHT]);
@@ -243,12 +265,12 @@ static void step_join(weir_step *step)
 static void add_pairs(joiner *self, const match *key)
 {
     const weir_map *rows = self->state->rows;
-    WEIR_BAG_EACH (left, &key->sides[LEFT]) {
+    WEIR_BAG_EACH (left, &key->left) {
         weir_text stored = weir_map_key(&rows[LEFT], left);
-        WEIR_BAG_EACH (right, &key->sides[RIGHT])
+        WEIR_BAG_EACH (right, &key->right)
             add_pair(self, 0, stored, left->weight, weir_map_key(&rows[RIGHT], right),
                      right->weight);
-        if (self->node->join.outer && key->sides[RIGHT].weight == 0)
+        if (self->node->join.outer && key->right.weight == 0)
             add_pair(self, 0, stored, left->weight, (weir_text){0}, 1);
     }
 }

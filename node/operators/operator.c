@@ -85,13 +85,23 @@ weir_text *weir_step_carried(const weir_step *self, size_t input)
     return weir_step_encode(self, input, edge->args.count, edge->carried_count);
 }
 
+static weir_batch *carry(const weir_step *self, size_t input, size_t column_count)
+{
+    weir_batch *batch = self->inputs[input], *out = weir_batch_derive(batch, column_count);
+    size_t carried = edge_of(self, input)->carried_count;
+    for (size_t c = 0; c < carried; c++)
+        out->columns[c] = batch->columns[batch->column_count - carried + c];
+    return out;
+}
+
+weir_batch *weir_step_extend(const weir_step *self, size_t input)
+{
+    return carry(self, input, self->site->schema.count);
+}
+
 weir_batch *weir_step_pass(const weir_step *self, size_t input, const uint32_t *rows, size_t count)
 {
-    weir_batch *batch = self->inputs[input];
-    size_t carried = edge_of(self, input)->carried_count;
-    weir_batch *all = weir_batch_derive(batch, carried);
-    for (size_t c = 0; c < carried; c++)
-        all->columns[c] = batch->columns[batch->column_count - carried + c];
+    weir_batch *all = carry(self, input, edge_of(self, input)->carried_count);
     if (!rows)
         return all;
     weir_batch *some = weir_batch_gather(all, rows, count);

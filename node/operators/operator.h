@@ -74,7 +74,9 @@ const uint8_t *weir_step_null_keys(const weir_step *self, size_t input);
 weir_text *weir_step_encode(const weir_step *self, size_t input, size_t from, size_t count);
 /* The columns that an input carries through, as keys. */
 weir_text *weir_step_carried(const weir_step *self, size_t input);
-/* Those columns as a batch: of the listed rows, or of all if `rows` is NULL. */
+/* A batch of that input's rows and the node's columns, of which the carried ones are filled in. */
+weir_batch *weir_step_extend(const weir_step *self, size_t input);
+/* Just those columns as a batch: of the listed rows, or of all if `rows` is NULL. */
 weir_batch *weir_step_pass(const weir_step *self, size_t input, const uint32_t *rows, size_t count);
 
 /* The earlier time of the rows at[0] and at[1] of two inputs, or WEIR_TIME_MAX past the last. */

@@ -85,9 +85,7 @@ static void step_over(weir_step *step)
     for (size_t a = 0; a < edge->args.count; a++)
         columns[a] = weir_key_decode(scratch, batch->columns[edge->keys.count + a].storage, false,
                                      made.args, made.count);
-    step->output = weir_batch_derive(batch, step->site->schema.count);
-    for (size_t c = 0; c < edge->carried_count; c++)
-        step->output->columns[c] = batch->columns[edge->keys.count + edge->args.count + c];
+    step->output = weir_step_extend(step, 0);
     weir_fold_rows rows = {made.count, made.groups, made.weights, columns,
                            NULL,       made.after,  step->output};
     weir_folder_apply(self->folder, &rows, scratch);

@@ -91,9 +91,7 @@ static void step_probe(weir_step *step)
     for (size_t a = 0; args && a < edges[CHANGES].args.count; a++)
         args[a] = weir_column_gather(scratch, changes->columns[edges[CHANGES].keys.count + a],
                                      made.changes, count);
-    step->output = weir_batch_derive(tuples, step->site->schema.count);
-    for (size_t c = 0; c < carried; c++)
-        step->output->columns[c] = tuples->columns[edges[TUPLES].keys.count + c];
+    step->output = weir_step_extend(step, TUPLES);
     weir_fold_rows rows = {count, made.groups, made.weights, args, NULL, made.after, step->output};
     weir_folder_apply(self->folder, &rows, scratch);
     if (any_missing)

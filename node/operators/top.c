@@ -10,7 +10,7 @@
 typedef struct {
     weir_ranks ranks;
     weir_rank *cut; /* the last leader as of the last instant, which may be shown only in part */
-    bool touched, dropped;
+    bool touched;
 } group;
 
 typedef struct {
@@ -97,8 +97,7 @@ static void drop_empty(top *self, void *const *groups, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         group *own = groups[i];
-        if (!own->dropped && own->ranks.weight == 0) {
-            own->dropped = true;
+        if (!weir_map_is_removed(own) && own->ranks.weight == 0) {
             weir_ranks_clear(&own->ranks, &self->rows);
             weir_map_remove(&self->groups, own);
         }

@@ -30,7 +30,7 @@ weir_agenda_item *weir_agenda_next(weir_agenda *self, void *const *items, size_t
         __builtin_prefetch(later->next, 1);
     }
     weir_agenda_item *item = items[row];
-    if (WEIR_LIKELY(!item->gone))
+    if (WEIR_LIKELY(!weir_map_is_removed(item)))
         return item;
     weir_text key = weir_map_key(&self->keys, item);
     return weir_map_put(&self->keys, 0, key, weir_key_hash(key));
@@ -52,6 +52,5 @@ weir_agenda_item *weir_agenda_take(weir_agenda *self, weir_time through)
         return NULL;
     weir_list_remove(&self->by_due, &first->hook);
     weir_map_remove(&self->keys, first);
-    first->gone = true;
     return first;
 }

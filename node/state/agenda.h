@@ -9,7 +9,6 @@ typedef struct {
     weir_hook hook;
     weir_time due;
     bool listed; /* it has been given a time */
-    bool gone;
 } weir_agenda_item;
 
 typedef struct {

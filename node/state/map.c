@@ -137,6 +137,7 @@ void *weir_map_make(weir_map *self, uint64_t owner, weir_text key)
                                   before + sizeof(weir_map_entry) + self->payload_size + key.size);
     weir_map_entry *entry = (weir_map_entry *)(block + before);
     *entry = (weir_map_entry){.owner = owner, .key_size = (uint32_t)key.size};
+    WEIR_ASSERT(entry->key_size == key.size);
     if (key.size)
         memcpy((char *)(entry + 1) + self->payload_size, key.bytes, key.size);
     return entry + 1;
@@ -222,6 +223,7 @@ void weir_map_remove_first(weir_map *self, void *const *payloads, size_t count)
 void weir_map_discard(weir_map *self, void *payload)
 {
     weir_map_entry *entry = entry_of(payload);
+    entry->removed = true;
     if (self->tracking) {
         weir_tracking_drop(self, entry);
         return;

@@ -15,7 +15,7 @@ typedef struct weir_map_entry {
         uint64_t owner;
         struct weir_map_entry *next_removed;
     };
-    uint32_t hash, key_size : 30;
+    uint32_t hash, key_size : 29, removed : 1;
     uint32_t changed : 1, saved : 1; /* in a tracked map: since the last snapshot, and in any */
     /* Then the payload, and then the key. */
 } weir_map_entry;
@@ -104,6 +104,11 @@ void weir_map_remove(weir_map *self, void *payload);
 void weir_map_remove_first(weir_map *self, void *const *payloads, size_t count);
 void weir_map_sweep(weir_map *self);
 
+static inline bool weir_map_is_removed(const void *payload)
+{
+    return ((const weir_map_entry *)payload)[-1].removed;
+}
+
 static inline uint64_t weir_map_owner(const void *payload)
 {
     return ((const weir_map_entry *)payload)[-1].owner;
@@ -126,7 +131,7 @@ WEIR_INLINE bool weir_keys_equal(weir_text own, weir_text key)
 {
     if (own.size != key.size)
         return false;
-    if (key.size < 8 || key.size > 32)
+    if (key.size < 8 || key.size > 64)
         return key.size == 0 || memcmp(own.bytes, key.bytes, key.size) == 0;
     /* Most keys are a few words, of which the last may overlap. */
     size_t last = key.size - 8;

@@ -224,8 +224,7 @@ void weir_folder_drop_empty(weir_folder *self, weir_map *map, void **groups, siz
     size_t dropped = 0;
     for (size_t i = 0; i < count; i++) {
         weir_fold_group *group = groups[i];
-        if (group->rows == 0 && !group->kept && !group->dropped) {
-            group->dropped = true;
+        if (group->rows == 0 && !group->kept && !weir_map_is_removed(group)) {
             weir_map_remove(map, group);
             groups[dropped++] = group;
         }

@@ -52,7 +52,6 @@ void weir_folder_clear(weir_folder *self, void *const *groups, size_t count);
 typedef struct {
     int64_t rows;
     bool kept; /* even with none */
-    bool dropped;
 } weir_fold_group;
 
 extern const weir_payload_codec weir_fold_group_codec;

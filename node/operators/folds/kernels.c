@@ -232,8 +232,19 @@ WEIR_INLINE int merit(const weir_fold_run *run, const held_value *self, size_t r
     return run->flip ? -order : order;
 }
 
-ADDER(hold_latest, held_value, hold(run, state, row))
-ADDER(hold_best, held_value, if (!state->any || merit(run, state, row) > 0) hold(run, state, row))
+/* Text is held outside its group, and so is one more wait for memory. */
+WEIR_INLINE void fetch_held(const weir_fold_run *run, size_t row)
+{
+    enum { LOOK_AHEAD = 12 };
+    if (row + LOOK_AHEAD >= run->rows.count)
+        return;
+    const char *later = run->rows.groups[row + LOOK_AHEAD];
+    __builtin_prefetch(((const held_value *)(later + run->lane->offset))->buffer);
+}
+
+ADDER(hold_latest, held_value, fetch_held(run, row); hold(run, state, row))
+ADDER(hold_best, held_value, fetch_held(run, row);
+      if (!state->any || merit(run, state, row) > 0) hold(run, state, row))
 
 static void read_held(const weir_fold_run *run, void *state, slot out)
 {
