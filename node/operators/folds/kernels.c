@@ -98,6 +98,18 @@ WEIR_INLINE void loop(const weir_fold_run *shared, adder *add, reader *read)
         body;                                                                                 \
     }
 
+/* The state of a row that is soon to come, or near the end, of this one. */
+WEIR_INLINE const void *later_state(const weir_fold_run *run, size_t row)
+{
+    enum { LOOK_AHEAD = 12 };
+    size_t later = row + LOOK_AHEAD < run->rows.count ? row + LOOK_AHEAD : row;
+    return (const char *)run->rows.groups[later] + run->lane->offset;
+}
+
+/* For an adder whose state points out of its group, which is one more wait for memory. */
+#define FETCH_LATER(state_type, pointer) \
+    __builtin_prefetch(((const state_type *)later_state(run, row))->pointer)
+
 /* Counts. */
 
 ADDER(add_row, int64_t, *state += weight)
@@ -232,18 +244,8 @@ WEIR_INLINE int merit(const weir_fold_run *run, const held_value *self, size_t r
     return run->flip ? -order : order;
 }
 
-/* Text is held outside its group, and so is one more wait for memory. */
-WEIR_INLINE void fetch_held(const weir_fold_run *run, size_t row)
-{
-    enum { LOOK_AHEAD = 12 };
-    if (row + LOOK_AHEAD >= run->rows.count)
-        return;
-    const char *later = run->rows.groups[row + LOOK_AHEAD];
-    __builtin_prefetch(((const held_value *)(later + run->lane->offset))->buffer);
-}
-
-ADDER(hold_latest, held_value, fetch_held(run, row); hold(run, state, row))
-ADDER(hold_best, held_value, fetch_held(run, row);
+ADDER(hold_latest, held_value, FETCH_LATER(held_value, buffer); hold(run, state, row))
+ADDER(hold_best, held_value, FETCH_LATER(held_value, buffer);
       if (!state->any || merit(run, state, row) > 0) hold(run, state, row))
 
 static void read_held(const weir_fold_run *run, void *state, slot out)
@@ -307,8 +309,10 @@ WEIR_INLINE void contend_held(const weir_fold_run *run, void *state, size_t row,
     add_last(self, run->lane->pool)->held = fresh;
 }
 
-ADDER(contend_int, contenders, contend(state, run->lane->pool, INT_SCORE, weight))
-ADDER(contend_double, contenders, contend(state, run->lane->pool, DOUBLE_SCORE, weight))
+ADDER(contend_int, contenders, FETCH_LATER(contenders, ring);
+      contend(state, run->lane->pool, INT_SCORE, weight))
+ADDER(contend_double, contenders, FETCH_LATER(contenders, ring);
+      contend(state, run->lane->pool, DOUBLE_SCORE, weight))
 
 WEIR_INLINE void read_scores(const weir_fold_run *run, void *state, slot out)
 {
