@@ -150,6 +150,19 @@ like "$status $out" '^0 .*stage.*link' "explain shows stages and links"
 run "$WEIR" explain grows.cql --dot
 like "$out" '^digraph' "and draws them"
 
+# by_arrival COLUMNS [OPTIONS]: what is said of a time window over a stream of those columns.
+by_arrival() {
+    echo "REGISTER STREAM s ($1) ${2-}; REGISTER QUERY q SELECT COUNT(*) FROM s [RANGE 1 DAY];" >a.cql
+    "$WEIR" check a.cql 2>&1
+}
+like "$(by_arrival 'day VARCHAR, sold DATE')" 'not by their column "sold".*hint: add WITH' \
+    "a window that passes over a DATE gets a warning"
+like "$(by_arrival 'order_date VARCHAR')" 'their column "order_date".*make the column a TIMESTAMP' \
+    "and one that passes over dates that were left as text"
+like "$(by_arrival 'ts BIGINT')" 'their column "ts"' "or as numbers"
+is "$(by_arrival 'response_time BIGINT, update VARCHAR' | grep -c warning)" 0 "but not a duration"
+is "$(by_arrival 'sold DATE' 'WITH (time = arrival)' | grep -c warning)" 0 "nor if arrival is asked for"
+
 run "$WEIR" --version
 like "$out" '^weir [0-9]+\.[0-9]+\.[0-9]+$' "--version"
 run "$WEIR" help

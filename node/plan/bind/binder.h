@@ -30,7 +30,7 @@ typedef struct {
     weir_order ranking; /* how people want to read a top n */
 
     weir_window period;        /* streams: if it has a slide, the tuples carry _start and _end */
-    const weir_input *untimed; /* streams: the input, if it ignores its TIMESTAMP column */
+    const weir_input *untimed; /* streams: the input, if it goes by arrival unasked */
     weir_reads reads;          /* relations */
 
     /* What a select that has this one as a subquery must count. */

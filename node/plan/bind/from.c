@@ -1,4 +1,5 @@
 /* The items of FROM, and their windows. */
+#include <string.h>
 #include <strings.h>
 
 #include "node/plan/bind/binder.h"
@@ -16,23 +17,60 @@ weir_vars weir_item_age(weir_graph *graph, const weir_item *item)
     return weir_vars_join(graph, time, item->flow.order);
 }
 
+/* Whether a part of the name, between underscores, is one of the words. */
+static bool has_word(const char *name, const char *const *words, size_t count)
+{
+    for (const char *at = name; *at; at += strspn(at, "_")) {
+        size_t size = strcspn(at, "_");
+        for (size_t i = 0; i < count; i++)
+            if (strlen(words[i]) == size && strncasecmp(at, words[i], size) == 0)
+                return true;
+        at += size;
+    }
+    return false;
+}
+
+/* How surely a column holds times, from 0. `weir infer` leaves as text or numbers those whose
+ * format it cannot settle, and only the name tells of them here. A number that is called a time is
+ * more often a duration. */
+static int likeness_to_time(const weir_field *field)
+{
+    static const char *const stamps[] = {"ts", "timestamp", "epoch", "datetime"};
+    static const char *const times[] = {"date", "time",  "day",  "when",  "at",   "datum",
+                                        "zeit", "fecha", "hora", "heure", "tijd", "zeitpunkt"};
+    bool stamp = has_word(field->name, stamps, WEIR_LENGTH(stamps));
+    if (field->type.kind == WEIR_TYPE_TIMESTAMP)
+        return 3;
+    if (field->type.kind == WEIR_TYPE_DATE)
+        return 2;
+    return stamp ||
+           (field->type.kind == WEIR_TYPE_TEXT && has_word(field->name, times, WEIR_LENGTH(times)));
+}
+
+static const weir_field *likeliest_time(const weir_input *input)
+{
+    const weir_field *best = NULL;
+    for (size_t c = 0; c < input->schema.count; c++)
+        if (likeness_to_time(&input->schema.fields[c]) > (best ? likeness_to_time(best) : 0))
+            best = &input->schema.fields[c];
+    return best;
+}
+
 static void warn_if_untimed(weir_binder *binder, const weir_input *input, weir_span span)
 {
-    weir_error *text = input ? weir_binder_notice(binder, WEIR_NOTICE_ALWAYS) : NULL;
+    const weir_field *column = input ? likeliest_time(input) : NULL;
+    weir_error *text = column ? weir_binder_notice(binder, WEIR_NOTICE_ALWAYS) : NULL;
     if (!text)
         return;
-    size_t c = 0;
-    while (input->schema.fields[c].type.kind != WEIR_TYPE_TIMESTAMP)
-        c++;
-    const char *column = input->schema.fields[c].name;
     weir_fail_at(text, span,
                  "warning: this window goes by when the tuples of \"%s\" arrive, not by "
                  "their column \"%s\"",
-                 input->name, column);
+                 input->name, column->name);
+    bool typed = column->type.kind == WEIR_TYPE_TIMESTAMP || column->type.kind == WEIR_TYPE_DATE;
     weir_error_hint(text,
-                    "add WITH (time = %s) to the stream, or WITH (time = arrival) if that is "
+                    "%sadd WITH (time = %s) to the stream, or WITH (time = arrival) if that is "
                     "what you mean",
-                    column);
+                    typed ? "" : "make the column a TIMESTAMP with a FORMAT and ", column->name);
 }
 
 bool weir_bind_partition(weir_binder *binder, const weir_item *item, weir_exprs *out)

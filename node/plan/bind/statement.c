@@ -18,14 +18,6 @@ static weir_named_vars declare_columns(weir_graph *graph, weir_schema schema)
     return names;
 }
 
-static bool ignores_a_timestamp(const weir_input *input)
-{
-    bool has_one = false;
-    for (size_t c = 0; c < input->schema.count; c++)
-        has_one |= input->schema.fields[c].type.kind == WEIR_TYPE_TIMESTAMP;
-    return has_one && !input->timing.stated && input->timing.mode == WEIR_TIMED_BY_ARRIVAL;
-}
-
 /* Its records are read, or with a carrier are that subscription's part of the carrier's. */
 static weir_flow read_input(weir_graph *graph, const weir_input *input, size_t id,
                             weir_node *carrier, const char *subscription)
@@ -46,7 +38,8 @@ static weir_flow read_input(weir_graph *graph, const weir_input *input, size_t i
     flow.node = weir_graph_add(graph, model, &changes, carrier != NULL);
     if (flow.is_stream) {
         flow.order = weir_vars_one(graph, extras.items[WEIR_EXTRA_ORDER]);
-        flow.untimed = ignores_a_timestamp(input) ? input : NULL;
+        bool by_default = !input->timing.stated && input->timing.mode == WEIR_TIMED_BY_ARRIVAL;
+        flow.untimed = by_default ? input : NULL;
         return flow;
     }
 
