@@ -82,6 +82,9 @@ configure 1 2 'output nines { to = {"nines.csv"} }'
 run "$WEIR" deploy
 is "$status $out" "0 group live is running" "a new threshold and an added query need no leave"
 ok "and the new query gives results" flows nines.csv
+"$WEIR" scale live 3 >/dev/null
+run "$WEIR" deploy
+like "$status $err" '^0 .*parallelism of group live goes from 3 to 2' "a deploy says that it undoes a scale"
 
 cp job.cql second.cql
 sed -i 's/ROWS 300/ROWS 200/' job.cql

@@ -110,9 +110,11 @@ static bool judge(weir_agenda *self, const weir_bundle *bundle, weir_error *err)
     weir_agenda_item one = {
         old.name,       WEIR_VERDICT_ADDED, old.wanted.revision, old.change.revision,
         bundle->record, .held = false};
-    if (old.wanted.value)
+    if (old.wanted.value) {
+        one.parallelism = WEIR_MAX(weir_json_number(weir_handover_target(&old), "parallelism"), 1);
         one.verdict =
             is_reset(self, one.name) ? WEIR_VERDICT_RESET : compare(self, bundle, &old, &one);
+    }
     const json_t *before = one.verdict == WEIR_VERDICT_RESET ? NULL : old.wanted.value;
     if (one.verdict >= WEIR_VERDICT_ADDED) {
         number_logs(self, one.record, before, false);

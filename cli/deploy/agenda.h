@@ -20,6 +20,7 @@ typedef struct {
     weir_verdict verdict;
     int64_t revision, change; /* of the records that it was judged against */
     json_t *record;           /* NULL if it is removed */
+    int64_t parallelism;      /* until now, or 0 if it is new */
     weir_succession succession;
     bool held; /* a source's subscriptions change only after the groups that read it have */
 } weir_agenda_item;

@@ -1,6 +1,7 @@
 /* cli/deploy/deploy.c: `weir deploy`. It writes what its agenda says, and reports how that went. */
 #include "cli/deploy/deploy.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "cli/cluster/hosts.h"
@@ -12,6 +13,7 @@
 #include "coordination/config/address.h"
 #include "coordination/host/allegiance.h"
 #include "coordination/leader/handover.h"
+#include "core/log.h"
 #include "core/system.h"
 
 #define START_PATIENCE (10 * WEIR_SECOND)
@@ -155,14 +157,28 @@ bool weir_await_start(weir_cluster *cluster, const char *name, weir_error *err)
     }
 }
 
+/* Whoever deploys may not know that somebody has used `weir scale`. */
+static void tell_if_scaled(const weir_agenda_item *one)
+{
+    int64_t wanted = WEIR_MAX(weir_json_number(one->record, "parallelism"), 1);
+    if (one->parallelism && one->parallelism != wanted)
+        weir_tell(WEIR_LOG_INFO,
+                  "the parallelism of group %s goes from %" PRId64 " to %" PRId64
+                  ", as the cluster file says",
+                  one->name, one->parallelism, wanted);
+}
+
 static bool report(weir_agenda *self, weir_error *err)
 {
     for (size_t i = 0; i < self->changes.count; i++) {
         const weir_agenda_item *one = &self->changes.items[i];
-        if (one->verdict == WEIR_VERDICT_UNCHANGED || one->verdict == WEIR_VERDICT_REMOVED)
+        if (one->verdict == WEIR_VERDICT_UNCHANGED || one->verdict == WEIR_VERDICT_REMOVED) {
             printf("group %s is %s\n", one->name, one->record ? "unchanged" : "removed");
-        else if (!one->held && !weir_await_start(self->cluster, one->name, err))
-            return false;
+        } else if (!one->held) {
+            tell_if_scaled(one);
+            if (!weir_await_start(self->cluster, one->name, err))
+                return false;
+        }
     }
     return true;
 }
