@@ -35,6 +35,10 @@ refused "a key that is set twice" "c.conf:2:.*'name' is set twice" 'name = "x"' 
 refused "a list that is set twice" "'coordinators' is set twice" "$two" 'coordinators = {a, b}' 'coordinators = {a}'
 refused "an unclosed brace" 'c.conf:1:8: this brace is never closed' 'host a { workers = 2'
 refused "an unclosed quote" 'c.conf:1:8: this quote is never closed' 'name = "x' "$one"
+refused "an unclosed quote before others" 'c.conf:1:8: this quote is never closed' \
+    'name = "x' 'data_dir = "d"' "$one"
+refused "a value in two words" 'has spaces in "double quotes"' "$one" 'restart { interval = 1 s }'
+refused "a colon for an equals sign" 'write workers = VALUE' 'host a { workers: 2 }'
 # shellcheck disable=SC2016 # It is for the file.
 refused "an unset variable" 'no variable WEIR_UNSET' 'name = "${WEIR_UNSET}"' "$one"
 refused "a value out of range" 'c.conf:1:10: .*port' 'host a { port = 70000 }'

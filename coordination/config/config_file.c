@@ -85,6 +85,9 @@ static bool prepare_text(weir_config_file *self, weir_error *err)
 {
     char *text = self->bare, quote = 0;
     size_t depth = 0, opened_at = 0, quoted_at = 0;
+    /* After a quote that is missing, the rest pair up wrongly. The first to pass a line's end is
+     * the likeliest to lack its partner. */
+    size_t overrun_at = SIZE_MAX;
     for (size_t at = 0; at < self->source->size; at++) {
         for (size_t i = at, past = quote ? at : at + comment_size(text, at); i < past; i++)
             text[i] = text[i] == '\n' ? '\n' : ' ';
@@ -92,6 +95,8 @@ static bool prepare_text(weir_config_file *self, weir_error *err)
             return weir_fail_at(err, span_at(self, at, 1), "the file is not text");
         if (quote != '\'' && strncmp(text + at, "${", 2) == 0 && !check_variable(self, at, err))
             return false;
+        if (quote && text[at] == '\n')
+            overrun_at = WEIR_MIN(overrun_at, quoted_at);
         if (quote && text[at] == '\\')
             at++;
         else if (quote)
@@ -104,7 +109,8 @@ static bool prepare_text(weir_config_file *self, weir_error *err)
             depth--;
     }
     if (quote)
-        return weir_fail_at(err, span_at(self, quoted_at, 1), "this quote is never closed");
+        return weir_fail_at(err, span_at(self, WEIR_MIN(overrun_at, quoted_at), 1),
+                            "this quote is never closed");
     return depth == 0 ||
            weir_fail_at(err, span_at(self, opened_at, 1), "this brace is never closed");
 }
@@ -115,6 +121,30 @@ static void suggest_key(cfg_t *section, const char *typed, weir_error *err)
     for (const cfg_opt_t *option = section->opts; option->name; option++)
         weir_guess_offer(&guess, option->name);
     weir_error_suggest(err, &guess);
+}
+
+/* Whether the word follows a value without quotes, as in `retain = 1 day`. */
+static bool continues_a_value(const char *text, size_t at)
+{
+    while (at && strchr(" \t", text[at - 1]))
+        at--;
+    while (at && !strchr(" \t\n={}\"'", text[at - 1]))
+        at--;
+    while (at && strchr(" \t", text[at - 1]))
+        at--;
+    return at && text[at - 1] == '=';
+}
+
+static void explain_stray(const weir_config_file *self, cfg_t *section, const char *word,
+                          weir_span span)
+{
+    const char *after = self->bare + span.offset + span.size, *colon = strchr(word, ':');
+    if (colon)
+        weir_error_hint(self->err, "write %.*s = VALUE", (int)(colon - word), word);
+    else if (after[strspn(after, " \t")] != '=' && continues_a_value(self->bare, span.offset))
+        weir_error_hint(self->err, "put a value that has spaces in \"double quotes\"");
+    else
+        suggest_key(section, word, self->err);
 }
 
 static void on_error(cfg_t *section, const char *format, va_list arguments)
@@ -129,7 +159,7 @@ static void on_error(cfg_t *section, const char *format, va_list arguments)
     weir_span span = span_on_line(self, section->line, word);
     if (strstr(text, "no such option")) {
         weir_fail_at(self->err, span, "there is no setting \"%s\" here", word);
-        suggest_key(section, word, self->err);
+        explain_stray(self, section, word, span);
     } else {
         weir_fail_at(self->err, span, "%s", text);
     }
