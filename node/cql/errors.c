@@ -104,6 +104,16 @@ static bool suggest_keyword(const weir_parser *self, const weir_token *token, we
     return best != NULL;
 }
 
+static bool opens_window(const weir_token *token)
+{
+    static const char *const starts[] = {"RANGE", "ROWS", "NOW", "SESSION", "PARTITION"};
+    const weir_token *inside = weir_token_after(token, "[");
+    for (size_t i = 0; inside && i < WEIR_LENGTH(starts); i++)
+        if (weir_token_after(inside, starts[i]))
+            return true;
+    return false;
+}
+
 static void explain(const weir_parser *self, const weir_token *token, weir_error *err)
 {
     const weir_token *before = token > self->tokens ? token - 1 : token;
@@ -111,6 +121,8 @@ static void explain(const weir_parser *self, const weir_token *token, weir_error
         weir_error_hint(err, "if it is text, write '${%s}' in the query", token->parameter);
     else if (weir_token_after(token, "REGISTER"))
         weir_error_hint(err, "finish the statement before it, and end that with \";\"");
+    else if (opens_window(token))
+        weir_error_hint(err, "a window goes in FROM, straight after its stream, and only one");
     else if (before->kind == WEIR_TOKEN_NUMBER && token->kind == WEIR_TOKEN_WORD &&
              weir_is_interval_unit(token->text))
         weir_error_hint(err, "in an expression, write INTERVAL '%s %s'", before->text, token->text);

@@ -24,8 +24,10 @@ static const char *look_up(lexer *self, weir_cql_reference wanted, weir_span spa
         self->parameters ? weir_parameters_use(self->parameters, wanted.name) : NULL;
     if (!value && !(value = wanted.fallback)) {
         weir_fail_at(self->err, span, "parameter \"%s\" has no value", wanted.name);
-        weir_error_hint(self->err, "give it one with -p %s=VALUE, or a default with ${%s:-VALUE}",
-                        wanted.name, wanted.name);
+        weir_error_hint(
+            self->err,
+            "give it one with -p %s=VALUE or in the group's params, or a default with ${%s:-VALUE}",
+            wanted.name, wanted.name);
         return NULL;
     }
     if ((self->filled_bytes += strlen(value)) > WEIR_CQL_MOST_BYTES) {

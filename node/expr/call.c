@@ -24,6 +24,14 @@ static const struct {
      "for a sample that can be repeated, use HASH(id) % 100 = 0"},
 };
 
+/* What spreadsheets and other languages call our functions. */
+static const struct {
+    const char *names, *ours;
+} synonyms[] = {
+    {"average,mean", "avg"}, {"total", "sum"},    {"minimum", "min"},
+    {"maximum", "max"},      {"counta", "count"},
+};
+
 static bool lists(const char *names, const char *name)
 {
     size_t size = strlen(name);
@@ -81,6 +89,9 @@ static void refuse_name(const weir_call_site *call)
         while (rest)
             weir_guess_offer(&guess, strsep(&rest, ","));
     }
+    for (size_t i = 0; i < WEIR_LENGTH(synonyms); i++)
+        if (lists(synonyms[i].names, call->name))
+            guess.best = synonyms[i].ours;
     if (!weir_error_suggest(call->err, &guess))
         weir_error_hint(call->err, "docs/functions.md lists the built-in functions");
 }

@@ -1,4 +1,5 @@
 /* The registered names, and what the binder collects besides operators. */
+#include <string.h>
 #include <strings.h>
 
 #include "node/plan/bind/binder.h"
@@ -39,6 +40,10 @@ const weir_entry *weir_catalog_source(weir_binder *self, weir_ast_name name)
         weir_guess guess = {.typed = name.text};
         for (size_t i = 0; i < self->catalog.count; i++)
             weir_guess_offer(&guess, self->catalog.items[i].name);
+        /* `weir infer` names a stream after its file, which is often more than people type. */
+        for (size_t i = 0; !guess.best && strlen(name.text) > 2 && i < self->catalog.count; i++)
+            if (strcasestr(self->catalog.items[i].name, name.text))
+                guess.best = self->catalog.items[i].name;
         if (!weir_error_suggest(self->err, &guess))
             weir_error_hint(self->err, "declare it above: REGISTER STREAM %s (...);", name.text);
     }

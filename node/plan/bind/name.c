@@ -160,6 +160,19 @@ static void ambiguous(const weir_scope *scope, const weir_ast_expr *ast)
     }
 }
 
+static bool is_quoted(weir_span span)
+{
+    return span.source && span.source->text[span.offset] == '"';
+}
+
+static bool has_near(weir_named_vars names, const char *name)
+{
+    weir_guess guess = {.typed = name};
+    for (size_t i = 0; i < names.count; i++)
+        weir_guess_offer(&guess, names.items[i].name);
+    return guess.best != NULL;
+}
+
 static void unknown(const weir_scope *scope, const weir_ast_expr *ast)
 {
     const weir_item *item = ast->qualifier            ? find_item(scope, ast->qualifier)
@@ -171,9 +184,12 @@ static void unknown(const weir_scope *scope, const weir_ast_expr *ast)
     }
     weir_fail_no_column(scope->binder, item ? item->flow.columns : scope->columns,
                         item ? item->name : NULL, (weir_ast_name){ast->name, ast->span});
+    weir_error *err = scope->binder->err;
+    if (!ast->qualifier && is_quoted(ast->span) && !has_near(scope->columns, ast->name))
+        weir_error_hint(err, "double quotes make a name; for text, write '%s'", ast->name);
     if (strcasecmp(ast->name, "_time") == 0)
-        weir_error_hint(scope->binder->err, "only a stream's tuples have a time; give a relation a "
-                                            "window, or select a time into it");
+        weir_error_hint(err, "only a stream's tuples have a time; give a relation a "
+                             "window, or select a time into it");
 }
 
 /* Binds a name that the select itself does not have. */
