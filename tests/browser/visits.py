@@ -217,6 +217,12 @@ def a_cluster(tab: Browser) -> None:
     os.kill(json.loads(weir("status", "--json"))["hosts"][0]["workers"][0]["pid"], signal.SIGKILL)
     tab.click("nav a", "Events")
     shows(tab, "a restart is listed", "td", "worker a.1 was killed by SIGKILL")
+    tab.resize(360, 800)
+    comes(tab, "a telephone has every tab and every message in sight",
+          f"{every('nav a, td.prose')}.every(one => one.getBoundingClientRect().right <= 360)",
+          True)
+    photograph(tab, "telephone")
+    tab.resize(1280, 800)
     weir("down", "--host", "b")
     tab.click("nav a", "Overview")
     shows(tab, "a host that is down needs attention", ".troubles", "Host b is down")

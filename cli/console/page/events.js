@@ -16,7 +16,7 @@ export function eventTable(events, now) {
     ["Event", (one) => badge(one.kind, one.trouble ? "warn" : "idle")],
     ["Seen by", (one) => link(hostHref(one.host), one.host)],
     ["What happened", (one) => one.message, "prose"],
-  ]);
+  ], true);
 }
 
 export const eventsView = () => plainView(({ overview: { events, now } }) => section("Events",

@@ -23,7 +23,7 @@ function list(answer, command) {
       ["Where", (one) => [one.source, one.position].filter((part) => part).join(":"), "prose"],
       ["Reason", (one) => one.reason, "prose"],
       ["Record", (one) => code(one.text ?? ""), "prose"],
-    ]),
+    ], true),
     html("p", "muted", "These are the latest. ", code(command), " has them all."),
   ];
 }

@@ -74,13 +74,15 @@ export function notice(tone, ...content) {
  * @param {string} label
  * @param {Item[]} items
  * @param {[string, (item: Item) => Content, string?][]} columns each a heading, a cell and a class
+ * @param {boolean} journal whether a row makes sense without the headings
  */
-export function table(label, items, columns) {
+export function table(label, items, columns, journal = false) {
   const headings = columns.map(([heading, , kind]) => html("th", { class: kind }, heading));
   const rows = items.map((item) =>
     html("tr", {}, columns.map(([, cell, kind]) => html("td", { class: kind }, cell(item)))));
   return html("div", { class: "table", tabindex: 0, role: "region", "aria-label": label },
-    html("table", {}, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows)));
+    html("table", { class: journal ? "journal" : undefined },
+      html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows)));
 }
 
 /** @param {number | null} share of the time in which a sender had no room */
