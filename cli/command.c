@@ -65,6 +65,9 @@ const weir_command *weir_command_find(const char *name, weir_error *err)
     const char *extension = strrchr(name, '.');
     if (extension && strcmp(extension, ".cql") == 0)
         weir_error_hint(err, "try \"weir run %s\"", name);
+    else if (strcmp(name, "restart") == 0)
+        weir_error_hint(err,
+                        "for a group, use \"stop\" and \"start\"; for hosts, \"down\" and \"up\"");
     else if (weir_error_suggest(err, &guess))
         return NULL;
     else if (name[0] == '-')
@@ -95,10 +98,22 @@ static bool count_operands(const weir_command *command, const weir_strings *oper
 {
     if (operands->count < command->least_operands)
         return weir_fail(err, "\"weir %s\" needs %s", command->name, command->operands);
-    if (operands->count > command->most_operands)
-        return weir_fail(err, "\"%s\" is one argument too many for \"weir %s\"",
-                         operands->items[command->most_operands], command->name);
-    return true;
+    if (operands->count <= command->most_operands)
+        return true;
+    const char *extra = operands->items[command->most_operands], *extension = strrchr(extra, '.');
+    weir_fail(err, "\"%s\" is one argument too many for \"weir %s\"", extra, command->name);
+    if (extension && strcmp(extension, ".conf") == 0 &&
+        weir_options_find(&command->options, "config"))
+        weir_error_hint(err, "name the cluster file with -c %s", extra);
+    return false;
+}
+
+/* Following belongs to an input, but people look for it where tail has it. */
+static void hint_at_following(const weir_command *command, weir_error *err)
+{
+    if ((command == &weir_command_run || command == &weir_command_pub) &&
+        (strstr(err->message, "option \"--follow\"") || strstr(err->message, "option \"-f\"")))
+        weir_error_hint(err, "to read a file as it grows, name it as 'FILE?follow=true'");
 }
 
 bool weir_command_read(const weir_command *command, weir_arena *arena, char *const *arguments,
@@ -111,6 +126,7 @@ bool weir_command_read(const weir_command *command, weir_arena *arena, char *con
                                     &out->operands, err) &&
         find_verb(command, out, err) && count_operands(command, &out->operands, err))
         return true;
+    hint_at_following(command, err);
     if (!err->hint[0])
         weir_error_hint(err, "see \"weir help %s\"", command->name);
     return false;

@@ -170,6 +170,14 @@ like "$status $out" '^0 .*run.*check.*explain' "help lists the commands"
 is "$("$WEIR" run --help)" "$("$WEIR" help run)" "--help describes a command"
 run "$WEIR" rnu q.cql
 like "$status $err" '^2 .*try "run"' "an unknown command gets a guess"
+run "$WEIR" restart totals
+like "$status $err" '^2 .*"stop" and "start"' "restart is not taken for start"
+run "$WEIR" up mine.conf
+like "$status $err" '^2 .*with -c mine.conf' "a cluster file needs its option"
+run "$WEIR" run q.cql --follow
+like "$status $err" '^2 .*follow=true' "--follow leads to the input's option"
+run "$WEIR" sub totals
+like "$status $err" '^2 .*not of the form GROUP.NAME' "a group alone is no stream"
 run "$WEIR"
 is "$status" 2 "no command is a mistake"
 

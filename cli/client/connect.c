@@ -25,8 +25,8 @@ weir_client *weir_connect(const weir_invocation *call, const weir_cluster_choice
         return NULL;
     }
     if (!strchr(call->operands.items[0], '.')) {
-        weir_fail(err, "\"%s\" does not name a group", call->operands.items[0]);
-        weir_error_hint(err, "write GROUP.NAME; \"weir streams\" lists them");
+        weir_fail(err, "\"%s\" is not of the form GROUP.NAME", call->operands.items[0]);
+        weir_error_hint(err, "\"weir streams\" lists the names");
         return NULL;
     }
     weir_brokers brokers;

@@ -209,8 +209,8 @@ const weir_command weir_command_pub = {
         "With no FILE it reads standard input. Records that cannot be read are rejected here;\n"
         "those that turn out to be late are rejected by the group: see \"weir rejects\".",
     .examples = "# If this is cut short, the same command sends only the rest\n"
-                "weir pub edge.raw readings.csv --name loader\n"
-                "tail -n +1 -f live.csv | weir pub edge.raw --broker 127.0.0.1:7400\n",
+                "weir pub live.raw readings.csv --name loader\n"
+                "tail -n +1 -f live.csv | weir pub live.raw --broker 127.0.0.1:7400\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(pub_settings),
     .run = run,

@@ -24,7 +24,8 @@ static weir_finding no_such_stream(const weir_deployment *group, const char *str
     weir_fail(err, "group \"%s\" has no query \"%s\", nor such a stream that takes publishers",
               group->name, stream);
     if (!weir_error_suggest(err, &guess))
-        weir_error_hint(err, "\"weir streams\" lists them");
+        weir_error_hint(err, "\"weir streams\" lists them; an input takes publishers only if the "
+                             "cluster file gives it no `from`");
     return WEIR_FOUND_NEVER;
 }
 
