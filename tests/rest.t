@@ -49,4 +49,14 @@ ok "with its state" is_whole
 publish
 ok "it is whole after the cluster has been down" is_whole
 
+"$WEIR" down >/dev/null
+spawn "$WEIR" manager --host a 2>a.log
+spawn "$WEIR" manager --host b 2>b.log
+is_running() {
+    [ "$(group_field loose .state 2>/dev/null)" = running ]
+}
+ok "it starts again with hosts that are run in the foreground" wait_until is_running
+publish
+ok "and is whole" is_whole
+
 done_with_cluster

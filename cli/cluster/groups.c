@@ -58,10 +58,12 @@ static bool write_stop(void *name, const weir_registry *registry, weir_transacti
     (void)err;
     weir_deployment group = weir_deployment_find(registry, name);
     weir_transaction_guard(out, WEIR_KEY_GROUPS, name, group.wanted.revision);
-    if (group.wanted.value && !group.stopped && !group.outcome.value) {
+    if (!group.wanted.value || group.outcome.value)
+        return true;
+    if (!group.stopped)
         weir_handover_renew(&group, out);
+    if (!group.stopped || weir_handover_is_resting(registry, name))
         weir_transaction_put(out, WEIR_KEY_STOPS, name, json_object());
-    }
     return true;
 }
 

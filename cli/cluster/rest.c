@@ -67,10 +67,8 @@ static bool write_stops(void *context, const weir_registry *registry, weir_trans
     weir_listing groups = weir_registry_list(registry, WEIR_KEY_GROUPS, NULL);
     for (size_t i = 0; i < groups.count && !weir_transaction_full(out); i++) {
         weir_deployment group = group_at(registry, groups, i);
-        if (group.stopped || !group.epoch || !weir_deployment_is_lossy(&group))
-            continue;
-        weir_handover_renew(&group, out);
-        weir_transaction_put(out, WEIR_KEY_STOPS, group.name, json_pack("{ss}", "until", "up"));
+        if (!group.stopped && group.epoch && weir_deployment_is_lossy(&group))
+            weir_handover_rest(&group, out);
     }
     return true;
 }
@@ -101,10 +99,7 @@ static bool delete_stops(void *context, const weir_registry *registry, weir_tran
                          weir_error *err)
 {
     (void)context, (void)err;
-    weir_listing stops = weir_registry_list(registry, WEIR_KEY_STOPS, NULL);
-    for (size_t i = 0; i < stops.count && !weir_transaction_full(out); i++)
-        if (weir_json_is(stops.items[i].value, "until", "up"))
-            weir_transaction_delete(out, WEIR_KEY_STOPS, weir_record_name(&stops.items[i]));
+    weir_handover_end_rests(registry, INT64_MAX, out);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "coordination/leader/handover.h"
 #include "coordination/leader/leader.h"
 #include "coordination/quorum/member.h"
 #include "coordination/quorum/membership.h"
@@ -19,6 +20,7 @@ struct weir_manager {
     weir_boot boot;
     weir_candidate candidate;
     weir_time patient_until; /* 0 until the registry is loaded */
+    int64_t last_rest;       /* of the groups that `weir down` had stopped by then */
     uint64_t changes;
     json_t *hosts; /* the keys of those that were up */
     bool coordinator, stopping;
@@ -141,14 +143,18 @@ static void decide(weir_manager *self, bool changed, weir_time now)
     const weir_registry *registry = weir_session_registry(self->session);
     if (!weir_registry_loaded(registry))
         return;
-    if (!self->patient_until)
+    if (!self->patient_until) {
         self->patient_until = now + self->settings.host_timeout_ns;
+        self->last_rest = weir_handover_last_rest(registry);
+    }
     bool patient = now < self->patient_until;
     if (!changed && patient == self->candidate.patient)
         return;
     self->candidate.patient = patient;
     weir_transaction transaction = {0};
     weir_leader_decide(registry, &self->candidate, &transaction);
+    /* A host may be started by other means than `weir up`. */
+    weir_handover_end_rests(registry, self->last_rest, &transaction);
     weir_session_submit(self->session, &transaction);
 }
 

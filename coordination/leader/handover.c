@@ -25,6 +25,39 @@ bool weir_handover_shields(const weir_registry *registry, const weir_deployment 
     return shields;
 }
 
+void weir_handover_rest(const weir_deployment *group, weir_transaction *out)
+{
+    weir_handover_renew(group, out);
+    weir_transaction_put(out, WEIR_KEY_STOPS, group->name, json_pack("{ss}", "until", "up"));
+}
+
+bool weir_handover_is_resting(const weir_registry *registry, const char *group)
+{
+    return weir_json_is(weir_registry_find(registry, WEIR_KEY_STOPS, group).value, "until", "up");
+}
+
+int64_t weir_handover_last_rest(const weir_registry *registry)
+{
+    weir_listing stops = weir_registry_list(registry, WEIR_KEY_STOPS, NULL);
+    int64_t last = 0;
+    for (size_t i = 0; i < stops.count; i++)
+        if (weir_handover_is_resting(registry, weir_record_name(&stops.items[i])))
+            last = WEIR_MAX(last, stops.items[i].revision);
+    return last;
+}
+
+void weir_handover_end_rests(const weir_registry *registry, int64_t through, weir_transaction *out)
+{
+    weir_listing stops = weir_registry_list(registry, WEIR_KEY_STOPS, NULL);
+    for (size_t i = 0; i < stops.count && !weir_transaction_full(out); i++) {
+        const char *group = weir_record_name(&stops.items[i]);
+        if (stops.items[i].revision > through || !weir_handover_is_resting(registry, group))
+            continue;
+        weir_transaction_guard(out, WEIR_KEY_STOPS, group, stops.items[i].revision);
+        weir_transaction_delete(out, WEIR_KEY_STOPS, group);
+    }
+}
+
 void weir_handover_call_off(const weir_deployment *group, weir_transaction *out)
 {
     weir_transaction_guard(out, WEIR_KEY_CHANGES, group->name, group->change.revision);

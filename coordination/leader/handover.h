@@ -20,6 +20,13 @@ void weir_handover_propose(const weir_deployment *group, json_t *record, weir_tr
 void weir_handover_renew(const weir_deployment *group, weir_transaction *out);
 /* Whether the group is lossy, and must be left where it runs until its handover is done. */
 bool weir_handover_shields(const weir_registry *registry, const weir_deployment *group);
+/* Stops a lossy group, with its state, until its cluster is started again. */
+void weir_handover_rest(const weir_deployment *group, weir_transaction *out);
+bool weir_handover_is_resting(const weir_registry *registry, const char *group);
+/* The revision of the last such stop, or 0. */
+int64_t weir_handover_last_rest(const weir_registry *registry);
+/* Ends those that are no later than that revision. */
+void weir_handover_end_rests(const weir_registry *registry, int64_t through, weir_transaction *out);
 /* Withdraws a change that has not taken over. */
 void weir_handover_call_off(const weir_deployment *group, weir_transaction *out);
 /* The record that the group is to have: its change's, or else its own. */

@@ -1,5 +1,6 @@
 /* node/adapters/module.h: finds the adapters of weir.h: those that are built in, the modules beside
- * the program, and users' plug-ins. A library stays loaded. For the thread that plans. */
+ * the program, and users' plug-ins. A library stays loaded. Any thread may find a module, but only
+ * the one that plans may find a plug-in. */
 #pragma once
 #include "node/adapters/uri.h"
 #include "weir.h"
