@@ -8,7 +8,7 @@
 #include "node/engine/snapshot.h"
 #include "tests/lib/unit.h"
 
-#define SAMPLE "tests/samples/snapshots-1"
+#define SAMPLE "tests/stored/snapshots-1"
 
 /* One instance, whose chain is kept as a checkpointer would keep it. */
 typedef struct {
