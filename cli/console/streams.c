@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/time.h"
 #include "node/worker/service/ledger.h"
 
 static const char *kind_of(const weir_query *query)
@@ -25,6 +26,9 @@ static json_t *describe(const weir_group *group, const char *group_name, size_t 
                                group_name, "kind", kind_of(query), "key", key, "columns",
                                weir_ledger_columns(weir_plan_output_schema(group->plan, output)),
                                "output", (json_int_t)output);
+    json_object_set_new(stream, "slide",
+                        query->periodic ? json_real((double)query->slide_ns / WEIR_SECOND)
+                                        : json_null());
     free(name);
     return stream;
 }

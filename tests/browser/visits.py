@@ -111,6 +111,23 @@ def from_a_file_to_a_chart(tab: Browser) -> None:
         check_manners(tab)
 
 
+def periods_with_no_row(tab: Browser) -> None:
+    hours = {"north": (0, 1, 2, 3, 7, 8, 9), "south": (0, 1, 3, 8, 9)}
+    Path("gaps.csv").write_text("ts,shop,amount\n" + "".join(
+        f"{hour * 3600 + 60},{shop},{hour + size}\n" for hour in range(10)
+        for shop, size in (("north", 10), ("south", 1)) if hour in hours[shop]))
+    Path("gaps.cql").write_text("""
+        REGISTER STREAM s (ts TIMESTAMP FORMAT 'epoch_s', shop VARCHAR, amount INT)
+            WITH (time = ts);
+        REGISTER QUERY hourly SELECT shop, SUM(amount) AS total
+            FROM s [RANGE 1 HOUR SLIDE 1 HOUR] GROUP BY shop;""")
+    with running(tab, "gaps.cql", "gaps.csv", "--console") as (link, _):
+        tab.open(link)
+        comes(tab, "a line breaks where its series, or every series, has no row", SERIES,
+              {"north": [10, 11, 12, 13, None, 17, 18, 19], "south": [1, 2, None, 4, None, 9, 10]})
+        photograph(tab, "gaps")
+
+
 def live_and_off_loopback(tab: Browser) -> None:
     Path("live.cql").write_text(f"""
         REGISTER STREAM s (ts TIMESTAMP FORMAT 'epoch_s', site VARCHAR, v INT) WITH (time = ts);
@@ -234,7 +251,8 @@ def a_cluster(tab: Browser) -> None:
 
 def main() -> None:
     with Browser() as tab:
-        for visit in (from_a_file_to_a_chart, live_and_off_loopback, a_cluster):
+        for visit in (from_a_file_to_a_chart, periods_with_no_row, live_and_off_loopback,
+                      a_cluster):
             visit(tab)
     print(f"1..{len(results)}")
     sys.exit(not all(results))

@@ -79,7 +79,8 @@ export class Feed {
     if (!columns) return null;
     const key = (this.stream.key ?? []).map((name) => indexOf(columns, name)).filter((i) => i >= 0);
     const contents = this.#relation?.contents() ?? null;
-    return { kind: this.stream.kind, columns, key, rows: this.#rows, contents };
+    const { kind, slide = null } = this.stream;
+    return { kind, slide, columns, key, rows: this.#rows, contents };
   }
 
   #route() {

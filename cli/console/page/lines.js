@@ -27,7 +27,18 @@ function steps(changes, end) {
 }
 
 /**
- * A NULL, or a number that is not finite, breaks its line.
+ * Breaks a line where a period has no point. Times are cut to milliseconds, hence the slack.
+ * @param {Point[]} points in order
+ * @param {number} slide in seconds
+ */
+function withGaps(points, slide) {
+  const step = Math.max(slide * 1000, 1);
+  return points.flatMap((point, i) => (i > 0 && point.x - points[i - 1].x > 1.5 * step
+    ? [{ x: points[i - 1].x + step, y: null }, point] : [point]));
+}
+
+/**
+ * A NULL, a number that is not finite, or a period with no row, breaks its line.
  * @param {Sample} sample
  * @param {Choice} choice
  * @returns {Drawing}
@@ -44,7 +55,8 @@ export function lines(sample, choice) {
       return x === null ? [] : [{ point: { x, y: height(row) }, deleted: row[op] === "delete" }];
     });
     if (stepped) return steps(changes, end);
-    return changes.map(({ point }) => point).sort((a, b) => a.x - b.x);
+    const points = changes.map(({ point }) => point).sort((a, b) => a.x - b.x);
+    return sample.slide && isBuiltIn(columns[choice.x]) ? withGaps(points, sample.slide) : points;
   });
   return { ...parts, labels: null };
 }

@@ -94,6 +94,8 @@ export interface Stream {
   group: string;
   kind: "stream" | "periodic" | "changes";
   key: string[] | null;
+  /** Seconds between the results of a periodic query. */
+  slide?: number | null;
   columns: Column[] | null;
   main: boolean;
 }
@@ -199,6 +201,7 @@ export interface Choice {
 /** Rows, and what they mean. A relation has `contents` besides its changes. */
 export interface Sample {
   kind: Stream["kind"];
+  slide: number | null;
   columns: Column[];
   key: number[];
   rows: Row[];

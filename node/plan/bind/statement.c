@@ -163,6 +163,7 @@ static bool register_query(weir_binder *self, const weir_ast_statement *statemen
     weir_query query = {
         entry->name, statement->name.span, entry->stream.period.slide_ns > 0,
         .schema = weir_graph_schema(graph, graph->arena, weir_flow_vars(graph, &entry->stream))};
+    query.slide_ns = entry->stream.period.slide_ns;
     query.relation = !entry->flow.is_stream && !query.periodic;
     if (query.relation)
         find_key(graph, &entry->flow, &query);
