@@ -95,6 +95,22 @@ static json_t *describe_instance(weir_arena *arena, const weir_registry *registr
         "waiting_for", pid ? weir_known(instance, "waiting_for") : weir_json_string(obstacle));
 }
 
+/* A sum is not known until every worker has given its part. */
+static json_t *describe_count(const weir_registry *registry, const weir_deployment *group,
+                              size_t input, const char *what)
+{
+    json_t *workers = json_object_get(group->placement.value, "workers"), *boot;
+    const char *worker;
+    json_object_foreach (workers, worker, boot) {
+        const json_t *report = weir_deployment_news(group, registry, WEIR_KEY_REPORTS, worker);
+        if (!json_array_get(json_object_get(report, "inputs"), input))
+            return json_null();
+    }
+    return json_object_size(workers)
+               ? json_integer(weir_deployment_count(group, registry, input, what))
+               : json_null();
+}
+
 json_t *weir_survey_group(weir_arena *arena, const weir_registry *registry,
                           const weir_deployment *group)
 {
@@ -109,10 +125,9 @@ json_t *weir_survey_group(weir_arena *arena, const weir_registry *registry,
                 instances, describe_instance(arena, registry, group, obstacle, stage_index, i));
     WEIR_JSON_EACH (name, json_object_get(wanted, "inputs"))
         json_array_append_new(
-            inputs,
-            json_pack("{sO sI sI}", "name", name, "read",
-                      weir_deployment_count(group, registry, name_index, "read"), "rejected",
-                      weir_deployment_count(group, registry, name_index, "rejected")));
+            inputs, json_pack("{sO so so}", "name", name, "read",
+                              describe_count(registry, group, name_index, "read"), "rejected",
+                              describe_count(registry, group, name_index, "rejected")));
     weir_error failure;
     weir_json_read_error(json_object_get(group->outcome.value, "error"), &failure);
     weir_holders holders = weir_holders_find(registry, group->name);

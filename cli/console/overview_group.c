@@ -168,12 +168,18 @@ static void add_reads(const sketch *self)
             add_read(self, spec.inputs.items[i].stream, spec.inputs.items[i].uris.items[u]);
 }
 
+static bool has_all_counts(const sketch *self)
+{
+    WEIR_JSON_EACH (instance, json_object_get(self->out, "instances"))
+        if (!json_is_integer(json_object_get(instance, "tuples_in")))
+            return false;
+    return true;
+}
+
 /* A sum that lacks a worker's part would look like a counter that has started again. */
 static void withhold_sums(const sketch *self)
 {
     json_object_set_new(self->out, "state_bytes", json_null());
-    WEIR_JSON_EACH (input, json_object_get(self->out, "inputs"))
-        json_object_update_new(input, json_pack("{sn sn}", "read", "rejected"));
     WEIR_JSON_EACH (link, json_object_get(self->out, "links"))
         json_object_update_new(link, json_pack("{sn sn}", "tuples", "kept_bytes"));
 }
@@ -196,7 +202,7 @@ static void add_workers(const sketch *self, weir_time now)
     json_object_set_new(self->out, "age_ns", json_integer(placed ? age_ns / (int64_t)placed : 0));
     if (!self->group->epoch)
         json_object_set_new(self->out, "state_bytes", json_null());
-    else if ((size_t)count < placed)
+    else if ((size_t)count < placed || !has_all_counts(self))
         withhold_sums(self);
 }
 

@@ -68,6 +68,22 @@ static void restore_turn(weir_fan_out *self)
     weir_dispatcher_restore(self->dispatcher, (uint32_t)weir_wire_get_unsigned(&in, UINT32_MAX));
 }
 
+static void save_count(void *context, weir_buffer *out)
+{
+    weir_wire_put_signed(out, ((const weir_fan_out *)context)->tuples);
+}
+
+/* The instance's own counts go on from a checkpoint, and the link's must agree with them. */
+static void restore_count(weir_fan_out *self)
+{
+    static const weir_member_type type = {.save = save_count};
+    const weir_post *post = self->post;
+    const char *name = weir_arena_format(self->arena, "sent %s %zu %zu", self->link->name,
+                                         post->stage, post->index);
+    weir_wire in = weir_bytes_open(weir_checkpointer_join(post->checkpointer, name, &type, self));
+    self->tuples = in.bytes ? weir_wire_get_signed(&in) : 0;
+}
+
 weir_fan_out *weir_fan_out_new(const weir_post *post, size_t drain, weir_error *err)
 {
     const weir_port *port = &weir_instance_drains(post->instance, &(size_t){0})[drain];
@@ -92,6 +108,8 @@ weir_fan_out *weir_fan_out_new(const weir_post *post, size_t drain, weir_error *
             add_branch(self, receiver);
     if (post->checkpointer && weir_dispatcher_describe(self->dispatcher).counts)
         restore_turn(self);
+    if (post->checkpointer)
+        restore_count(self);
     return self;
 }
 

@@ -28,7 +28,7 @@ bool weir_fan_out_is_level(const weir_fan_out *self);
 void weir_fan_out_urge(weir_fan_out *self);
 void weir_fan_out_halt(weir_fan_out *self, uint64_t number);
 
-/* Since it was made. */
+/* The tuples go on from a checkpoint, and the time counts since it was made. */
 typedef struct {
     const weir_link *link;
     int64_t tuples;

@@ -21,6 +21,7 @@ struct weir_resident {
     weir_share *share;
     weir_instance *instance;
     weir_harness *harness;
+    bool opened; /* its ports and links */
 
     /* These are NULL if it is not durable. */
     weir_diary *diary;
@@ -90,6 +91,7 @@ static bool open_ports(weir_resident *self, weir_error *err)
     if (self->setup.exchange &&
         !(self->harness = weir_harness_new(self->setup.exchange, self->loop, &post, err)))
         return false;
+    self->opened = true;
     return weir_resident_follow(self, err);
 }
 
@@ -312,10 +314,16 @@ void weir_resident_raise_goals(const weir_resident *self, weir_time *goals)
     }
 }
 
+void weir_resident_report_gauges(weir_resident *self)
+{
+    weir_share_report_gauges(self->share);
+}
+
 weir_resident_status weir_resident_report(const weir_resident *self)
 {
     bool founded = self->checkpointer && is_running(self);
     return (weir_resident_status){
+        .opened = self->opened,
         .founded = founded,
         .level = founded && weir_checkpointer_is_level(self->checkpointer),
         .cut = self->goals ? self->halted && weir_checkpointer_is_satisfied(self->checkpointer)

@@ -43,7 +43,11 @@ void weir_resident_cut(weir_resident *self, uint64_t number, const weir_time *go
 /* Raises each input's time to that at which this instance has paused it, if it reads it. */
 void weir_resident_raise_goals(const weir_resident *self, weir_time *goals);
 
+/* As weir_share_report_gauges. */
+void weir_resident_report_gauges(weir_resident *self);
+
 typedef struct {
+    bool opened;  /* it has found its state, and so knows its counts */
     bool founded; /* it needs nothing from the generation before */
     bool level;   /* no consumer has more than it has given, so a cut could be made here */
     bool cut;     /* it has paused, or if there are goals, its checkpoint for the cut counts */

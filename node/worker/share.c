@@ -94,7 +94,7 @@ static bool has_changed(const weir_gauge *gauge)
            now->size != sent->size || now->time != sent->time || now->ended != sent->ended;
 }
 
-static void report_gauges(weir_share *self)
+void weir_share_report_gauges(weir_share *self)
 {
     for (size_t i = 0; i < self->site.gauges.count; i++) {
         weir_gauge *gauge = self->site.gauges.items[i];
@@ -140,7 +140,7 @@ static bool move(weir_pump *pump, bool *moved, weir_error *err)
     if (now < self->next_report && !finishing && !self->halt)
         return true;
     self->next_report = now + REPORT_PERIOD;
-    report_gauges(self);
+    weir_share_report_gauges(self);
     report_waiting(self);
     return true;
 }

@@ -38,6 +38,9 @@ weir_share *weir_share_new(const weir_share_setup *setup, weir_loop *loop, weir_
  * for them to the loop. Links and trace points are left to the caller. */
 bool weir_share_open(weir_share *self, weir_checkpointer *checkpointer, weir_error *err);
 
+/* Sends at once the "so far" reports that have changed. */
+void weir_share_report_gauges(weir_share *self);
+
 weir_instance *weir_share_instance(const weir_share *self);
 /* What its instance reports to. */
 const weir_instance_host *weir_share_host(const weir_share *self);

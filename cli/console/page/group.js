@@ -2,7 +2,7 @@
 /** @import { Group, World } from "./types" */
 import { html } from "./dom.js";
 import { eventTable } from "./events.js";
-import { lag, readRate, refused, rejected } from "./figures.js";
+import { lag, readRate, refused, rejected, sum } from "./figures.js";
 import { bytes, count, duration, rate } from "./format.js";
 import { instanceTable } from "./instances.js";
 import { groupHref, href, rejectsHref, streamHref } from "./place.js";
@@ -22,7 +22,8 @@ function totals({ trends }, group) {
     tile("Greatest lag", duration(lag(group))),
     tile("State", bytes(group.state_bytes)),
     tile("Parallelism", count(group.parallelism)),
-    tile("Rejected", count(rejected(group)),
+    tile("Rejected",
+      count(group.inputs.length ? sum(group.inputs.map((one) => one.rejected)) : 0),
       { href: rejects, tone: rejected(group) > 0 && "warn" }),
     refused(group) > 0 && tile("Refused", count(refused(group)), { href: rejects, tone: "warn" }));
 }

@@ -1,7 +1,7 @@
 // The first view of a cluster: its totals, what is wrong, the hosts and the graph.
 /** @import { Host, Overview, View, World } from "./types" */
 import { html, show } from "./dom.js";
-import { lag, most, readRate, rejected, sum } from "./figures.js";
+import { lag, most, readRate, sum } from "./figures.js";
 import { count, duration, plural, rate } from "./format.js";
 import { Graph } from "./graph.js";
 import { hostHref, href } from "./place.js";
@@ -17,7 +17,8 @@ function totals({ overview: { hosts, groups, mode }, trends }) {
   const up = hosts.filter((host) => host.state === "up").length;
   const running = groups.filter((group) => group.state === "running").length;
   const failed = groups.some((group) => group.state === "failed");
-  const rejects = sum(groups.map(rejected)) ?? 0;
+  const inputs = groups.flatMap((group) => group.inputs);
+  const rejects = inputs.length ? sum(inputs.map((input) => input.rejected)) : 0;
   const restarts = sum(hosts.map((host) => host.restarts)) ?? 0;
   return html("div", "tiles",
     mode === "cluster" && [
@@ -29,7 +30,7 @@ function totals({ overview: { hosts, groups, mode }, trends }) {
     tile("Greatest lag", duration(most(groups.map(lag)))),
     mode === "cluster" && tile("Restarts", count(restarts), { href: href({ view: "events" }) }),
     tile("Rejected", count(rejects),
-      { href: href({ view: "rejects" }), tone: rejects > 0 && "warn" }));
+      { href: href({ view: "rejects" }), tone: Boolean(rejects) && "warn" }));
 }
 
 /**

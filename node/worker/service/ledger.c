@@ -152,7 +152,7 @@ static json_t *describe_links(const weir_ledger *self)
     return links;
 }
 
-json_t *weir_ledger_instance(const weir_ledger *self)
+static json_t *describe_counts(const weir_ledger *self)
 {
     const weir_instance *instance = weir_resident_instance(self->resident);
     weir_harness_counts linked = weir_resident_report(self->resident).linked;
@@ -168,17 +168,24 @@ json_t *weir_ledger_instance(const weir_ledger *self)
         refused += gauge->kind == WEIR_REPORT_WRITTEN ? gauge->size : 0;
         dropped += gauge->kind == WEIR_REPORT_WRITTEN ? gauge->position : 0;
     }
+    return json_pack("{sI sI sI sI}", "tuples_in", in, "tuples_out", out, "refused", refused,
+                     "dropped", dropped);
+}
 
+json_t *weir_ledger_instance(const weir_ledger *self)
+{
+    const weir_instance *instance = weir_resident_instance(self->resident);
     weir_buffer waiting = {0};
     const weir_pump *pump = weir_resident_pump(self->resident);
     pump->type->waiting_for(pump, &waiting);
     json_t *described = json_pack(
-        "{sI sI sI sI sI sI sI so so}", "stage", (json_int_t)self->stage, "index",
-        (json_int_t)self->index, "clock", (json_int_t)weir_instance_clock(instance), "tuples_in",
-        in, "tuples_out", out, "refused", refused, "dropped", dropped, "waiting_for",
+        "{sI sI sI so so}", "stage", (json_int_t)self->stage, "index", (json_int_t)self->index,
+        "clock", (json_int_t)weir_instance_clock(instance), "waiting_for",
         weir_json_string(waiting.size ? weir_buffer_string(&waiting) : NULL), "links",
         describe_links(self));
     weir_buffer_free(&waiting);
+    if (weir_resident_report(self->resident).opened)
+        json_object_update_new(described, describe_counts(self));
     return described;
 }
 

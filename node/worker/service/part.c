@@ -120,12 +120,20 @@ static void report(weir_part *self)
 {
     milestones reached = self->reached = survey(self);
     json_t *instances = json_array(), *inputs = json_array(), *failure = self->failure;
+    bool counted = true;
     EACH_TENANT (one, self) {
+        weir_resident *resident = one->ledger.resident;
         failure = failure ? failure : one->failure;
-        weir_ledger_count_inputs(&one->ledger, inputs);
-        if (one->ledger.resident)
+        if (resident) {
+            /* Rejects and links are counted as they happen, and the rest must be no older. */
+            weir_resident_report_gauges(resident);
+            counted = counted && weir_resident_report(resident).opened;
             json_array_append_new(instances, weir_ledger_instance(&one->ledger));
+        }
+        weir_ledger_count_inputs(&one->ledger, inputs);
     }
+    if (!counted)
+        json_array_clear(inputs);
     if (self->hindrance)
         list_hindered(self, instances);
     json_t *news =

@@ -96,6 +96,11 @@ void weir_intake_restore(weir_intake *self, weir_wire *in)
     self->held_line = weir_wire_get_unsigned(in, UINT64_MAX);
 }
 
+void weir_intake_reach(const weir_intake *self, int64_t records_read)
+{
+    self->gauge->count = WEIR_MAX(self->gauge->count, records_read);
+}
+
 void weir_intake_count(const weir_intake *self, weir_clock_counts counts)
 {
     self->gauge->late = counts.late;
@@ -127,7 +132,7 @@ void weir_intake_close(weir_intake *self)
 bool weir_intake_read(weir_intake *self, weir_records *out, bool *moved, weir_error *err)
 {
     bool read = weir_partition_read(self->partition, out, moved, err);
-    self->gauge->count = self->partition->records_read;
+    weir_intake_reach(self, self->partition->records_read);
     self->gauge->position = self->partition->bytes_read;
     if (read && out->batch && out->batch->count)
         self->line = WEIR_MAX(self->line, out->lines[out->batch->count - 1]);

@@ -38,6 +38,9 @@ weir_text weir_intake_join(const weir_intake *self, const weir_member_type *type
 /* Its figures, and which rejects it has reported. */
 void weir_intake_save(const weir_intake *self, uint64_t held_line, weir_buffer *out);
 void weir_intake_restore(weir_intake *self, weir_wire *in);
+/* Raises the gauge's count. Records that are read again after a checkpoint count once, as their
+ * rejects do. */
+void weir_intake_reach(const weir_intake *self, int64_t records_read);
 /* Brings the gauge up to date with a clock's counts. */
 void weir_intake_count(const weir_intake *self, weir_clock_counts counts);
 /* The same for a crowd, whose tuples are charged to the budget too. Fails if they pass it. */

@@ -48,7 +48,8 @@ static bool account(live_source *self, weir_error *err)
 {
     weir_crowd_status status = weir_timekeeper_report(self->timekeeper);
     for (size_t i = 0; i < self->count; i++) {
-        self->intakes[i].gauge->count = weir_timekeeper_standing(self->timekeeper, i)->records_read;
+        weir_intake_reach(&self->intakes[i],
+                          weir_timekeeper_standing(self->timekeeper, i)->records_read);
         self->intakes[i].gauge->time = status.time;
     }
     return weir_intake_charge(self->intakes, &status, &self->charged_bytes, err);

@@ -30,7 +30,8 @@ typedef struct {
     weir_progress progress;
     bool in_hand;
 
-    const weir_batch *admitting; /* whose first row follows the gauge's count */
+    int64_t admitted;            /* rows, which goes back with its place in the log */
+    const weir_batch *admitting; /* whose first row follows those */
 } log_source;
 
 /* Rows are spelled only once they are rejected. */
@@ -39,7 +40,7 @@ static void reject(void *context, const weir_reject *refused)
     log_source *self = context;
     weir_arena *scratch = weir_arena_new();
     weir_reject spelled = *refused;
-    uint64_t row = refused->line - 1 - (uint64_t)self->intake.gauge->count;
+    uint64_t row = refused->line - 1 - (uint64_t)self->admitted;
     if (refused->record.size == 0 && self->admitting && row < self->admitting->count)
         spelled.record = weir_row_spell(scratch, &self->layout.schema, self->admitting, row);
     weir_intake_reject(&self->intake, &spelled);
@@ -69,7 +70,7 @@ static void use_records(log_source *self, size_t count, size_t partition)
 {
     weir_batch *rows = weir_batch_slice(self->rows, self->next, count);
     weir_records records =
-        weir_log_records(&self->layout, rows, partition, (uint64_t)self->intake.gauge->count + 1);
+        weir_log_records(&self->layout, rows, partition, (uint64_t)self->admitted + 1);
     self->admitting = rows;
     if (self->crowd) {
         weir_crowd_admit(self->crowd, &records);
@@ -80,8 +81,9 @@ static void use_records(log_source *self, size_t count, size_t partition)
         give(self, &records.batch, (weir_progress){closed, WEIR_TIME_MAX});
     }
     self->admitting = NULL;
-    self->intake.gauge->count += (int64_t)count;
-    self->intake.line = WEIR_MAX(self->intake.line, (uint64_t)self->intake.gauge->count);
+    self->admitted += (int64_t)count;
+    weir_intake_reach(&self->intake, self->admitted);
+    self->intake.line = WEIR_MAX(self->intake.line, (uint64_t)self->admitted);
     weir_batch_release(&rows);
 }
 
@@ -129,7 +131,7 @@ static void mark_place(log_source *self)
         return;
     weir_buffer *place = weir_places_add(&self->places, crowd.reach);
     weir_wire_put_signed(place, after);
-    weir_wire_put_signed(place, self->intake.gauge->count);
+    weir_wire_put_signed(place, self->admitted);
     if (self->crowd)
         weir_crowd_save(self->crowd, place);
 }
@@ -175,12 +177,11 @@ static bool resume(log_source *self, weir_error *err)
     weir_log_port_acknowledge(self->port, after);
     if (in.fault || weir_feeder_closed(&self->feeder))
         return weir_bytes_close(&in, "place in a log", err);
-    self->intake.gauge->count = 0;
     if (place.size == 0)
         return true;
     in = weir_bytes_open(place);
     self->port->greeting.after = weir_wire_get_signed(&in);
-    self->intake.gauge->count = weir_wire_get_signed(&in);
+    self->admitted = weir_wire_get_signed(&in);
     if (self->crowd)
         weir_crowd_restore(self->crowd, &in);
     return weir_bytes_close(&in, "place in a log", err);
