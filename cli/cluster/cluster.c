@@ -1,5 +1,6 @@
 #include "cli/cluster/cluster.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -86,6 +87,22 @@ bool weir_cluster_try_load(weir_cluster *self, weir_error *err)
     return true;
 }
 
+bool weir_host_is_unstarted(const weir_layout *layout, const weir_host_config *host)
+{
+    return weir_address_is_local(host->address) &&
+           access(weir_layout_folder(layout, host->name), F_OK) != 0 && errno == ENOENT &&
+           weir_address_check_port(host->address, host->port, &(weir_error){0});
+}
+
+static bool is_unstarted(const weir_cluster *self)
+{
+    const weir_config *config = self->layout.config;
+    for (size_t i = 0; i < config->hosts.count; i++)
+        if (!weir_host_is_unstarted(&self->layout, &config->hosts.items[i]))
+            return false;
+    return true;
+}
+
 /* Then there is no failover to wait for. */
 static bool is_surely_down(const weir_cluster *self)
 {
@@ -113,7 +130,8 @@ static bool persists(weir_cluster *self, weir_time deadline, weir_error *err)
         return weir_error_hint(err, "copy them from one of its hosts");
     }
     if (is_surely_down(self)) {
-        weir_fail(err, "cluster \"%s\" is not running", name);
+        weir_fail(err, "cluster \"%s\" is not running%s", name,
+                  is_unstarted(self) ? ": it has not been started" : "");
         return weir_error_hint(err, "\"weir up\" starts it");
     }
     if (weir_steady_time() >= deadline) {

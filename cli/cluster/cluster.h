@@ -55,6 +55,9 @@ const weir_config *weir_find_config(weir_arena *arena, const weir_cluster_choice
 /* The paths of a cluster file, those of secrets too, start from its folder. */
 bool weir_enter_folder(const weir_config *config, weir_error *err);
 
+/* Whether a host is on this machine, and has neither a folder nor anything at its port. */
+bool weir_host_is_unstarted(const weir_layout *layout, const weir_host_config *host);
+
 typedef struct {
     weir_arena *arena;
     weir_layout layout;

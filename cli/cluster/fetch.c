@@ -13,9 +13,9 @@
 #define BROKER_PATIENCE (3 * WEIR_SECOND)
 
 static bool await_answer(weir_transport *transport, const weir_request *request,
-                         const weir_greeting **answer, weir_error *err)
+                         int64_t patience_ns, const weir_greeting **answer, weir_error *err)
 {
-    for (weir_time deadline = weir_steady_time() + BROKER_PATIENCE;;) {
+    for (weir_time deadline = weir_steady_time() + patience_ns;;) {
         weir_transport_poll(transport, weir_steady_time());
         if (!weir_request_check(request, answer, err))
             return false;
@@ -40,7 +40,8 @@ bool weir_fetch_piece(weir_fetcher *self, const char *broker, weir_piece piece, 
         weir_request_new(self->transport, &broker, 1,
                          &(weir_greeting){.role = WEIR_ROLE_ASK, .text = question}, err);
     const weir_greeting *answer;
-    bool ok = request && await_answer(self->transport, request, &answer, err) &&
+    int64_t patience_ns = self->patience_ns ? self->patience_ns : BROKER_PATIENCE;
+    bool ok = request && await_answer(self->transport, request, patience_ns, &answer, err) &&
               weir_broker_read_answer(answer->text, out, found, err);
     weir_request_destroy(&request);
     free(question);

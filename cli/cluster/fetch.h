@@ -8,6 +8,7 @@
 typedef struct {
     const char *cluster, *keys_folder;
     weir_transport *transport; /* made when it is first needed */
+    int64_t patience_ns;       /* with each answer, or 0 for the usual */
 } weir_fetcher;
 
 /* As for weir_logbook_read. */

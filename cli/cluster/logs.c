@@ -6,52 +6,127 @@
 
 #include "cli/cluster/cluster.h"
 #include "cli/cluster/fetch.h"
+#include "cli/cluster/log_reader.h"
 #include "coordination/config/address.h"
 #include "coordination/host/logbook.h"
 #include "core/log.h"
+#include "core/system.h"
 #include "node/worker/line_set.h"
 
-typedef struct {
-    const weir_layout *layout;
-    weir_fetcher remote;
-} fetcher;
+#define FOLLOW_PERIOD (200 * WEIR_MILLISECOND)
+/* Asking a silent host holds up the lines of the others, so it is done seldom and briefly. */
+#define SILENT_PERIOD (5 * WEIR_SECOND)
+#define SILENT_PATIENCE WEIR_SECOND
 
-static fetcher fetcher_for(const weir_layout *layout)
+/* Where one host's files are. */
+typedef struct {
+    const char *host, *broker;
+    const char *folder; /* or NULL if the host is another machine */
+    weir_fetcher *remote;
+} host_files;
+
+static weir_fetcher fetcher_for(const weir_layout *layout)
 {
-    return (fetcher){layout, {.cluster = layout->config->name, .keys_folder = layout->keys_folder}};
+    return (weir_fetcher){.cluster = layout->config->name, .keys_folder = layout->keys_folder};
+}
+
+static host_files files_of(const weir_layout *layout, const weir_host_config *host,
+                           weir_fetcher *remote)
+{
+    bool local = weir_address_is_local(host->address);
+    return (host_files){host->name, weir_layout_broker(layout, host),
+                        local ? weir_layout_folder(layout, host->name) : NULL, remote};
+}
+
+static bool are_here(const host_files *self)
+{
+    return self->folder && access(self->folder, F_OK) == 0;
 }
 
 /* As weir_logbook_read. */
-static bool fetch(fetcher *self, const weir_host_config *host, const char *name, int64_t age,
-                  int64_t offset, weir_buffer *out, bool *found, weir_error *err)
+static bool fetch(const host_files *self, weir_piece piece, weir_buffer *out, weir_error *err)
 {
-    const char *folder = weir_layout_folder(self->layout, host->name);
-    if (weir_address_is_local(host->address) && access(folder, F_OK) == 0)
-        return weir_logbook_read(folder, name, age, offset, out, found, err);
-    return weir_fetch_piece(&self->remote, weir_layout_broker(self->layout, host),
-                            (weir_piece){name, age, offset}, out, found, err) ||
-           weir_error_prefix(err, "could not ask host \"%s\"", host->name);
-}
-
-static bool fetch_file(fetcher *self, const weir_host_config *host, const char *name, int64_t age,
-                       weir_buffer *out, weir_error *err)
-{
-    bool found = true;
-    for (size_t offset = 0, size = 1; found && size; offset += size) {
-        size_t before = out->size;
-        if (!fetch(self, host, name, age, (int64_t)offset, out, &found, err))
-            return false;
-        size = out->size - before;
-    }
-    return true;
+    bool found;
+    if (are_here(self))
+        return weir_logbook_read(self->folder, piece.name, piece.age, piece.offset, out, &found,
+                                 err);
+    return weir_fetch_piece(self->remote, self->broker, piece, out, &found, err) ||
+           weir_error_prefix(err, "could not ask host \"%s\"", self->host);
 }
 
 typedef struct {
     weir_cluster_choice cluster;
     const char *host;
     int64_t lines;
-    bool etcd, json;
+    bool etcd, json, follow;
 } logs_settings;
+
+/* One host's log. */
+typedef struct {
+    host_files files;
+    const char *name;
+    weir_log_reader reader;
+    weir_buffer text;                   /* read, and not yet printed */
+    char time[WEIR_LOG_TIME_BYTES + 1]; /* of the last line that had one */
+    bool unstarted;
+    bool failing, told; /* its last read failed; and the user knows */
+    weir_error failure;
+    weir_time retry_at;
+} host_log;
+typedef WEIR_LIST(host_log) host_logs;
+
+#define EACH_LOG(log, logs) \
+    for (host_log * (log) = (logs)->items; (log) < (logs)->items + (logs)->count; (log)++)
+
+static bool fetch_log(void *context, int64_t age, int64_t offset, weir_buffer *out, weir_error *err)
+{
+    const host_log *self = context;
+    return fetch(&self->files, (weir_piece){self->name, age, offset}, out, err);
+}
+
+static void read_log(host_log *self)
+{
+    self->unstarted = self->unstarted && !are_here(&self->files);
+    if (self->unstarted) {
+        self->failing = true;
+        weir_fail(&self->failure, "host \"%s\" has not been started", self->files.host);
+        return;
+    }
+    if (weir_steady_time() < self->retry_at)
+        return;
+    self->files.remote->patience_ns = self->failing ? SILENT_PATIENCE : 0;
+    self->failing = !weir_log_reader_read(&self->reader, &self->text, &self->failure);
+    self->told = self->told && self->failing;
+    self->retry_at = self->failing ? weir_steady_time() + SILENT_PERIOD : 0;
+    if (self->reader.overtaken)
+        fprintf(stderr,
+                "weir: host \"%s\" deleted a log file as it was read: lines may be missing\n",
+                self->files.host);
+    self->reader.overtaken = false;
+}
+
+/* If there is no trace of any host, that is one fact about the cluster, and is said once. */
+static void tell_if_absent(const weir_config *config, host_logs *logs)
+{
+    const host_log *silent = NULL;
+    EACH_LOG (log, logs) {
+        if (!log->failing || are_here(&log->files))
+            return;
+        silent = silent || log->unstarted ? silent : log;
+    }
+    weir_error why = {0};
+    if (silent) {
+        why = silent->failure;
+        weir_error_prefix(&why, "cluster \"%s\" has not been started, or is out of reach",
+                          config->name);
+    } else {
+        weir_fail(&why, "cluster \"%s\" has not been started", config->name);
+        weir_error_hint(&why, "\"weir up\" starts it");
+    }
+    weir_command_complain(&why);
+    EACH_LOG (log, logs)
+        log->told = true;
+}
 
 /* A line with no time of its own, such as one that a command printed, takes the one before. */
 typedef struct {
@@ -61,16 +136,25 @@ typedef struct {
 } log_line;
 typedef WEIR_LIST(log_line) log_lines;
 
-static void add_lines(weir_arena *arena, const weir_buffer *file, log_lines *lines)
+/* A line that has no end yet is left for the next time, unless this is the last. */
+static void take_lines(weir_arena *arena, host_log *log, bool last, log_lines *lines)
 {
-    const char *time = "", *at = weir_arena_text(arena, file->size ? file->bytes : "", file->size);
-    for (const char *past = at + file->size, *end; at < past; at = end + 1) {
+    size_t size = log->text.size;
+    while (!last && size && log->text.bytes[size - 1] != '\n')
+        size--;
+    if (!size)
+        return;
+    const char *time = weir_arena_string(arena, log->time);
+    const char *at = weir_arena_text(arena, log->text.bytes, size);
+    for (const char *past = at + size, *end; at < past; at = end + 1) {
         end = memchr(at, '\n', (size_t)(past - at));
         end = end ? end : past;
         weir_text text = {at, (size_t)(end - at)};
         time = weir_log_line_time(text) ? weir_log_line_time(text) : time;
         WEIR_PUSH(arena, *lines, (log_line){time, lines->count, text});
     }
+    snprintf(log->time, sizeof log->time, "%.*s", (int)WEIR_LOG_TIME_BYTES, time);
+    weir_buffer_drop(&log->text, size);
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -100,7 +184,31 @@ static void print_lines(log_lines *lines, int64_t most, bool as_json)
 }
 
 /* A host that cannot be reached is what the logs are often wanted for, so it only gets a warning.
- */
+ * Returns whether any could be read. */
+static bool print_news(const weir_config *config, const logs_settings *settings, host_logs *logs,
+                       bool first)
+{
+    weir_arena *scratch = weir_arena_new();
+    log_lines lines = {0};
+    bool any = false;
+    EACH_LOG (log, logs) {
+        read_log(log);
+        take_lines(scratch, log, !settings->follow, &lines);
+        any = any || !log->failing;
+    }
+    if (first && logs->count == config->hosts.count)
+        tell_if_absent(config, logs);
+    EACH_LOG (log, logs) {
+        if (log->failing && !log->told)
+            weir_command_complain(&log->failure);
+        log->told = log->failing;
+    }
+    /* etcd writes JSON of its own. */
+    print_lines(&lines, first ? settings->lines : 0, settings->json && !settings->etcd);
+    weir_arena_destroy(&scratch);
+    return any;
+}
+
 static weir_exit show_logs(weir_cluster *cluster, const weir_invocation *call, weir_error *err)
 {
     const logs_settings *settings = call->settings;
@@ -108,41 +216,45 @@ static weir_exit show_logs(weir_cluster *cluster, const weir_invocation *call, w
     const weir_host_config *only = NULL;
     if (settings->host && !(only = weir_config_host(config, settings->host, err)))
         return WEIR_EXIT_MISTAKE;
-    fetcher source = fetcher_for(&cluster->layout);
-    const char *name = settings->etcd ? WEIR_LOGBOOK_ETCD : WEIR_LOGBOOK_OWN;
-    log_lines lines = {0};
-    bool any = false;
-    for (const weir_host_config *host = config->hosts.items;
-         host < config->hosts.items + config->hosts.count; host++) {
-        if (only && host != only)
-            continue;
-        weir_buffer text = {0};
-        bool ok = true;
-        for (int64_t age = config->log_files; ok && age >= 0; age--)
-            ok = fetch_file(&source, host, name, age, &text, err);
-        add_lines(call->arena, &text, &lines);
-        weir_buffer_free(&text);
-        if (!ok)
-            weir_command_complain(err);
-        any = any || ok;
+    weir_fetcher remote = fetcher_for(&cluster->layout);
+    host_logs logs = {0};
+    for (size_t i = 0; i < config->hosts.count; i++) {
+        const weir_host_config *host = &config->hosts.items[i];
+        if (!only || host == only)
+            WEIR_PUSH(call->arena, logs,
+                      (host_log){.files = files_of(&cluster->layout, host, &remote),
+                                 .name = settings->etcd ? WEIR_LOGBOOK_ETCD : WEIR_LOGBOOK_OWN,
+                                 .unstarted = weir_host_is_unstarted(&cluster->layout, host)});
     }
-    weir_fetcher_close(&source.remote);
-    /* etcd writes JSON of its own. */
-    print_lines(&lines, settings->lines, settings->json && !settings->etcd);
-    *err = (weir_error){0};
-    return any ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;
+    EACH_LOG (log, &logs)
+        log->reader =
+            (weir_log_reader){.fetch = fetch_log, .context = log, .oldest_age = config->log_files};
+    bool ok = print_news(config, settings, &logs, true);
+    /* There is nothing to clean up, so a signal may end it in the usual way. */
+    while (settings->follow &&
+           (ok = fflush(stdout) == 0 || weir_fail_errno(err, "could not print the logs"))) {
+        weir_sleep(NULL, 0, weir_steady_time() + FOLLOW_PERIOD);
+        print_news(config, settings, &logs, false);
+    }
+    EACH_LOG (log, &logs)
+        weir_buffer_free(&log->text);
+    weir_fetcher_close(&remote);
+    return ok ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;
 }
 
 /* An instance that has moved may have found some of them on both workers. */
-static bool print_rejects(fetcher *source, weir_rejects_place place, weir_line_set *shown,
-                          weir_error *err)
+static bool print_rejects(const weir_layout *layout, weir_fetcher *remote, weir_rejects_place place,
+                          weir_line_set *shown, weir_error *err)
 {
-    const weir_host_config *host = weir_config_host(source->layout->config, place.host, err);
+    const weir_host_config *host = weir_config_host(layout->config, place.host, err);
+    if (!host)
+        return false;
+    host_files files = files_of(layout, host, remote);
     weir_buffer text = {0};
-    bool ok = host != NULL, found = true;
-    for (size_t offset = 0, size = 1; ok && found && size; offset += size) {
+    bool ok = true;
+    for (size_t offset = 0, size = 1; ok && size; offset += size) {
         size_t before = text.size, at = 0;
-        ok = fetch(source, host, place.name, 0, (int64_t)offset, &text, &found, err);
+        ok = fetch(&files, (weir_piece){place.name, 0, (int64_t)offset}, &text, err);
         size = text.size - before;
         for (const char *end; size && (end = memchr(text.bytes + at, '\n', text.size - at));) {
             weir_text line = {text.bytes + at, (size_t)(end + 1 - text.bytes) - at};
@@ -163,17 +275,17 @@ static weir_exit show_rejects(weir_cluster *cluster, const weir_invocation *call
     if (status != WEIR_EXIT_DONE)
         return status;
     weir_deployment group = weir_deployment_find(cluster->registry, name);
-    fetcher source = fetcher_for(&cluster->layout);
+    weir_fetcher remote = fetcher_for(&cluster->layout);
     weir_line_set *shown = weir_line_set_new();
     weir_rejects_places places = weir_rejects_places_of(call->arena, &group);
     for (size_t i = 0; i < places.count; i++) {
-        if (!print_rejects(&source, places.items[i], shown, err)) {
+        if (!print_rejects(&cluster->layout, &remote, places.items[i], shown, err)) {
             weir_command_complain(err);
             status = WEIR_EXIT_FAILED;
         }
     }
     weir_line_set_destroy(&shown);
-    weir_fetcher_close(&source.remote);
+    weir_fetcher_close(&remote);
     *err = (weir_error){0};
     return status;
 }
@@ -194,6 +306,11 @@ static const weir_option logs_options[] = {
      .offset = offsetof(logs_settings, lines),
      .least = 1,
      .help = "only this many of the last lines"},
+    {.name = "follow",
+     .letter = 'f',
+     .type = WEIR_OPTION_FLAG,
+     .offset = offsetof(logs_settings, follow),
+     .help = "then go on printing new lines, until Ctrl-C"},
     {.name = "etcd",
      .type = WEIR_OPTION_FLAG,
      .offset = offsetof(logs_settings, etcd),
@@ -207,7 +324,8 @@ static const weir_option logs_options[] = {
 const weir_command weir_command_logs = {
     .name = "logs",
     .summary = "prints the logs of every host, in order of time",
-    .examples = "weir logs --host b -n 50\n",
+    .examples = "weir logs --host b -n 50\n"
+                "weir logs -f -n 10\n",
     .options = WEIR_OPTIONS(logs_options),
     .settings_size = sizeof(logs_settings),
     .run = run_logs,

@@ -13,7 +13,8 @@ typedef struct {
     bool json;
 } status_settings;
 
-static json_t *describe_cluster(const weir_cluster *cluster)
+/* With every group, or `only` that one. */
+static json_t *describe_cluster(const weir_cluster *cluster, const char *only)
 {
     /* Before the first deploy, the file is all that says which hosts there should be. */
     json_t *from_file = weir_layout_record(&cluster->layout);
@@ -26,12 +27,14 @@ static json_t *describe_cluster(const weir_cluster *cluster)
     for (size_t i = 0; i < records.count; i++) {
         weir_deployment group =
             weir_deployment_find(cluster->registry, weir_record_name(&records.items[i]));
-        json_array_append_new(groups, weir_survey_group(cluster->arena, cluster->registry, &group));
+        if (!only || strcmp(group.name, only) == 0)
+            json_array_append_new(groups,
+                                  weir_survey_group(cluster->arena, cluster->registry, &group));
     }
     /* If that fails, a source whose password is in a file says so itself. */
     (void)weir_enter_folder(cluster->layout.config, &(weir_error){0});
     return json_pack("{so so so}", "hosts", hosts, "groups", groups, "sources",
-                     weir_sources_describe(cluster->arena, cluster->registry));
+                     weir_sources_describe(cluster->arena, cluster->registry, only));
 }
 
 /* Adds a cell for each of the members, which end with NULL. */
@@ -89,6 +92,13 @@ static void print_hosts(weir_arena *arena, const json_t *hosts)
     print_logs(arena, hosts);
 }
 
+static const char *spell_count(weir_arena *arena, const json_t *object, const char *name)
+{
+    return json_is_integer(json_object_get(object, name))
+               ? weir_arena_format(arena, "%" PRId64, (int64_t)weir_json_number(object, name))
+               : "-";
+}
+
 static void print_group(weir_arena *arena, const json_t *group)
 {
     weir_text_table about = {.arena = arena, .column_count = 1}, table = {.arena = arena};
@@ -96,9 +106,9 @@ static void print_group(weir_arena *arena, const json_t *group)
     weir_text_table_add(&about, "group %s: %s%s%s", weir_json_text(group, "name"),
                         weir_json_text(group, "state"), error[0] ? ": " : "", error);
     WEIR_JSON_EACH (input, json_object_get(group, "inputs"))
-        weir_text_table_add(&about, "input %s: %" PRId64 " read, %" PRId64 " rejected",
-                            weir_json_text(input, "name"), weir_json_number(input, "read"),
-                            weir_json_number(input, "rejected"));
+        weir_text_table_add(&about, "input %s: %s read, %s rejected", weir_json_text(input, "name"),
+                            spell_count(arena, input, "read"),
+                            spell_count(arena, input, "rejected"));
     int64_t refused = 0, dropped = 0;
     WEIR_JSON_EACH (instance, json_object_get(group, "instances")) {
         refused += weir_json_number(instance, "refused");
@@ -111,7 +121,6 @@ static void print_group(weir_arena *arena, const json_t *group)
     WEIR_JSON_EACH (instance, json_object_get(group, "instances"))
         ADD_MEMBERS(&table, instance, "stage", "index", "worker", "clock", "tuples_in",
                     "tuples_out", "waiting_for");
-    putchar('\n');
     weir_text_table_print(&about, stdout);
     weir_text_table_print(&table, stdout);
 }
@@ -125,15 +134,23 @@ static void print_json(const json_t *value)
 static weir_exit show_status(weir_cluster *cluster, const weir_invocation *call, weir_error *err)
 {
     const status_settings *settings = call->settings;
-    if (!weir_cluster_load(cluster, err))
-        return WEIR_EXIT_FAILED;
-    json_t *status = describe_cluster(cluster);
+    const char *only = NULL;
+    weir_exit found = call->operands.count ? weir_cluster_find_group(cluster, call, &only, err)
+                      : weir_cluster_load(cluster, err) ? WEIR_EXIT_DONE
+                                                        : WEIR_EXIT_FAILED;
+    if (found != WEIR_EXIT_DONE)
+        return found;
+    json_t *status = describe_cluster(cluster, only);
     if (settings->json) {
         print_json(status);
     } else {
-        print_hosts(cluster->arena, json_object_get(status, "hosts"));
-        WEIR_JSON_EACH (group, json_object_get(status, "groups"))
+        if (!only)
+            print_hosts(cluster->arena, json_object_get(status, "hosts"));
+        WEIR_JSON_EACH (group, json_object_get(status, "groups")) {
+            if (!only)
+                putchar('\n');
             print_group(cluster->arena, group);
+        }
         weir_sources_print(cluster->arena, json_object_get(status, "sources"));
     }
     json_decref(status);
@@ -236,8 +253,13 @@ static const weir_option options[] = {
 
 const weir_command weir_command_status = {
     .name = "status",
+    .operands = "[GROUP]",
+    .most_operands = 1,
     .summary = "shows what runs where, and what it is waiting for",
+    .details =
+        "With GROUP it shows only that group. The JSON keeps its shape, and still has the hosts.",
     .examples = "weir status\n"
+                "weir status edge\n"
                 "weir status --json | jq '.groups[].state'\n",
     .options = WEIR_OPTIONS(options),
     .settings_size = sizeof(status_settings),

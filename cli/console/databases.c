@@ -54,7 +54,7 @@ static json_t *ask(void *context)
     for (size_t i = 0; i < self->targets.count; i++)
         json_array_append_new(targets, ask_target(self, self->targets.items[i], exceptions));
     return json_pack("{so so so}", "sources",
-                     self->registry ? weir_sources_describe(self->arena, self->registry)
+                     self->registry ? weir_sources_describe(self->arena, self->registry, NULL)
                                     : json_array(),
                      "targets", targets, "exceptions", exceptions);
 }

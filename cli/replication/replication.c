@@ -129,12 +129,14 @@ static json_t *describe_source(weir_arena *arena, const weir_registry *registry,
         weir_json_string(asked ? NULL : err.message), "subscriptions", subscriptions);
 }
 
-json_t *weir_sources_describe(weir_arena *arena, const weir_registry *registry)
+json_t *weir_sources_describe(weir_arena *arena, const weir_registry *registry, const char *only)
 {
     json_t *sources = json_array();
     weir_listing groups = weir_registry_list(registry, WEIR_KEY_GROUPS, NULL);
     for (size_t g = 0; g < groups.count; g++) {
         weir_deployment group = weir_deployment_find(registry, weir_record_name(&groups.items[g]));
+        if (only && strcmp(group.name, only) != 0)
+            continue;
         weir_strings captures = weir_record_captures(arena, group.wanted.value);
         for (size_t i = 0; i < captures.count; i++)
             json_array_append_new(sources,

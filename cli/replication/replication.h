@@ -20,6 +20,6 @@ bool weir_source_readers_are_settled(const weir_cluster *cluster, const char *so
                                      weir_error *err);
 
 /* For `status`: asks each source how far its slot lags, and how far its subscriptions have come.
- * It blocks. Call it in the cluster file's folder. */
-json_t *weir_sources_describe(weir_arena *arena, const weir_registry *registry);
+ * `only` names a group, or is NULL for all. It blocks. Call it in the cluster file's folder. */
+json_t *weir_sources_describe(weir_arena *arena, const weir_registry *registry, const char *only);
 void weir_sources_print(weir_arena *arena, const json_t *sources);
