@@ -300,7 +300,9 @@ static void begin_round(weir_holding *self)
     weir_journal_extent extent = weir_journal_measure(self->journal);
     if (extent.durable == extent.appended)
         self->durable = self->logged;
-    if (self->is_syncing || extent.written < extent.appended || extent.durable == extent.written)
+    /* Only a round opens a log that settles, and it may have been cut back to what was durable. */
+    bool is_needed = extent.durable < extent.written || self->stage == WEIR_HOLDING_SETTLING;
+    if (self->is_syncing || extent.written < extent.appended || !is_needed)
         return;
     self->is_syncing = true;
     self->syncing = self->logged;

@@ -2,6 +2,8 @@
 #include "cascade/client/diary.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cascade/store/store.h"
 #include "coordination/folder.h"
@@ -139,6 +141,32 @@ static void a_successor_reads_what_was_durable_and_no_more(void **state)
     assert_int_equal(read_through(self, 25), 1);
 }
 
+/* The entry's first piece says that all before it is durable, so no write is left to sync. */
+static void a_log_opens_whose_torn_entry_vouched_for_all_the_rest(void **state)
+{
+    enum { TORN_AT = 200000 };
+    bench *self = *state;
+    open_diary(self, 1, false);
+    append(self, 1, 2);
+    AWAIT(self, weir_diary_durable(self->diary) == 2);
+    weir_buffer large = entry_of(4);
+    weir_diary_append(self->diary, weir_buffer_text(&large));
+    weir_buffer_free(&large);
+    char *segment = weir_format("%s/g.%%23a/0000000000000000.log", self->folder);
+    struct stat file;
+    AWAIT(self, stat(segment, &file) == 0 && file.st_size > TORN_AT);
+    weir_diary_destroy(&self->diary);
+    weir_store_destroy(&self->store);
+    assert_int_equal(truncate(segment, TORN_AT), 0);
+    free(segment);
+
+    start_store(self);
+    open_diary(self, 2, false);
+    assert_int_equal(read_through(self, 2), 1);
+    append(self, 3, 3);
+    AWAIT(self, weir_diary_durable(self->diary) == 3);
+}
+
 static void a_later_writer_shuts_out_an_earlier(void **state)
 {
     bench *self = *state;
@@ -183,6 +211,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_successor_reads_what_was_durable_and_no_more, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(a_log_opens_whose_torn_entry_vouched_for_all_the_rest,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_later_writer_shuts_out_an_earlier, set_up, tear_down),
         cmocka_unit_test_setup_teardown(what_is_released_leaves_the_disk, set_up, tear_down),
     };
