@@ -87,12 +87,11 @@ static const char *take_user(weir_arena *arena, weir_uri *uri, const char *from,
     return at + 1;
 }
 
-/* Whether what looks like HOST:PORT?QUERY is USER:PASSWORD@, with a `?` in the password. */
-static bool is_cut_password(const char *address, const char *query)
+/* With an `@` after it, such a HOST:PORT?QUERY is USER:PASSWORD@, with a `?` in the password. */
+static bool has_odd_port(const char *address)
 {
     const char *colon = address + strcspn(address, ":/[?");
-    return *colon == ':' && strchr(query, '@') &&
-           !strchr(",/?", colon[1 + strspn(colon + 1, "0123456789")]);
+    return *colon == ':' && !strchr(",/?", colon[1 + strspn(colon + 1, "0123456789")]);
 }
 
 bool weir_uri_parse(weir_arena *arena, const char *text, weir_uri *out, weir_error *err)
@@ -110,7 +109,7 @@ bool weir_uri_parse(weir_arena *arena, const char *text, weir_uri *out, weir_err
         path += 2;
     if (out->slashes && !file && *path != '/')
         path = take_user(arena, out, path, query);
-    if (out->slashes && !file && is_cut_password(path, query)) {
+    if (out->slashes && !file && has_odd_port(path) && strchr(query, '@')) {
         weir_fail(err, "the port of a \"%s:\" URI is not a number", out->scheme);
         return weir_error_hint(err, "write any ? in a password as %%3F");
     }
@@ -146,12 +145,14 @@ const char *weir_uri_text(weir_arena *arena, const weir_uri *uri)
     weir_buffer out = {0};
     weir_buffer_print(&out, "%s:%s", uri->scheme, uri->slashes ? "//" : "");
     bool confusing = !uri->slashes && strncmp(uri->path, "//", 2) == 0;
+    size_t start = out.size;
     escape(&out, uri->path, confusing ? "%?@/" : "%?@");
+    bool odd = uri->slashes && has_odd_port(weir_buffer_string(&out) + start);
     for (size_t i = 0; i < uri->options.count; i++) {
         weir_buffer_append(&out, i ? "&" : "?", 1);
-        escape(&out, uri->options.items[i].name, "%&=");
+        escape(&out, uri->options.items[i].name, odd ? "%&=@" : "%&=");
         weir_buffer_append(&out, "=", 1);
-        escape(&out, uri->options.items[i].value, "%&");
+        escape(&out, uri->options.items[i].value, odd ? "%&@" : "%&");
     }
     const char *text = weir_arena_text(arena, out.bytes, out.size);
     weir_buffer_free(&out);
