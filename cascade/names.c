@@ -31,3 +31,17 @@ bool weir_name_explain_taken(const char *kind, const weir_greeting *greeting, we
               greeting->stream);
     return weir_error_hint(err, "give each %s a name of its own", kind);
 }
+
+bool weir_name_vet_claim(weir_claimants *self, const weir_greeting *greeting,
+                         weir_channel **channel_p)
+{
+    for (size_t i = 0; i < WEIR_LENGTH(self->epochs); i++)
+        if (self->epochs[i] == greeting->epoch)
+            return true;
+    memmove(self->epochs + 1, self->epochs, sizeof self->epochs - sizeof *self->epochs);
+    self->epochs[0] = greeting->epoch;
+    weir_error why;
+    weir_fail(&why, "the name \"%s\" is being handed over", greeting->name);
+    weir_channel_refuse(channel_p, &why, true);
+    return false;
+}

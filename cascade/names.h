@@ -1,7 +1,7 @@
 /* cascade/names.h: the rules for the names of publishers and subscribers. A name belongs to the
  * process that claimed it last, which is known by the random epoch in its greetings. */
 #pragma once
-#include "cascade/frame.h"
+#include "cascade/transport/transport.h"
 
 enum { WEIR_MOST_NAME_BYTES = 255, WEIR_MOST_NAMES_A_LOG = 10000 };
 
@@ -27,3 +27,14 @@ bool weir_name_check_room(const char *kind, size_t count, const weir_greeting *g
                           weir_error *err);
 /* Tells a process that it no longer has the greeting's name, and returns false. */
 bool weir_name_explain_taken(const char *kind, const weir_greeting *greeting, weir_error *err);
+
+/* The last processes to have claimed a name that is another's. */
+typedef struct {
+    uint64_t epochs[4];
+} weir_claimants;
+
+/* A claim may come from a process that has since died, having been held up on the way, and must not
+ * unseat its successor. So the first from each process is refused for now: only a live one asks
+ * again. Returns whether this one has, and otherwise closes the channel. */
+bool weir_name_vet_claim(weir_claimants *self, const weir_greeting *greeting,
+                         weir_channel **channel_p);

@@ -43,6 +43,7 @@ struct weir_account {
     int64_t in_doubt_through;
     /* If it has a name. */
     uint64_t owner;
+    weir_claimants claimants;
     weir_tally tally;
     bool claim_unanswered;
 };
@@ -301,9 +302,20 @@ static weir_account *admit_named(weir_holding *self, const weir_greeting *greeti
     return account;
 }
 
+static bool vet_claim(weir_holding *self, const weir_greeting *greeting, weir_channel **channel_p)
+{
+    weir_account *known = *greeting->name && strcmp(greeting->text, WEIR_NAME_CLAIM) == 0
+                              ? find_account(self, weir_deed_publisher_named(greeting->name))
+                              : NULL;
+    return !known || known->owner == greeting->epoch ||
+           weir_name_vet_claim(&known->claimants, greeting, channel_p);
+}
+
 void weir_accounts_accept(weir_holding *self, weir_channel *channel, const weir_greeting *greeting)
 {
     static const weir_channel_handler handler = {.received = received, .lost = lost};
+    if (!vet_claim(self, greeting, &channel))
+        return;
     weir_frame answer = {WEIR_FRAME_GREETING, .greeting = self->heading};
     weir_error why;
     if (weir_holding_is_published(self))

@@ -10,6 +10,7 @@ typedef struct reader {
     LIST_ENTRY(reader) siblings;
     char *name;
     uint64_t owner; /* the process that has the name */
+    weir_claimants claimants;
     bool forgotten;
     /* One record at a time is on its way to the disk, so commits that come meanwhile share one. */
     weir_position wanted, logged, durable;
@@ -134,7 +135,10 @@ void weir_readers_accept(weir_readers *self, const weir_greeting *heading, weir_
 {
     static const weir_channel_handler handler = {.received = received, .lost = lost};
     weir_error why;
-    reader *admitted = NULL;
+    reader *admitted = NULL, *known = find(self, greeting->name);
+    if (known && known->owner != greeting->epoch && *greeting->text &&
+        !weir_name_vet_claim(&known->claimants, greeting, &channel))
+        return;
     if (heading->role != WEIR_ROLE_SEND)
         weir_fail(&why, "stream \"%s\" is an input, and has no subscribers", heading->stream);
     else if (weir_name_check(greeting->name, &why) &&

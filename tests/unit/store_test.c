@@ -10,6 +10,7 @@
 #include "cascade/client/relay.h"
 #include "cascade/deed.h"
 #include "cascade/link/line.h"
+#include "cascade/names.h"
 #include "cascade/store/store.h"
 #include "core/number.h"
 #include "tests/lib/rig.h"
@@ -497,6 +498,69 @@ static void mistaken_clients_are_told_why(void **state)
     expect_refusal(self, "g.soon", WEIR_FROM_NOW, "gave up on \"g.soon\"");
 }
 
+typedef struct {
+    weir_greeting greeting;
+    bool is_over;
+} last_words;
+
+static void say_last_words(void *context, weir_channel *channel)
+{
+    weir_channel_send(
+        channel, &(weir_frame){WEIR_FRAME_GREETING, .greeting = ((last_words *)context)->greeting});
+}
+
+static bool hear_answer(void *context, weir_channel *channel, const weir_frame *frame,
+                        weir_error *why)
+{
+    (void)channel, (void)frame, (void)why;
+    return ((last_words *)context)->is_over = true;
+}
+
+static void hear_refusal(void *context, weir_channel *channel, const weir_error *why, bool final)
+{
+    (void)channel, (void)why, (void) final;
+    ((last_words *)context)->is_over = true;
+}
+
+/* As if the process had died while its claim was on the way. */
+static void claim_once(host *self, weir_role role, const char *stream)
+{
+    static const weir_channel_handler handler = {say_last_words, hear_answer, hear_refusal};
+    last_words words = {.greeting = {role, .stream = stream, .epoch = 7,
+                                     .incarnation = self->incarnation, .after = WEIR_TIME_MIN,
+                                     .text = WEIR_NAME_CLAIM, .name = "n"}};
+    weir_channel *channel =
+        weir_transport_dial(self->worker_side, self->store_address, &handler, &words, &err);
+    RIG_UNTIL (words.is_over)
+        rig_poll(&self->worker_side, 1);
+    weir_channel_close(&channel);
+}
+
+static void a_dead_process_unseats_nobody(void **state)
+{
+    host *self = *state;
+    weir_line input, output;
+    open_input(self, &input, "g.in", WEIR_STORE_PUBLISHED);
+    weir_publisher *publisher =
+        weir_publisher_open_named(self->client, "g.in", "n", NULL, &failure);
+    must(publisher);
+    claim_once(self, WEIR_ROLE_PUBLISH, "g.in");
+    send_tuples(publisher, 0, 3);
+    must(weir_publisher_end(publisher, &failure) && weir_publisher_close(&publisher, &failure));
+    assert_int_equal(read_input(self, &input, 0, 1), 3);
+
+    open_output(self, &output, "all", 10);
+    write_output(self, &output, 0, 30, true);
+    weir_subscriber *subscriber =
+        weir_subscriber_open_named(self->client, "g.out", "n", WEIR_FROM_START, &failure);
+    must(subscriber);
+    claim_once(self, WEIR_ROLE_KEEP_PLACE, "g.out");
+    must(weir_subscriber_run(subscriber, count_on, &(tally){0, INT64_MAX}, &failure) &&
+         weir_subscriber_commit(subscriber, 0, &failure));
+    weir_subscriber_close(&subscriber);
+    weir_line_close(&output);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -510,6 +574,7 @@ int main(void)
         TEST(a_subscriber_gets_each_tuple_once_through_restarts),
         TEST(what_is_not_kept_is_never_skipped_in_silence),
         TEST(a_broker_relays_a_worker_to_its_own_host_only),
+        TEST(a_dead_process_unseats_nobody),
         TEST(mistaken_clients_are_told_why),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
