@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -127,8 +129,39 @@ bool weir_disk_rename(const char *from, const char *to, weir_error *err)
            weir_fail_errno(err, "could not rename \"%s\" to \"%s\"", from, to);
 }
 
+static void *close_file(void *file)
+{
+    weir_file_destroy(&(weir_file *){file});
+    return NULL;
+}
+
+static void close_elsewhere(weir_file **file_p)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setsigmask_np(&attributes, &all);
+    if (pthread_create(&thread, &attributes, close_file, *file_p) == 0)
+        *file_p = NULL;
+    pthread_attr_destroy(&attributes);
+    weir_file_destroy(file_p);
+}
+
+/* Freeing a file's pages takes a millisecond for each megabyte, and falls to whoever lets go of it
+ * last. For a large one, that is a thread that nobody waits for. */
 bool weir_disk_remove(const char *path, weir_error *err)
 {
-    return remove(path) == 0 || errno == ENOENT ||
-           weir_fail_errno(err, "could not remove \"%s\"", path);
+    enum { LARGE_BYTES = 1 << 20 };
+    weir_disk_entry entry = weir_disk_look(path);
+    weir_file *held = entry.regular && entry.size >= LARGE_BYTES
+                          ? weir_disk_open(path, WEIR_DISK_READ, &(weir_error){0})
+                          : NULL;
+    bool ok = remove(path) == 0 || errno == ENOENT ||
+              weir_fail_errno(err, "could not remove \"%s\"", path);
+    if (held)
+        close_elsewhere(&held);
+    return ok;
 }

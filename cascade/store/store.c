@@ -7,11 +7,11 @@
 
 enum {
     SEGMENT_BYTES = 16 << 20,
-    SCRUB_BYTES = 4 << 20, /* at each step */
-    RESERVE_PARTS = 8,     /* one part of the limit is the reserve */
+    SCRUB_BYTES = 256 << 10, /* at each step, which holds up every log */
+    RESERVE_PARTS = 8,       /* one part of the limit is the reserve */
     LOSSY_SYNC_BYTES = 1 << 20,
 };
-#define SCRUB_STEP_NS (2 * WEIR_SECOND)
+#define SCRUB_STEP_NS (125 * WEIR_MILLISECOND)
 #define SCRUB_REST_NS WEIR_MINUTE
 #define LOSSY_SYNC_NS (200 * WEIR_MILLISECOND)
 
