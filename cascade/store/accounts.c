@@ -161,7 +161,8 @@ static void log_deed(weir_account *account, const weir_frame *deed)
     weir_journal_append(self->journal, &record);
     if (!may_be_hasty(account, &record))
         self->careful_until = weir_journal_measure(self->journal).appended;
-    apply(self, &record);
+    if (!apply(self, &record)->streaming)
+        self->write_at = WEIR_TIME_MIN;
 }
 
 /* Logs only that the publisher has moved on. */

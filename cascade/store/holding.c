@@ -7,6 +7,11 @@
 #include "core/time.h"
 
 #define RETRY_NS WEIR_SECOND
+/* The least time between writes of a stream of small deeds. Each write wakes every process that
+ * lies downstream, and unless the log is hasty costs a sync there and here. */
+#define HASTY_PACE_NS (500 * WEIR_MICROSECOND)
+#define PACE_NS (3 * WEIR_MILLISECOND)
+enum { MOST_GATHERED_BYTES = 256 << 10 };
 /* How long a subscriber that has lost its connection can count on finding its rows. */
 #define GRACE_NS WEIR_MINUTE
 
@@ -262,13 +267,27 @@ void weir_holding_accept(weir_holding *self, weir_channel *channel, const weir_g
     }
 }
 
+/* What follows a quiet spell goes at once, and so does all that a publisher is waiting for. */
+static bool is_gathering(weir_holding *self, int64_t bytes)
+{
+    if (!weir_holding_is_published(self))
+        return false;
+    if (self->now < self->write_at && bytes < MOST_GATHERED_BYTES) {
+        weir_holding_wake_at(self, self->write_at);
+        return true;
+    }
+    self->write_at = self->now + (weir_holding_is_hasty(self) ? HASTY_PACE_NS : PACE_NS);
+    return false;
+}
+
 /* Between a roll that is due and the roll, nothing new is written, so that the last segment can
  * become durable. A full disk acknowledges nothing, which holds up whoever fills the log. */
 static bool write_out(weir_holding *self)
 {
     weir_journal_extent before = weir_journal_measure(self->journal);
     bool rolling = before.durable == before.appended && weir_retention_wants_roll(self);
-    if ((before.written == before.appended && !rolling) || self->now < self->retry_at)
+    if ((before.written == before.appended && !rolling) || self->now < self->retry_at ||
+        (!rolling && is_gathering(self, before.appended - before.written)))
         return false;
     weir_error why;
     self->troubled = !(rolling ? roll(self, &why) : weir_journal_write(self->journal, &why));

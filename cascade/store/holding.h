@@ -110,7 +110,8 @@ struct weir_holding {
     /* Steady times. */
     weir_time now, wake_at;
     weir_time wanted_until; /* rows are kept until then, for a subscriber that may return */
-    weir_time rolled_at, roll_at, trim_at, retry_at, tick_at, scrub_at, sync_at, full_until;
+    weir_time rolled_at, roll_at, trim_at, retry_at, tick_at, scrub_at, write_at, sync_at;
+    weir_time full_until;
 };
 
 /* It starts unread. */

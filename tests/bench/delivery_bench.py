@@ -229,9 +229,10 @@ def latency() -> None:
             bed.deploy(f"""group g {{ cql = "g.cql"  parallelism = {workers}
                 delivery = "{delivery}"  input s {{ dispatch = "hash(k)" }} }}""")
             stages = len({one["stage"] for one in status()["groups"][0]["instances"]})
-            median, high, worst = paced(bed, "3" if BRIEF else "10", "g.q", "100000")
-            say(f"latency, {stages} stages on {workers}, {delivery}",
-                f"p99 {high:.2f} ms, median {median:.2f}, worst {worst:.2f}")
+            for step_us in ("200", "600"):
+                median, high, worst = paced(bed, "3" if BRIEF else "10", "g.q", "100000", step_us)
+                say(f"latency, {stages} stages on {workers}, {delivery}, {step_us} us steps",
+                    f"p99 {high:.2f} ms, median {median:.2f}, worst {worst:.2f}")
             if delivery == "exactly-once":
                 say("one sync; two logs are crossed", f"p99 {sync_milliseconds():.2f} ms")
 

@@ -1,8 +1,10 @@
-/* paced BROKER STREAM SECONDS [QUERY RATE]: publishes tuples of four BIGINTs, for benchmarks.
+/* paced BROKER STREAM SECONDS [QUERY RATE STEP_US]: publishes tuples of four BIGINTs, for
+ * benchmarks.
  *
  * With no query it publishes as fast as it can, and prints the durable tuples a second. With one it
  * keeps to the rate, and prints the median, the 99th percentile and the worst of the milliseconds
- * from when each tuple was due to be sent, which is its second column, until the query gave it. */
+ * from when each tuple was due to be sent, which is its second column, until the query gave it. It
+ * sends what is due at each step, and the wait for that is counted too. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +14,6 @@
 #include "weir.h"
 
 enum { COLUMNS = 4, MOST_A_SEND = 2048, KEYS = 10007 };
-/* The shortest sleep. What it adds to a tuple's wait is counted too. */
-#define STEP_NS (200 * WEIR_MICROSECOND)
 
 typedef struct {
     weir_subscriber *subscriber;
@@ -91,7 +91,7 @@ static void print_waits(listener *self, size_t rate)
 }
 
 static void pace(weir_publisher *publisher, weir_subscriber *subscriber, int64_t seconds,
-                 int64_t rate)
+                 int64_t rate, int64_t step_ns)
 {
     int64_t total = (seconds + 1) * rate, gap_ns = WEIR_SECOND / rate;
     listener heard = {subscriber, weir_alloc((size_t)total * sizeof(int64_t)), 0, (size_t)total};
@@ -104,7 +104,7 @@ static void pace(weir_publisher *publisher, weir_subscriber *subscriber, int64_t
         if (due > 0)
             send_some(publisher, sent, due, start, gap_ns);
         if (due < MOST_A_SEND)
-            weir_sleep(NULL, 0, now + STEP_NS);
+            weir_sleep(NULL, 0, now + step_ns);
     }
     must(weir_publisher_commit(publisher, &failure));
     pthread_join(thread, NULL);
@@ -115,7 +115,7 @@ static void pace(weir_publisher *publisher, weir_subscriber *subscriber, int64_t
 
 int main(int count, char **arguments)
 {
-    if (count != 4 && count != 6)
+    if (count != 4 && count != 7)
         return 2;
     int64_t seconds = strtol(arguments[3], NULL, 10);
     weir_client *sending = connect_to(arguments[1]), *receiving = connect_to(arguments[1]);
@@ -127,7 +127,8 @@ int main(int count, char **arguments)
         weir_subscriber *subscriber =
             weir_subscriber_open(receiving, arguments[4], WEIR_FROM_NOW, &failure);
         must(subscriber);
-        pace(publisher, subscriber, seconds, strtol(arguments[5], NULL, 10));
+        pace(publisher, subscriber, seconds, strtol(arguments[5], NULL, 10),
+             strtol(arguments[6], NULL, 10) * WEIR_MICROSECOND);
         weir_subscriber_close(&subscriber);
     }
     must(weir_publisher_close(&publisher, &failure));
