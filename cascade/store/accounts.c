@@ -37,6 +37,12 @@ struct weir_account {
     standing logged, syncing, durable, told;
     uint64_t reserved; /* up to this many bytes, a full log does not hold it up */
     weir_channel *channel;
+    /* Deeds from that channel that wait for a roll, which needs a moment with nothing unsynced. */
+    struct {
+        weir_arena *arena;
+        WEIR_LIST(weir_frame) deeds;
+        uint64_t bytes;
+    } held;
     weir_time absent_since, answer_at; /* steady times */
     /* If it has said how far it had sent, when it first greeted the log since that was opened. */
     bool is_candid;
@@ -67,9 +73,18 @@ static weir_account *account_of(weir_holding *self, uint64_t id)
     return account;
 }
 
+static void forget_held(weir_account *account)
+{
+    for (size_t i = 0; i < account->held.deeds.count; i++)
+        weir_frame_release(&account->held.deeds.items[i]);
+    weir_arena_destroy(&account->held.arena);
+    memset(&account->held, 0, sizeof account->held);
+}
+
 static void close_account(weir_account *account)
 {
     LIST_REMOVE(account, siblings);
+    forget_held(account);
     weir_channel_close(&account->channel);
     free(account);
 }
@@ -191,6 +206,12 @@ static bool check_open(const weir_holding *self, weir_error *err)
     return weir_error_hint(err, "reset its group to start it again");
 }
 
+static bool check_credit(const weir_holding *self, uint64_t used, weir_error *err)
+{
+    return used < PUBLISHER_CREDIT_BYTES ||
+           weir_fail(err, "a publisher of \"%s\" sent more than its credit", self->heading.stream);
+}
+
 static bool check_deed(const weir_account *account, const weir_frame *frame, weir_error *err)
 {
     const weir_holding *self = account->holding;
@@ -207,8 +228,8 @@ static bool check_deed(const weir_account *account, const weir_frame *frame, wei
          (kind == WEIR_DEED_HEARTBEAT && !account->owner)) &&
         !check_open(self, err))
         return false;
-    if (account->logged.bytes - account->durable.bytes >= PUBLISHER_CREDIT_BYTES)
-        return weir_fail(err, "a publisher of \"%s\" sent more than its credit", stream);
+    if (!check_credit(self, account->logged.bytes - account->durable.bytes, err))
+        return false;
     if (kind == WEIR_DEED_HEARTBEAT)
         return weir_deed_check_heartbeat(frame->deed.time, err);
     weir_schema published = weir_deed_published_schema(&self->heading.schema);
@@ -220,12 +241,8 @@ static bool check_deed(const weir_account *account, const weir_frame *frame, wei
              weir_fail(err, "a publisher of \"%s\" sent too much in one frame", stream)));
 }
 
-static bool received(void *context, weir_channel *channel, const weir_frame *frame, weir_error *err)
+static bool take_deed(weir_account *account, const weir_frame *frame, weir_error *err)
 {
-    (void)channel;
-    weir_account *account = context;
-    if (frame->kind != WEIR_FRAME_DEED || frame->deed.number < 1)
-        return weir_fail(err, "a publisher broke the protocol");
     if (frame->deed.number <= account->logged.number)
         return true;
     if (!check_deed(account, frame, err))
@@ -239,12 +256,48 @@ static bool received(void *context, weir_channel *channel, const weir_frame *fra
     return true;
 }
 
+static bool hold_deed(weir_account *account, const weir_frame *frame, weir_error *err)
+{
+    if (!check_credit(account->holding, account->held.bytes, err))
+        return false;
+    if (!account->held.arena)
+        account->held.arena = weir_arena_new();
+    WEIR_PUSH(account->held.arena, account->held.deeds,
+              weir_frame_copy(account->held.arena, frame));
+    account->held.bytes += weir_frame_cost(frame->deed.batch);
+    return true;
+}
+
+static bool received(void *context, weir_channel *channel, const weir_frame *frame, weir_error *err)
+{
+    (void)channel;
+    weir_account *account = context;
+    if (frame->kind != WEIR_FRAME_DEED || frame->deed.number < 1)
+        return weir_fail(err, "a publisher broke the protocol");
+    return account->holding->is_rolling || account->held.deeds.count
+               ? hold_deed(account, frame, err)
+               : take_deed(account, frame, err);
+}
+
 static void lost(void *context, weir_channel *channel, const weir_error *why, bool final)
 {
     (void)channel, (void)why;
     weir_account *account = context;
+    forget_held(account);
     weir_channel_close(&account->channel);
     account->absent_since = weir_steady_time() - (final ? LEAVE_NS : 0);
+}
+
+static void take_held(weir_account *account)
+{
+    weir_error why;
+    for (size_t i = 0; i < account->held.deeds.count; i++) {
+        if (!take_deed(account, &account->held.deeds.items[i], &why)) {
+            weir_channel_refuse(&account->channel, &why, false);
+            lost(account, NULL, &why, true);
+        }
+    }
+    forget_held(account);
 }
 
 static size_t count_names(const weir_holding *self)
@@ -329,6 +382,7 @@ void weir_accounts_accept(weir_holding *self, weir_channel *channel, const weir_
         weir_channel_refuse(&channel, &why, false);
         return;
     }
+    forget_held(account);
     weir_channel_close(&account->channel);
     account->channel = channel;
     account->told.number = 0;
@@ -359,9 +413,11 @@ static void acknowledge(weir_account *account)
 
 static void tend(weir_holding *self, weir_account *account)
 {
+    if (!self->is_rolling && account->held.deeds.count)
+        take_held(account);
     if (account->channel) {
         /* An acknowledgement is also a publisher's credit, so holding it back holds that up. */
-        if (!self->is_rolling && (!self->is_full || account->durable.bytes < account->reserved))
+        if (!self->is_full || account->durable.bytes < account->reserved)
             acknowledge(account);
     } else if (!account->joined) {
         if (!account->owner && self->now >= account->absent_since + FORGET_NS)

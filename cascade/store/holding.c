@@ -270,7 +270,7 @@ void weir_holding_accept(weir_holding *self, weir_channel *channel, const weir_g
 /* What follows a quiet spell goes at once, and so does all that a publisher is waiting for. */
 static bool is_gathering(weir_holding *self, int64_t bytes)
 {
-    if (!weir_holding_is_published(self))
+    if (!weir_holding_is_published(self) || self->is_rolling)
         return false;
     if (self->now < self->write_at && bytes < MOST_GATHERED_BYTES) {
         weir_holding_wake_at(self, self->write_at);
@@ -287,7 +287,7 @@ static bool write_out(weir_holding *self)
     weir_journal_extent before = weir_journal_measure(self->journal);
     bool rolling = before.durable == before.appended && weir_retention_wants_roll(self);
     if ((before.written == before.appended && !rolling) || self->now < self->retry_at ||
-        (!rolling && is_gathering(self, before.appended - before.written)))
+        is_gathering(self, before.appended - before.written))
         return false;
     weir_error why;
     self->troubled = !(rolling ? roll(self, &why) : weir_journal_write(self->journal, &why));
