@@ -61,7 +61,9 @@ run env CLUSTER_EVERY=0 "$ROOT/tests/run" "$SCRATCH/wrong.cases"
 is "$(grep '^ok' <<<"$out")" "ok 1 - right, in another order within the instant" "one case is right"
 is "$(grep -c '^not ok' <<<"$out")" 7 "each of the others fails"
 
-cat >page.md <<'END'
+mkdir docs
+cat >docs/page.md <<'END'
+[Nowhere](other.md)
 ```text a.txt
 one two
 ```
@@ -73,8 +75,8 @@ one
 $ false
 ```
 END
-run python3 "$ROOT/tests/lib/pages.py" page.md
-is "$(grep -oE '^(not )?ok' <<<"$out" | paste -sd,)" "ok,not ok,not ok" \
-    "an example fails by its output or by its status"
+run env SCRATCH="$SCRATCH" ADDRESS=127.0.0.1 python3 "$ROOT/tests/lib/pages.py" docs/page.md
+is "$(grep -oE '^(not )?ok' <<<"$out" | paste -sd,)" "not ok,ok,not ok,not ok" \
+    "a link fails if it is dead, and an example by its output or by its status"
 
 done_testing

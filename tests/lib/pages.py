@@ -102,7 +102,7 @@ def main(*arguments: str) -> int:
         return 0
     with ThreadPoolExecutor(max_workers=3) as pool:
         results = zip(pages, pool.map(check, pages, range(len(pages))))
-        checks = [(page.relative_to(ROOT), it) for page, found in results for it in found]
+        checks = [(os.path.relpath(page, ROOT), it) for page, found in results for it in found]
     for number, (page, it) in enumerate(checks, 1):
         print(f"{'ok' if it.passed else 'not ok'} {number} - {page}: {it.name}")
         for line in () if it.passed else it.report.splitlines():
