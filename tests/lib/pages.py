@@ -103,8 +103,8 @@ def main(*arguments: str) -> int:
     with ThreadPoolExecutor(max_workers=3) as pool:
         results = zip(pages, pool.map(check, pages, range(len(pages))))
         checks = [(os.path.relpath(page, ROOT), it) for page, found in results for it in found]
-    for number, (page, it) in enumerate(checks, 1):
-        print(f"{'ok' if it.passed else 'not ok'} {number} - {page}: {it.name}")
+    for number, (name, it) in enumerate(checks, 1):
+        print(f"{'ok' if it.passed else 'not ok'} {number} - {name}: {it.name}")
         for line in () if it.passed else it.report.splitlines():
             print(f"# {line}")
     print(f"1..{len(checks)}")
