@@ -53,8 +53,8 @@ def main(brokers: str, small: str, large: str, flag: str) -> None:
 
     for broker, listener in listeners.items():
         in_background(forward, listener, broker, request, reply)
-    addresses = (f"{host}:{it.getsockname()[1]}" for (host, _), it in listeners.items())
-    print(",".join(addresses), flush=True)
+    fronts = (f"{host}:{it.getsockname()[1]}" for (host, _), it in listeners.items())
+    print(",".join(fronts), flush=True)
 
 
 if __name__ == "__main__":
