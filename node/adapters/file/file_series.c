@@ -125,6 +125,8 @@ static bool claim(weir_file_series *self, weir_error *err)
         (!fits && !weir_kept_file_cut(self->file, err)) ||
         !weir_kept_file_skip(self->file, self->setup.lines, &self->mark.file, err))
         return false;
+    /* Whoever wrote them may not have synced them, so they count as ours. */
+    self->mark.total = self->written += self->mark.file.at.offset;
     if (self->mark.file.at.offset == 0 && rotates(self))
         add_header(self);
     else if (self->mark.file.at.offset == 0)
