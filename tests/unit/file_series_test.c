@@ -26,6 +26,8 @@ static void what_is_appended_to_is_synced_too(void **state)
     assert_non_null(series);
     weir_series_mark mark = weir_file_series_mark(series);
     assert_int_equal(mark.file.at.offset, 4);
+    assert_true(weir_file_series_secure(series, mark.total));
+    assert_true(weir_file_series_move(series, false, &(bool){false}, &err));
     assert_false(weir_file_series_secure(series, mark.total));
     RIG_UNTIL (weir_file_series_secure(series, mark.total))
         assert_true(weir_file_series_move(series, false, &(bool){false}, &err));

@@ -26,7 +26,7 @@ struct weir_file_series {
     weir_buffer bytes; /* that follow the first `written` */
     weir_series_mark mark;
     WEIR_LIST(seam) seams; /* still to be reached */
-    bool ended;
+    bool has_moved, ended;
 
     weir_kept_file *file;
     bool claimed;  /* it may be written */
@@ -213,6 +213,7 @@ static bool step(weir_file_series *self, bool flush, bool *idle, weir_error *err
 
 bool weir_file_series_move(weir_file_series *self, bool flush, bool *moved, weir_error *err)
 {
+    self->has_moved = true;
     if (is_syncing(self))
         end_round(self, moved);
     if (self->obstacle && weir_steady_time() < self->retry_at)
@@ -345,6 +346,8 @@ bool weir_file_series_is_closed(const weir_file_series *self)
 
 bool weir_file_series_secure(weir_file_series *self, int64_t total)
 {
+    if (!self->has_moved)
+        return true;
     self->wanted = WEIR_MAX(self->wanted, total);
     return self->synced >= total;
 }

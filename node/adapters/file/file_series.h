@@ -52,7 +52,8 @@ bool weir_file_series_move(weir_file_series *self, bool flush, bool *moved, weir
 bool weir_file_series_is_written(const weir_file_series *self);
 /* Whether it has ended, and all is synced and closed. */
 bool weir_file_series_is_closed(const weir_file_series *self);
-/* Whether that many bytes are on the disk. If not, moving it sees to that. */
+/* Whether that many bytes are on the disk. If not, moving it sees to that. It is true until the
+ * first move, which waits for an instance's opening checkpoint to count. */
 bool weir_file_series_secure(weir_file_series *self, int64_t total);
 /* Whether its files have nothing past what was added. */
 bool weir_file_series_is_level(const weir_file_series *self);
