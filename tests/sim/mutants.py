@@ -51,8 +51,6 @@ MUTANTS = [
            "if (peer->epoch < least_epoch)", "if (false)", "partition,worker"),
     Mutant("copies: a write is acknowledged before the others have it", "cascade/store/holding.c",
            "WEIR_MIN(synced, copied) <", "synced <", "wipe,power"),
-    Mutant("at-most-once: what may have been read is published again", "cascade/store/accounts.c",
-           "frame->deed.number <= account->in_doubt_through", "false", "power"),
 ]
 
 

@@ -29,6 +29,7 @@ typedef struct {
     weir_store *store;
     weir_relay *relay;
     weir_client *client;
+    bool is_lossy; /* from its next start */
 } host;
 
 /* Inputs are named `g.in` and so on, and queries `g.out`. */
@@ -69,6 +70,13 @@ static weir_transport *listen_again(char **address)
     return transport;
 }
 
+static weir_log_policy judge_lossy(void *context, const char *name, uint64_t incarnation,
+                                   weir_arena *arena)
+{
+    (void)context, (void)name, (void)incarnation, (void)arena;
+    return (weir_log_policy){.verdict = WEIR_LOG_UNKNOWN, .is_lossy = true};
+}
+
 static void start(host *self)
 {
     self->store_side = listen_again(&self->store_address);
@@ -78,6 +86,9 @@ static void start(host *self)
         &err);
     if (!self->store)
         fail_msg("%s", err.message);
+    weir_term alone = {.group = "g", .epoch = 1, .is_first = true};
+    if (self->is_lossy)
+        weir_store_obey(self->store, &(weir_orders){&alone, 1, .horizon = 1, .judge = judge_lossy});
     self->relay = weir_relay_new(self->broker_side, &(weir_directory){find, NULL, self});
     self->leaving = self->left = false;
     assert_int_equal(pthread_create(&self->thread, NULL, serve, self), 0);
@@ -279,6 +290,26 @@ static void a_forgotten_publisher_carries_on_only_if_nothing_is_in_doubt(void **
     assert_contains(failure.message, "has lost track");
     send_tuples(quiet, 0, 3);
     must(weir_publisher_end(quiet, &failure) && weir_publisher_close(&quiet, &failure));
+    assert_int_equal(read_input(self, &input, 0, 1), 3);
+}
+
+/* A lossy log is read before it is synced, so the last store may have passed the tuple on. */
+static void a_lossy_log_drops_what_is_in_doubt(void **state)
+{
+    host *self = *state;
+    weir_line input;
+    open_input(self, &input, "g.in", WEIR_STORE_PUBLISHED);
+    weir_publisher *publisher = weir_publisher_open(self->client, "g.in", &failure);
+    must(publisher);
+    self->leaving = true;
+    RIG_UNTIL (self->left)
+        rig_poll(&self->worker_side, 1);
+    send_tuples(publisher, 100, 1);
+    self->is_lossy = true;
+    restart(self);
+    must(weir_publisher_commit(publisher, &failure));
+    send_tuples(publisher, 0, 3);
+    must(weir_publisher_end(publisher, &failure) && weir_publisher_close(&publisher, &failure));
     assert_int_equal(read_input(self, &input, 0, 1), 3);
 }
 
@@ -568,6 +599,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_publisher_adds_each_tuple_once_through_restarts),
         TEST(a_forgotten_publisher_carries_on_only_if_nothing_is_in_doubt),
+        TEST(a_lossy_log_drops_what_is_in_doubt),
         TEST(a_publisher_dispatches_and_refuses_what_does_not_fit),
         TEST(the_arrival_clock_never_goes_back),
         TEST(a_full_disk_acknowledges_nothing_until_there_is_room),
