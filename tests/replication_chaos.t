@@ -122,14 +122,16 @@ writer=$pid
 spawn audit
 auditor=$pid
 start_weir
-for victim in weir source target; do
+# The load may end before the last is struck, so the seed chooses who is first.
+victims=(weir source target)
+for turn in 2 3 4; do
+    victim=${victims[(seed + turn) % 3]}
     wait_until is_loading
     is_copied || note "$victim is killed during the load"
     strike "$victim"
 done
 ok "the load ends" wait_until is_copied
 
-victims=(weir source target)
 for ((round = 0; round < kills; round++)); do
     wait_until has_grown $(($(pg_sql target "SELECT count(*) FROM pgbench_history") + RANDOM % 100))
     strike "${victims[(round + (round < 3 ? 0 : RANDOM)) % 3]}"
