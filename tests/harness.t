@@ -1,5 +1,5 @@
 #!/bin/bash
-# The runners of cases and pages notice a wrong answer. One that did not would pass everything.
+# The runners notice a wrong answer, and only that. One that did not would pass everything.
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
 
@@ -78,5 +78,8 @@ END
 run env SCRATCH="$SCRATCH" ADDRESS=127.0.0.1 python3 "$ROOT/tests/lib/pages.py" docs/page.md
 is "$(grep -oE '^(not )?ok' <<<"$out" | paste -sd,)" "not ok,ok,not ok,not ok" \
     "a link fails if it is dead, and an example by its output or by its status"
+
+ok "the leak check survives the thread-local storage of a loaded library" \
+    "$WEIR_BUILD/tests/tools/loiter" "$WEIR_BUILD/tests/plugins/thread_local.so"
 
 done_testing
