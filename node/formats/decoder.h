@@ -50,6 +50,9 @@ typedef struct {
     char delimiter;    /* which hints at the decimal mark; or NUL */
 } weir_split;
 
+/* What a line among the records is, if it is not one of them. */
+typedef enum { WEIR_NO_HEADER, WEIR_SAME_HEADER, WEIR_OTHER_HEADER } weir_repetition;
+
 typedef struct {
     /* The setup outlives the state that this returns. */
     void *(*open)(const weir_decoder_setup *setup, weir_error *err);
@@ -71,6 +74,8 @@ typedef struct {
     /* Where a field lies in every record, if it has such marks: for what is spelt in digits alone,
      * that is the cell. It may be NULL. */
     bool (*spans)(const void *state, const char *bytes, size_t field, weir_spans *out);
+    /* Compares a record with the input's header. It may be NULL. */
+    weir_repetition (*repeats)(const void *state, weir_text record, weir_arena *scratch);
 } weir_decoder;
 
 extern const weir_decoder weir_csv_decoder, weir_jsonl_decoder, weir_json_decoder,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "node/formats/bytes/encoding.h"
 #include "node/formats/cells/columns.h"
 
 enum { MOST_CELLS = 64 * 1024, LEAST_ROWS = 16 };
@@ -125,8 +126,11 @@ static void take(decoder *self, const task *work, size_t size)
     weir_sheet *sheet = &self->sheet;
     size_t rows = sheet->rows;
     sheet->place = (weir_record_place){self->line, (uint32_t)work->out->used, (uint32_t)size};
+    weir_text record = {work->rest.bytes, size};
+    if (WEIR_UNLIKELY((uint8_t)record.bytes[0] >= 0x80) && !self->parser->binary)
+        record = weir_without_mark(record);
     weir_error why;
-    if (self->parser->parse(self->state, (weir_text){work->rest.bytes, size}, sheet, &why))
+    if (!record.size || self->parser->parse(self->state, record, sheet, &why))
         return;
     keep_rows(sheet, rows);
     refuse(self, work, size, &why);

@@ -78,7 +78,13 @@ bool weir_framed_doubt(const void *state, weir_error *out);
         static const weir_parser parser = {__VA_ARGS__};                                 \
         return weir_framed_open(&parser, setup, err);                                    \
     }                                                                                    \
-    const weir_decoder weir_##name##_decoder = {                                         \
-        open_##name##_decoder, weir_framed_close, weir_framed_split,                     \
-        weir_framed_cells,     weir_framed_mark,  weir_framed_resume,                    \
-        weir_framed_line,      weir_framed_doubt, NULL}
+    const weir_decoder weir_##name##_decoder = {open_##name##_decoder,                   \
+                                                weir_framed_close,                       \
+                                                weir_framed_split,                       \
+                                                weir_framed_cells,                       \
+                                                weir_framed_mark,                        \
+                                                weir_framed_resume,                      \
+                                                weir_framed_line,                        \
+                                                weir_framed_doubt,                       \
+                                                NULL,                                    \
+                                                NULL}

@@ -17,7 +17,8 @@ static const weir_option read_rows[] = {
     READ_OPTION(delimiter, "one character, or tab, space, comma, semicolon or pipe; detected"),
     READ_OPTION(quote, "the character that encloses a field, or none; by default a double quote"),
     READ_OPTION(decimal, "point or comma; detected for each column"),
-    READ_OPTION(header, "whether a line names the columns; detected"),
+    READ_OPTION(header,
+                "whether a line names the columns: true, false, repeated or once; detected"),
     READ_OPTION(encoding, "any that iconv knows; by default UTF-8, or as a byte-order mark says"),
     READ_OPTION(null, "one more spelling of NULL, for every column"),
     READ_OPTION(timezone, "the zone of times that carry no offset; by default UTC"),
@@ -73,14 +74,15 @@ char weir_option_byte(const char *value)
     return strlen(value) == 1 ? value[0] : '\0';
 }
 
-int weir_option_truth(const char *value)
+weir_header_rule weir_header_rule_of(const char *value)
 {
+    weir_text word = weir_text_of(value ? value : "");
     weir_value truth;
-    weir_error ignored;
-    if (!value ||
-        !weir_value_parse(WEIR_TYPE(BOOLEAN), NULL, weir_text_of(value), &truth, &ignored))
-        return -1;
-    return (int)truth.integer;
+    if (weir_value_parse(WEIR_TYPE(BOOLEAN), NULL, word, &truth, &(weir_error){0}))
+        return truth.integer ? WEIR_HEADER_PRESENT : WEIR_HEADER_NONE;
+    return weir_text_is(word, "repeated") ? WEIR_HEADER_REPEATED
+           : weir_text_is(word, "once")   ? WEIR_HEADER_ONCE
+                                          : WEIR_HEADER_DETECTED;
 }
 
 static bool is_punctuation(const char *value, const char *but_not)
@@ -114,8 +116,8 @@ static bool check_read_options(const weir_read_options *self, weir_error *err)
     char decimal = weir_option_byte(self->decimal);
     if (self->decimal && decimal != '.' && decimal != ',')
         return must_be("decimal", self->decimal, "'.' or ','", err);
-    if (self->header && weir_option_truth(self->header) < 0)
-        return must_be("header", self->header, "true or false", err);
+    if (self->header && weir_header_rule_of(self->header) == WEIR_HEADER_DETECTED)
+        return must_be("header", self->header, "true or false, or repeated or once", err);
     if (self->decimals && strcmp(self->decimals, "text") != 0 &&
         strcmp(self->decimals, "base64") != 0)
         return must_be("decimals", self->decimals, "text or base64", err);

@@ -29,5 +29,13 @@ void weir_read_options_override(weir_read_options *self, const weir_read_options
 
 /* The byte that a value such as `;`, `tab` or `\t` stands for, or NUL if there is none. */
 char weir_option_byte(const char *value);
-/* 1 for a `header` that says yes, 0 for no, and -1 for anything else, NULL included. */
-int weir_option_truth(const char *value);
+
+typedef enum {
+    WEIR_HEADER_DETECTED,
+    WEIR_HEADER_NONE,
+    WEIR_HEADER_PRESENT,
+    WEIR_HEADER_REPEATED, /* a later line that is the same is never a record */
+    WEIR_HEADER_ONCE,     /* it always is */
+} weir_header_rule;
+/* What a value of `header` says. One that says nothing, NULL included, leaves it to be detected. */
+weir_header_rule weir_header_rule_of(const char *value);

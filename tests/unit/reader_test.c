@@ -157,6 +157,35 @@ static void messages_name_the_likely_cause(void **state)
           "day*\n");
 }
 
+#define PEOPLE "REGISTER STREAM s (name VARCHAR, city VARCHAR)"
+
+static void files_that_were_joined(void **state)
+{
+    (void)state;
+    reads(SITES, "site,temp\nnorth,1.5\n\ufeff\"Site\",\"Temp\"\r\nsouth,-2\n",
+          "2: north|1.5\n4: south|-2\n");
+    reads(SITES, "site,temp\nnorth,1.5\nsite,temp,wind\n",
+          "2: north|1.5\n3! it is another header*\n");
+    reads(PEOPLE, "name,city\nann,rome\n\ufeffname,city\nbob,oslo\nCity,Name\n",
+          "2: ann|rome\n3! it repeats the header*header = repeated*\n4: bob|oslo\n"
+          "5! it is another header*\n");
+    reads(PEOPLE " WITH (header = repeated)", "name,city\nann,rome\nname,city\ncity,name\n",
+          "2: ann|rome\n4! it is another header*\n");
+    reads(PEOPLE " WITH (header = once)", "name,city\nname,city\n", "2: name|city\n");
+    reads(PEOPLE, ",name,city\n0,ann,rome\n,name,city\n", "2: ann|rome\n3! it repeats*\n");
+    reads(PEOPLE, "name,city,age,job\nname,city,1,none\nname,rome,age,job\n",
+          "2: name|city\n3: name|rome\n");
+    reads(PEOPLE " WITH (header = false)", "a,b\n\ufeffc,d\n\ufeff\"e\",f\n\"\ufeffg\",h\n",
+          "1: a|b\n2: c|d\n3: e|f\n4: \ufeffg|h\n");
+    reads(PEOPLE " WITH (format = jsonl)", "{\"name\":\"a\"}\n\ufeff{\"name\":\"b\"}\n",
+          "1: a|~\n2: b|~\n");
+    reads(PEOPLE " WITH (format = json)", "[{\"name\":\"a\"}]\n\ufeff[\n{\"name\":\"b\"}]\n",
+          "1: a|~\n3: b|~\n");
+    reads(PEOPLE " WITH (pattern = '(?<name>.*) (?<city>.*)')", "a b\n\ufeffc d\n",
+          "1: a|b\n2: c|d\n");
+    reads("REGISTER STREAM s (имя VARCHAR)", "Имя\nАнна\nИМЯ\n", "2: Анна\n3! it repeats*\n");
+}
+
 static void nulls_and_lengths(void **state)
 {
     (void)state;
@@ -307,6 +336,7 @@ int main(void)
         cmocka_unit_test(other_formats_are_refused_by_name),
         cmocka_unit_test(wrong_options_are_errors),
         cmocka_unit_test(messages_name_the_likely_cause),
+        cmocka_unit_test(files_that_were_joined),
         cmocka_unit_test(nulls_and_lengths),
         cmocka_unit_test(decimal_marks_are_learned_and_not_guessed),
         cmocka_unit_test(a_malformed_record_takes_no_other_with_it),

@@ -58,6 +58,12 @@ const char *weir_encoding_by_mark(weir_text bytes, size_t *mark_size)
     return NULL;
 }
 
+weir_text weir_without_mark(weir_text text)
+{
+    size_t size = text.size >= 3 && memcmp(text.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    return (weir_text){text.bytes + size, text.size - size};
+}
+
 bool weir_encoding_check_text(weir_text text, const char *encoding, weir_error *err)
 {
     size_t valid = weir_utf8_valid_size(text);

@@ -11,6 +11,8 @@ bool weir_encoding_check(const char *name, weir_error *err);
 bool weir_encoding_is_utf8(const char *name);
 /* The encoding whose byte-order mark starts `bytes`, and the size of the mark; or NULL and 0. */
 const char *weir_encoding_by_mark(weir_text bytes, size_t *mark_size);
+/* Drops the mark from the start of some UTF-8, where joining files leaves it. */
+weir_text weir_without_mark(weir_text text);
 /* Fails unless `text` is UTF-8. `encoding` is what it was converted from, or NULL. */
 bool weir_encoding_check_text(weir_text text, const char *encoding, weir_error *err);
 

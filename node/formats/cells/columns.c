@@ -18,6 +18,8 @@ struct weir_columns {
     const uint32_t *wanted;
     size_t partition;
     const char *null;
+    weir_header_rule header;
+    bool all_text; /* so that a header would pass for a record */
     weir_names names;
     weir_field_use *uses;
     column *columns;
@@ -98,9 +100,13 @@ weir_columns *weir_columns_new(weir_arena *arena, const weir_reader_setup *setup
                            .wanted = setup->fields,
                            .partition = setup->partition,
                            .null = options->null,
+                           .header = weir_header_rule_of(options->header),
+                           .all_text = true,
                            .columns = WEIR_NEW(arena, column, input->schema.count)};
-    for (size_t c = 0; c < input->schema.count; c++)
+    for (size_t c = 0; c < input->schema.count; c++) {
         self->columns[c] = declare(self, arena, c, zone, weir_option_byte(options->decimal));
+        self->all_text &= input->schema.fields[c].type.kind == WEIR_TYPE_TEXT;
+    }
     for (size_t i = 0; i < setup->schema.count; i++)
         if (setup->fields[i] < input->schema.count)
             self->columns[setup->fields[i]].kept = true;
@@ -297,6 +303,24 @@ static void check_encoding(build *self, const weir_text *texts)
             weir_verdicts_reject(&self->verdicts, row, NULL, &err);
 }
 
+static weir_repetition repetition_of(const build *self, weir_text record)
+{
+    const weir_found *found = self->found;
+    return found->decoder->repeats && self->owner->header != WEIR_HEADER_ONCE
+               ? found->decoder->repeats(found->state, record, self->scratch)
+               : WEIR_NO_HEADER;
+}
+
+/* Any other type would reject a header's name. The reason is chosen when the row is set aside. */
+static void check_headers(build *self, const weir_text *texts)
+{
+    if (!self->owner->all_text || !self->found->decoder->repeats)
+        return;
+    for (size_t row = 0; row < self->rows; row++)
+        if (repetition_of(self, texts[row]) != WEIR_NO_HEADER)
+            weir_verdicts_reject(&self->verdicts, row, NULL, &(weir_error){0});
+}
+
 static void reject_time(build *self, size_t row, const char *why)
 {
     const weir_input *input = self->owner->input;
@@ -375,6 +399,7 @@ static void fill(build *self, weir_batch *batch, const uint64_t *ranks, weir_tex
     weir_column *made = WEIR_NEW(self->scratch, weir_column, count + WEIR_EXTRA_COUNT);
     void *spare_values = WEIR_TAKE(self->scratch, weir_int128, self->rows);
     check_encoding(self, texts);
+    check_headers(self, texts);
     if (input->is_table)
         made[count + WEIR_EXTRA_OP] = take_ops(self);
     for (size_t c = 0; c < count; c++)
@@ -413,6 +438,29 @@ static void keep_rows(weir_records *records, const uint32_t *rows, size_t count)
     records->transactions = tags;
 }
 
+typedef WEIR_LIST(weir_reject) reject_list;
+
+/* A header is rejected as one, whatever else is wrong with it. The same header again is only
+ * skipped, unless it could as well be a record. */
+static void add_reject(const build *self, weir_reject reject, reject_list *out)
+{
+    const weir_columns *owner = self->owner;
+    weir_repetition repetition = repetition_of(self, reject.record);
+    char delimiter = self->found->split->delimiter;
+    if (repetition == WEIR_SAME_HEADER &&
+        (!owner->all_text || owner->header == WEIR_HEADER_REPEATED))
+        return;
+    if (repetition == WEIR_SAME_HEADER)
+        reject.reason = "it repeats the header, as where files were joined; set header = repeated "
+                        "to skip such lines, or header = once if they are records";
+    else if (repetition == WEIR_OTHER_HEADER ||
+             (delimiter && !owner->all_text &&
+              weir_names_are_in(&owner->names, reject.record, delimiter, self->scratch)))
+        reject.reason = "it is another header, and the records after it are still read as those "
+                        "before; give each file as an input of its own, or by a glob";
+    WEIR_PUSH(self->arena, *out, reject);
+}
+
 static weir_reject reject_malformed(const build *self, const weir_malformed *record)
 {
     return (weir_reject){record->place.line,
@@ -420,32 +468,21 @@ static weir_reject reject_malformed(const build *self, const weir_malformed *rec
                          {self->found->bytes + record->place.start, record->place.size}};
 }
 
-static weir_reject reject_row(const build *self, const weir_records *records, size_t row)
-{
-    weir_reject reject = {records->lines[row], self->verdicts.reasons[row], records->texts[row]};
-    char delimiter = self->found->split->delimiter;
-    if (delimiter &&
-        weir_names_are_in(&self->owner->names, records->texts[row], delimiter, self->scratch))
-        reject.reason = "it is another header, and the records after it are still read by the "
-                        "first; give each file as an input of its own, or by a glob";
-    return reject;
-}
-
 /* Takes rejected rows out of the batch, and lists them with the malformed records, by line. */
 static void set_aside(const build *self, weir_records *records)
 {
     const weir_split *split = self->found->split;
     const char *const *reasons = self->verdicts.reasons;
-    WEIR_LIST(weir_reject) rejects = {0};
+    reject_list rejects = {0};
     uint32_t *kept = WEIR_TAKE(self->scratch, uint32_t, self->rows);
     size_t kept_count = 0, next = 0;
     for (size_t row = 0; row <= self->rows; row++) {
         uint64_t line = row < self->rows ? records->lines[row] : UINT64_MAX;
         for (; next < split->malformed.count && split->malformed.items[next].place.line < line;
              next++)
-            WEIR_PUSH(self->arena, rejects, reject_malformed(self, &split->malformed.items[next]));
+            add_reject(self, reject_malformed(self, &split->malformed.items[next]), &rejects);
         if (row < self->rows && reasons && reasons[row])
-            WEIR_PUSH(self->arena, rejects, reject_row(self, records, row));
+            add_reject(self, (weir_reject){line, reasons[row], records->texts[row]}, &rejects);
         else if (row < self->rows)
             kept[kept_count++] = (uint32_t)row;
     }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "core/buffer.h"
+#include "node/formats/bytes/encoding.h"
 #include "node/formats/cells/names.h"
 #include "node/formats/csv/layout.h"
 #include "node/formats/csv/scan.h"
@@ -130,7 +131,7 @@ static bool find_layout(decoder *self, const task *work, weir_error *err)
     }
     self->hopeless = 0;
     work->out->preamble = self->next.at;
-    if (!self->layout.has_header)
+    if (!self->layout.header)
         self->next = (position){.line = 1};
     return true;
 }
@@ -156,7 +157,7 @@ static bool admit(const decoder *self, const task *work, weir_record_place place
         refuse(work, place,
                weir_arena_format(
                    work->scratch, "it has %zu field%s, but %s %zu%s", width, width == 1 ? "" : "s",
-                   self->layout.has_header ? "the header has" : "a record has", self->layout.width,
+                   self->layout.header ? "the header has" : "a record has", self->layout.width,
                    width > WEIR_MOST_COLUMNS ? " and the limit is 4,096" : ""));
     return width == self->layout.width;
 }
@@ -373,6 +374,18 @@ WEIR_INLINE void cut_cells(const decoder *self, const char *bytes, int32_t place
     }
 }
 
+/* Joining files with no header leaves their byte-order marks before first fields. */
+static void drop_marks(const decoder *self, const char *bytes, weir_arena *arena, weir_text *out)
+{
+    for (size_t row = 0; row < self->count; row++) {
+        if (out[row].bytes != bytes + self->records[row].start)
+            continue;
+        weir_text field = weir_without_mark(out[row]);
+        if (field.size < out[row].size && weir_csv_fields(self->layout.dialect, field, 0, NULL, 0))
+            out[row] = weir_csv_cell(self->layout.dialect, field, arena);
+    }
+}
+
 static void cells(void *state, const char *bytes, size_t field, weir_arena *arena, weir_text *out)
 {
     const decoder *self = state;
@@ -385,6 +398,8 @@ static void cells(void *state, const char *bytes, size_t field, weir_arena *aren
         cut_cells(self, bytes, place, OUTER_QUOTES, arena, out);
     else
         cut_cells(self, bytes, place, NO_QUOTES, arena, out);
+    if (place == 0 && (self->scan.has_high_bytes || self->walked))
+        drop_marks(self, bytes, arena, out);
 }
 
 static bool spans(const void *state, const char *bytes, size_t field, weir_spans *out)
@@ -421,5 +436,20 @@ static uint64_t next_line(const void *state)
     return ((const decoder *)state)->next.line;
 }
 
-const weir_decoder weir_csv_decoder = {open_decoder, close_decoder, split, cells, mark,
-                                       resume,       next_line,     NULL,  spans};
+static weir_repetition repeats(const void *state, weir_text record, weir_arena *scratch)
+{
+    const weir_csv_header *header = ((const decoder *)state)->layout.header;
+    return header ? weir_csv_header_compare(header, record, scratch) : WEIR_NO_HEADER;
+}
+
+const weir_decoder weir_csv_decoder = {
+    .open = open_decoder,
+    .close = close_decoder,
+    .split = split,
+    .cells = cells,
+    .mark = mark,
+    .resume = resume,
+    .line = next_line,
+    .spans = spans,
+    .repeats = repeats,
+};

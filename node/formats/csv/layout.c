@@ -25,7 +25,7 @@ struct weir_csv_detector {
     const weir_names *names;
     weir_csv_layout *layout;
     char delimiters[sizeof WEIR_CSV_DELIMITERS + 1]; /* to try, the usual one first */
-    int header;                                      /* as weir_option_truth */
+    weir_header_rule header;
     size_t shown;
 
     /* The likeliest header so far, and what is wrong with it. */
@@ -54,7 +54,7 @@ weir_csv_detector *weir_csv_detector_new(weir_arena *arena, const weir_decoder_s
     self->setup = setup;
     self->names = weir_columns_names(setup->columns);
     self->layout = layout;
-    self->header = weir_option_truth(options->header);
+    self->header = weir_header_rule_of(options->header);
 
     char delimiter = weir_option_byte(options->delimiter);
     if (!delimiter && options->format && setup->usual_delimiter != ',')
@@ -93,12 +93,9 @@ static reading read_with(const weir_csv_detector *self, char delimiter, weir_tex
     out.width = weir_csv_fields(out.dialect, line, 0, ends, WEIR_MOST_COLUMNS);
     if (!out.width || out.width > WEIR_MOST_COLUMNS)
         return out;
-    out.cells = WEIR_TAKE(scratch, weir_text, out.width);
-    for (size_t i = 0, start = 0; i < out.width; start = ends[i++] + 1)
-        out.cells[i] =
-            weir_csv_cell(out.dialect, (weir_text){line.bytes + start, ends[i] - start}, scratch);
+    out.cells = weir_csv_cells(out.dialect, line, out.width, scratch);
     out.dialect.padded &= is_padded(line, ends, out.width);
-    if (self->header != 0)
+    if (self->header != WEIR_HEADER_NONE)
         out.match = weir_names_match(self->names, out.cells, out.width, scratch);
     return out;
 }
@@ -158,7 +155,8 @@ static bool take_header(weir_csv_detector *self, const reading *line, weir_arena
         .dialect = line->dialect,
         .width = line->width,
         .places = memcpy(weir_arena_take(self->arena, size), line->match.places, size),
-        .has_header = true};
+        .header =
+            weir_csv_header_new(self->arena, self->names, line->dialect, line->cells, line->width)};
     return true;
 }
 
@@ -223,7 +221,7 @@ static bool weigh(weir_csv_detector *self, const reading *line, weir_text text, 
                   weir_arena *scratch, weir_error *err)
 {
     size_t required = self->names->required;
-    bool fits = self->header < 0 && fits_by_position(self, line);
+    bool fits = self->header == WEIR_HEADER_DETECTED && fits_by_position(self, line);
     weir_fit fit = {0};
     if (fits)
         fit = weir_columns_fit(self->setup->columns, line->cells, line->dialect.delimiter, scratch);
@@ -252,7 +250,7 @@ bool weir_csv_detector_show(weir_csv_detector *self, weir_text line, uint64_t nu
         weir_fail(err, "the line has %zu columns, and the limit is 4,096", best.width);
         return place(self, number, err);
     }
-    if (self->header == 0) {
+    if (self->header == WEIR_HEADER_NONE) {
         bool fits = fits_by_position(self, &best);
         if (required == 1 && !fits)
             best = read_with(self, self->delimiters[0], line, scratch);

@@ -2,14 +2,14 @@
  * shown one line at a time and decides as soon as it can, so that a pipe need not wait for a sample
  * and the decision does not depend on how much has arrived. It lies in the arena that is passed. */
 #pragma once
-#include "node/formats/csv/syntax.h"
-#include "node/formats/decoder.h"
+#include "node/formats/csv/header.h"
 
 typedef struct {
     weir_csv_dialect dialect;
     size_t width;          /* the fields of a record; 0 until the layout is known */
     const int32_t *places; /* for each wanted field, its place in a record or WEIR_NO_PLACE */
-    bool has_header;       /* the last line shown; if not, every line shown is a record */
+    /* The last line shown. If it is NULL, every line shown is a record. */
+    const weir_csv_header *header;
 } weir_csv_layout;
 
 typedef struct weir_csv_detector weir_csv_detector;

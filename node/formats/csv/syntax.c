@@ -105,6 +105,18 @@ weir_text weir_csv_cell(weir_csv_dialect dialect, weir_text field, weir_arena *a
                : inside;
 }
 
+weir_text *weir_csv_cells(weir_csv_dialect dialect, weir_text record, size_t width,
+                          weir_arena *arena)
+{
+    uint32_t *ends = WEIR_NEW(arena, uint32_t, width);
+    weir_text *cells = WEIR_TAKE(arena, weir_text, width);
+    weir_csv_fields(dialect, record, 0, ends, width);
+    for (size_t i = 0, start = 0; i < width; start = ends[i++] + 1)
+        cells[i] =
+            weir_csv_cell(dialect, (weir_text){record.bytes + start, ends[i] - start}, arena);
+    return cells;
+}
+
 bool weir_csv_is_blank(weir_csv_dialect dialect, weir_text record)
 {
     for (size_t at = 0; at < record.size; at++)

@@ -41,5 +41,8 @@ size_t weir_csv_fields(weir_csv_dialect dialect, weir_text record, uint32_t base
                        size_t most);
 /* What a well-formed field holds. It has no `bytes` if it is empty and not quoted. */
 weir_text weir_csv_cell(weir_csv_dialect dialect, weir_text field, weir_arena *arena);
+/* Every cell of a well-formed record, which has `width` fields. */
+weir_text *weir_csv_cells(weir_csv_dialect dialect, weir_text record, size_t width,
+                          weir_arena *arena);
 /* Whether it has only spaces and delimiters, as an empty row of a spreadsheet does. */
 bool weir_csv_is_blank(weir_csv_dialect dialect, weir_text record);

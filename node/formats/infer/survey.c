@@ -67,17 +67,12 @@ static reading best_reading(weir_arena *arena, weir_text text, bool whole,
 /* Keeps only the lines of the usual width, with their cells. */
 static void cut_cells(weir_arena *arena, reading *self)
 {
-    uint32_t *ends = WEIR_TAKE(arena, uint32_t, self->width);
     size_t kept = 0;
     for (size_t i = 0; i < self->lines.count; i++) {
         line it = self->lines.items[i];
         if (it.width != self->width)
             continue;
-        weir_csv_fields(self->dialect, it.text, 0, ends, it.width);
-        it.cells = WEIR_TAKE(arena, weir_text, it.width);
-        for (size_t c = 0, start = 0; c < it.width; start = ends[c++] + 1)
-            it.cells[c] = weir_csv_cell(self->dialect,
-                                        (weir_text){it.text.bytes + start, ends[c] - start}, arena);
+        it.cells = weir_csv_cells(self->dialect, it.text, it.width, arena);
         self->lines.items[kept++] = it;
     }
     self->lines.count = kept;
@@ -107,7 +102,7 @@ static bool is_title(const line *it)
 }
 
 /* The header is the last line before values begin, or the first if there are none. */
-static const line *find_header(weir_arena *arena, const reading *self, int wanted)
+static const line *find_header(weir_arena *arena, const reading *self, bool required)
 {
     const line *lines = self->lines.items, *end = lines + self->lines.count, *header = NULL;
     size_t *values = WEIR_NEW(arena, size_t, self->width);
@@ -132,7 +127,7 @@ static const line *find_header(weir_arena *arena, const reading *self, int wante
         if (!header || (!found && count_filled(it) >= count_filled(header)))
             header = it;
     }
-    return header || wanted < 1 ? header : first;
+    return header || !required ? header : first;
 }
 
 weir_csv_survey weir_survey_csv(weir_arena *arena, weir_text start, bool whole,
@@ -140,11 +135,11 @@ weir_csv_survey weir_survey_csv(weir_arena *arena, weir_text start, bool whole,
 {
     reading best = best_reading(arena, start, whole, options);
     weir_csv_survey out = {.delimiter = best.dialect.delimiter, .width = best.width};
-    int wanted = weir_option_truth(options->header);
-    if (!best.width || best.width > WEIR_MOST_COLUMNS || wanted == 0)
+    weir_header_rule rule = weir_header_rule_of(options->header);
+    if (!best.width || best.width > WEIR_MOST_COLUMNS || rule == WEIR_HEADER_NONE)
         return out;
     cut_cells(arena, &best);
-    const line *header = find_header(arena, &best, wanted);
+    const line *header = find_header(arena, &best, rule != WEIR_HEADER_DETECTED);
     out.has_header = header != NULL;
     out.names = header ? header->cells : NULL;
     return out;
