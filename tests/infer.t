@@ -3,9 +3,9 @@
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
 
-# infers FILE PATTERN NAME: the statement, on one line, matches, and reads the file with no reject.
+# infers FILE PATTERN NAME [OPTION]...: the statement, on one line, matches, and reads the file with no reject.
 infers() {
-    run "$WEIR" infer "$1"
+    run "$WEIR" infer "$1" "${@:4}"
     local statement=$out
     printf '%s\nREGISTER QUERY q SELECT * FROM %s;\n' "$statement" \
         "$(awk '/^REGISTER/ { print $3 }' <<<"$statement")" >q.cql
@@ -38,6 +38,22 @@ like "$out" $'\n2024-03-13T14:05:00Z,' "which is then the tuple's"
 run "$WEIR" infer - < <(head -n 2 joined.csv)
 like "$out $err" "ts TIMESTAMP FROM \('Date', 'Time'\) FORMAT '%d/%m/%Y %I:%M %p'.*no time yet.*\"date\"" \
     "one that is in doubt gets a warning, and the column to add"
+like "$err" '"3/1/2024".*again with --dates dmy or --dates mdy' "and the options that settle it"
+head -n 2 joined.csv >doubtful.csv
+infers doubtful.csv "WITH \(time = ts\)" "with one of those it needs no edit" --dates dmy
+like "$out" $'\n2024-01-03T08:15:00Z,' "and has that order"
+infers times.csv "FORMAT 'epoch_ms', a DATE FORMAT '%m/%d/%Y', b TIMESTAMP FORMAT '%d/%m/%Y %H:%M' -- only this order" \
+    "an option never overrules the values" --dates mdy --epoch ms
+printf 'd\n24/03/15\n' >short.csv
+infers short.csv "first or last: make it DATE FORMAT '%d/%m/%y' or '%y/%m/%d'" "a year of two digits may come first"
+infers short.csv "d DATE FORMAT '%y/%m/%d' -- the years are taken" "if an option says so" --dates ymd
+{ echo d; yes 03/04/2026 | head -n 200000; echo 03/13/2026; } | gzip >last.gz
+infers last.gz "d DATE FORMAT '%m/%d/%Y'" "the last line of a long file settles the order"
+printf 'a;b;c;d\n13/04/2026T10:00:00Z;13/04/2026, 11:00:00 AM;13.04.2026 12:00:00.5 +02:00;4/13/2026 1:00pm\n' >clocks.csv
+infers clocks.csv "time = a" "such a date may have any time of day after it"
+like "$out" 'T10:00:00Z,2026-04-13T11:00:00Z,2026-04-13T10:00:00.500Z,2026-04-13T13:00:00Z$' "which is read"
+printf 'at,n\n2026-01-0%dT00:00:00Z,1\n' 1 2 >cat.csv
+infers cat.csv "at TIMESTAMP, n BIGINT \) WITH \(time = at\)" "files that were joined have the types of one"
 # shellcheck disable=SC2016 # It is money.
 printf 'date,b,c,d\n45352,#DIV/0!,$5.00,x\n45353,3,$6.00,y\n' >dirty.csv
 infers dirty.csv 'day numbers.* b VARCHAR, -- text, because of "#DIV/0!" on line 2 c VARCHAR, -- [^-]*plain numbers[^-]* d VARCHAR \)' \

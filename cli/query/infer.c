@@ -13,7 +13,33 @@
 #include "node/formats/regex.h"
 
 typedef struct {
+    int dates, epoch; /* places in the lists below, or NOT_GIVEN */
+} infer_settings;
+
+enum { NOT_GIVEN };
+static const char *const date_orders[] = {"ask", "dmy", "mdy", "ymd", NULL};
+static const char *const epoch_units[] = {"ask", "s", "ms", "us", "ns", NULL};
+
+static const weir_option option_rows[] = {
+    {.name = "dates",
+     .type = WEIR_OPTION_CHOICE,
+     .offset = offsetof(infer_settings, dates),
+     .choices = date_orders,
+     .initial = "ask",
+     .value_name = "ORDER",
+     .help = "the order of day, month and year, where no value settles it"},
+    {.name = "epoch",
+     .type = WEIR_OPTION_CHOICE,
+     .offset = offsetof(infer_settings, epoch),
+     .choices = epoch_units,
+     .initial = "ask",
+     .value_name = "UNIT",
+     .help = "the unit of numbers that look like times since 1970"},
+};
+
+typedef struct {
     weir_arena *arena;
+    weir_conventions conventions;
     weir_endpoint endpoint;
     weir_specimen specimen;
 
@@ -209,8 +235,13 @@ static bool find_types(inquiry *self, weir_error *err)
         mark = '.';
     self->typists = WEIR_NEW(self->arena, weir_typist *, draft->columns.count);
     for (size_t c = 0; c < draft->columns.count; c++)
-        self->typists[c] = weir_typist_new(self->arena, mark, self->delimiter);
-    if (!read_all(self, draft, take_cells, err))
+        self->typists[c] = weir_typist_new(self->arena, mark, self->delimiter, self->conventions);
+    /* As text, a header that comes again would be rejected, though the types may then skip it. */
+    weir_draft as_text = *draft;
+    weir_header_rule rule = weir_header_rule_of(draft->options.header);
+    if (self->codec->delimiter && rule != WEIR_HEADER_NONE && rule != WEIR_HEADER_ONCE)
+        as_text.options.header = "repeated";
+    if (!read_all(self, &as_text, take_cells, err))
         return false;
     for (size_t c = 0; c < draft->columns.count; c++)
         draft->columns.items[c].typing =
@@ -303,9 +334,33 @@ static bool describe(inquiry *self, weir_error *err)
     return weir_specimen_open(&self->specimen, self->endpoint.file, err) && inquire(self, err);
 }
 
+/* Of the column that might be the time, or else of the first dates that were left as text. */
+static void warn_of_doubt(const weir_draft *draft)
+{
+    for (size_t c = 0; c < draft->columns.count; c++) {
+        const weir_draft_column *column = &draft->columns.items[c];
+        const weir_typing *typing = &column->typing;
+        if (draft->might_time ? draft->might_time != column->name
+                              : !typing->doubt || typing->type.kind != WEIR_TYPE_TEXT)
+            continue;
+        weir_error warning;
+        weir_fail(&warning, "warning: %scolumn \"%s\" is left as %s: %s",
+                  draft->might_time ? "the stream has no time yet, and " : "", column->name,
+                  weir_type_name(typing->type).text,
+                  typing->doubt ? typing->doubt : "see its comment");
+        if (typing->remedy)
+            weir_error_hint(&warning, "run this again with %s", typing->remedy);
+        weir_command_complain(&warning);
+        return;
+    }
+}
+
 static weir_exit infer(const weir_invocation *call, weir_error *err)
 {
-    inquiry self = {.arena = call->arena};
+    const infer_settings *given = call->settings;
+    inquiry self = {.arena = call->arena,
+                    .conventions = {given->dates == NOT_GIVEN ? NULL : date_orders[given->dates],
+                                    given->epoch == NOT_GIVEN ? NULL : epoch_units[given->epoch]}};
     if (!weir_endpoint_for_input(call->arena, call->operands.items[0], &self.endpoint, err))
         return WEIR_EXIT_MISTAKE;
     bool sound = describe(&self, err);
@@ -323,9 +378,7 @@ static weir_exit infer(const weir_invocation *call, weir_error *err)
         weir_fail(err,
                   "warning: %" PRIu64 " record%s will be rejected whatever the types, first %s",
                   self.rejected, self.rejected == 1 ? "" : "s", self.first_reject);
-    else if (self.draft.might_time)
-        weir_fail(err, "warning: the stream has no time yet: see the comment on its column \"%s\"",
-                  self.draft.might_time);
+    warn_of_doubt(&self.draft);
     return written ? WEIR_EXIT_DONE : WEIR_EXIT_FAILED;
 }
 
@@ -337,12 +390,17 @@ const weir_command weir_command_infer = {
     .summary = "prints a REGISTER STREAM that reads a data file",
     .details =
         "FILE may be - for standard input, and may end in options such as ?delimiter=space.\n"
-        "What the data cannot settle, such as the unit of a time, is left to you in a comment.",
+        "What the data cannot settle, such as the unit of a time, is left to you in a comment,\n"
+        "unless an option says it.",
     .examples = "# From a file to a chart\n"
                 "weir infer readings.csv > readings.cql\n"
                 "echo 'REGISTER QUERY seen SELECT * FROM readings;' >> readings.cql\n"
                 "weir run readings.cql readings.csv --console\n"
+                "# Where 03/04/2026 is in April\n"
+                "weir infer sales.csv --dates dmy\n"
                 "# A web server's log\n"
                 "weir infer 'access.log?format=combined'\n",
+    .options = WEIR_OPTIONS(option_rows),
+    .settings_size = sizeof(infer_settings),
     .run = infer,
 };

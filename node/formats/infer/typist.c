@@ -6,26 +6,43 @@
 #include "node/formats/cells/convert.h"
 
 /* In order of preference. */
-enum { TRUTH, WHOLE, WIDE, REAL, DAY, CLOCK, MOMENT, DAY_FIRST, MONTH_FIRST, CANDIDATE_COUNT };
-enum { DATED = 1 << DAY | 1 << MOMENT | 1 << DAY_FIRST | 1 << MONTH_FIRST };
+enum {
+    TRUTH,
+    WHOLE,
+    WIDE,
+    REAL,
+    DAY,
+    CLOCK,
+    MOMENT,
+    DAY_FIRST,
+    MONTH_FIRST,
+    YEAR_FIRST,
+    CANDIDATE_COUNT
+};
+enum { DATED = 1 << DAY | 1 << MOMENT | 1 << DAY_FIRST | 1 << MONTH_FIRST | 1 << YEAR_FIRST };
+static const char *const orders[CANDIDATE_COUNT] = {
+    [DAY_FIRST] = "dmy", [MONTH_FIRST] = "mdy", [YEAR_FIRST] = "ymd"};
 /* How many values may show that a column which starts with text was meant to be something else. */
 enum { SECOND_CHANCES = 16 };
 
 struct weir_typist {
     weir_arena *arena;
+    weir_conventions conventions;
     weir_converter candidates[CANDIDATE_COUNT];
     uint32_t alive; /* a bit for each */
     uint64_t values, nulls;
     int64_t least, most;   /* of the whole numbers */
     const char *two_faced; /* a number such as 1.200 that came while the mark was not known */
     char mark;             /* which an option, the delimiter or a value has settled */
+    const char *first;     /* value, in quotes */
     const char *clock;     /* the pattern of the first value, if that is a time of day */
     const char *obstacle;  /* the cell at which the last candidate failed */
     bool nearly_typed;     /* and whether that is worth saying */
     bool lost_time;        /* it was a column of dates until then */
 };
 
-weir_typist *weir_typist_new(weir_arena *arena, char mark, char delimiter)
+weir_typist *weir_typist_new(weir_arena *arena, char mark, char delimiter,
+                             weir_conventions conventions)
 {
     static const weir_type types[] = {{.kind = WEIR_TYPE_BOOLEAN},
                                       {.kind = WEIR_TYPE_BIGINT},
@@ -36,6 +53,7 @@ weir_typist *weir_typist_new(weir_arena *arena, char mark, char delimiter)
                                       {.kind = WEIR_TYPE_TIMESTAMP}};
     weir_typist *self = WEIR_NEW(arena, weir_typist, 1);
     *self = (weir_typist){.arena = arena,
+                          .conventions = conventions,
                           .least = INT64_MAX,
                           .most = INT64_MIN,
                           .mark = (char)(mark || delimiter != ',' ? mark : '.')};
@@ -53,34 +71,52 @@ static bool is_alive(const weir_typist *self, int candidate)
     return self->alive >> candidate & 1;
 }
 
-/* What follows the date, as a pattern. */
-static const char *clock_pattern(weir_text rest)
+static bool is_before_clock(char byte)
 {
-    if (!rest.size)
-        return "";
-    bool seconds = memchr(rest.bytes, ':', rest.size) != memrchr(rest.bytes, ':', rest.size);
-    if ((rest.bytes[rest.size - 1] | 0x20) == 'm')
-        return seconds ? " %I:%M:%S %p" : " %I:%M %p";
-    return !seconds ? " %H:%M" : memchr(rest.bytes, '.', rest.size) ? " %H:%M:%S.%f" : " %H:%M:%S";
+    return byte == ' ' || byte == ',' || byte == 'T' || byte == '-';
 }
 
-/* For a first value such as 01/02/2024, both readings of it. */
+/* For a time of day, with what parts it from a date before it and any zone after it. Whether the
+ * pattern is right is left to the converter. */
+static const char *clock_pattern(weir_arena *arena, weir_cursor rest)
+{
+    if (weir_cursor_done(&rest))
+        return "";
+    weir_text gap = weir_cursor_run(&rest, is_before_clock);
+    size_t parts = 0;
+    do
+        parts += weir_cursor_run(&rest, weir_is_digit).size > 0;
+    while (weir_cursor_take(&rest, ':'));
+    bool fraction = weir_cursor_take(&rest, '.') && weir_cursor_run(&rest, weir_is_digit).size;
+    bool spaced = weir_cursor_spaces(&rest);
+    bool halves = weir_cursor_word(&rest, "am") || weir_cursor_word(&rest, "pm");
+    spaced = halves ? weir_cursor_spaces(&rest) : spaced;
+    return weir_arena_format(arena, "%.*s%s:%%M%s%s%s%s", (int)gap.size, gap.bytes,
+                             halves ? "%I" : "%H", parts > 2 ? ":%S" : "", fraction ? ".%f" : "",
+                             halves ? " %p" : "",
+                             weir_cursor_done(&rest) ? ""
+                             : spaced                ? " %z"
+                                                     : "%z");
+}
+
+/* For a first value such as 01/02/2024, every reading of it. */
 static void add_orders(weir_typist *self, weir_text cell)
 {
     weir_cursor cursor = weir_cursor_on(cell);
+    size_t first = weir_cursor_run(&cursor, weir_is_digit).size;
+    char gap = weir_cursor_peek(&cursor);
     int number;
-    char gap = weir_cursor_number(&cursor, 1, 2, &number) ? weir_cursor_peek(&cursor) : '\0';
-    if (!gap || !strchr("/.-", gap) || !weir_cursor_take(&cursor, gap) ||
+    if (!first || first > 2 || !gap || !strchr("/.-", gap) || !weir_cursor_take(&cursor, gap) ||
         !weir_cursor_number(&cursor, 1, 2, &number) || !weir_cursor_take(&cursor, gap))
         return;
-    char year = weir_cursor_run(&cursor, weir_is_digit).size == 2 ? 'y' : 'Y';
-    const char *clock = clock_pattern((weir_text){cursor.at, (size_t)(cursor.end - cursor.at)});
+    bool short_year = weir_cursor_run(&cursor, weir_is_digit).size == 2;
+    const char *clock = clock_pattern(self->arena, cursor);
     weir_field field = {"", *clock ? WEIR_TYPE(TIMESTAMP) : WEIR_TYPE(DATE)};
-    for (int i = DAY_FIRST; i <= MONTH_FIRST; i++) {
-        const char *order = i == DAY_FIRST ? "dm" : "md";
-        weir_spelling spelling = {.time_format =
-                                      weir_arena_format(self->arena, "%%%c%c%%%c%c%%%c%s", order[0],
-                                                        gap, order[1], gap, year, clock)};
+    for (int i = DAY_FIRST; i <= (short_year && first == 2 ? YEAR_FIRST : MONTH_FIRST); i++) {
+        const char *order = orders[i];
+        weir_spelling spelling = {
+            .time_format = weir_arena_format(self->arena, "%%%c%c%%%c%c%%%c%s", order[0], gap,
+                                             order[1], gap, short_year ? order[2] : 'Y', clock)};
         self->candidates[i] = weir_converter_for(field, spelling, '\0');
         self->alive |= 1U << i;
     }
@@ -167,7 +203,9 @@ void weir_typist_see(weir_typist *self, weir_text cell, uint64_t line)
     }
     if (!self->values++) {
         add_orders(self, cell);
-        self->clock = clock_pattern(cell);
+        self->first = weir_arena_format(self->arena, "%s", weir_quote(cell).text);
+        self->clock =
+            weir_arena_format(self->arena, " %s", clock_pattern(self->arena, weir_cursor_on(cell)));
     }
     if (is_alive(self, REAL) && !self->mark)
         weigh_mark(self, cell);
@@ -196,7 +234,7 @@ void weir_typist_see(weir_typist *self, weir_text cell, uint64_t line)
 /* The unit in which the numbers lie between 1990 and 2100, if the name is that of a time. */
 static const char *likely_unit(const weir_typist *self, const char *name)
 {
-    static const char *const units[] = {"epoch_s", "epoch_ms", "epoch_us", "epoch_ns"};
+    static const char *const units[] = {"s", "ms", "us", "ns"};
     size_t size = strlen(name);
     const char *end = name + size - WEIR_MIN(size, 3U);
     if (!strstr(name, "time") && !strstr(name, "date") && !strstr(name, "epoch") && size > 2 &&
@@ -218,26 +256,72 @@ static bool is_day_number(const weir_typist *self, const char *name)
     return strstr(name, "date") && self->least >= 32874 && self->most <= 73051;
 }
 
-static weir_typing decide_order(const weir_typist *self, weir_typing out)
+static weir_typing decide_unit(const weir_typist *self, const char *likely, weir_typing out)
 {
-    const char *other = self->candidates[MONTH_FIRST].spelling.time_format;
-    weir_type_spelling type = weir_type_name(out.type);
-    out.day_pattern = out.type.kind == WEIR_TYPE_DATE ? out.format : NULL;
-    if (is_alive(self, DAY_FIRST) && is_alive(self, MONTH_FIRST)) {
-        out.note = weir_arena_format(
-            self->arena, "the day or the month may come first: make it %s FORMAT '%s' or '%s'",
-            type.text, out.format, other);
-    } else if (strstr(out.format, "%y")) {
-        out.note =
-            weir_arena_format(self->arena, "if the years are 1969 to 2068, make it %s FORMAT '%s'",
-                              type.text, out.format);
-    } else {
-        out.note = "only this order of day and month fits every value";
+    const char *format = weir_arena_format(self->arena, "epoch_%s", likely);
+    const char *given = self->conventions.epoch_unit;
+    if (given && strcmp(given, likely) == 0) {
+        out.type = WEIR_TYPE(TIMESTAMP);
+        out.format = format;
         return out;
     }
+    out.may_be_time = true;
+    out.note =
+        weir_arena_format(self->arena, "if it is a time, it may be TIMESTAMP FORMAT '%s'", format);
+    out.doubt = weir_arena_format(self->arena, "nothing says that %s is a time, or in which unit",
+                                  self->first);
+    out.remedy = weir_arena_format(self->arena, "--epoch %s", likely);
+    return out;
+}
+
+static const char *format_of(const weir_typist *self, int candidate)
+{
+    return self->candidates[candidate].spelling.time_format;
+}
+
+/* Leaves it as text, and lists the orders that fit. */
+static weir_typing offer_orders(const weir_typist *self, bool several, weir_typing out)
+{
+    const char *formats = "", *options = "";
+    for (int i = DAY_FIRST; i < CANDIDATE_COUNT; i++) {
+        if (!is_alive(self, i))
+            continue;
+        const char *gap = *formats ? " or " : "";
+        formats = weir_arena_format(self->arena, "%s%s'%s'", formats, gap, format_of(self, i));
+        options = weir_arena_format(self->arena, "%s%s--dates %s", options, gap, orders[i]);
+    }
+    out.note =
+        weir_arena_format(self->arena, "%s make it %s FORMAT %s",
+                          !several                     ? "if the years are 1969 to 2068,"
+                          : is_alive(self, YEAR_FIRST) ? "the year may come first or last:"
+                                                       : "the day or the month may come first:",
+                          weir_type_name(out.type).text, formats);
+    out.doubt = weir_arena_format(self->arena, "no value settles the %s in dates such as %s",
+                                  several ? "order" : "century", self->first);
+    out.remedy = options;
     out.type = WEIR_TYPE(TEXT);
     out.format = NULL;
     out.may_be_time = true;
+    return out;
+}
+
+static weir_typing decide_order(const weir_typist *self, weir_typing out)
+{
+    const char *given = self->conventions.date_order;
+    bool several = __builtin_popcount(self->alive) > 1, chosen = false;
+    for (int i = DAY_FIRST; given && i < CANDIDATE_COUNT; i++) {
+        if (is_alive(self, i) && strcmp(orders[i], given) == 0) {
+            out.format = format_of(self, i);
+            chosen = true;
+        }
+    }
+    bool short_year = strstr(out.format, "%y");
+    out.day_pattern = out.type.kind == WEIR_TYPE_DATE ? out.format : NULL;
+    if (!chosen && (several || short_year))
+        return offer_orders(self, several, out);
+    out.note = !chosen      ? "only this order of day and month fits every value"
+               : short_year ? "the years are taken to be 1969 to 2068"
+                            : NULL;
     return out;
 }
 
@@ -258,10 +342,8 @@ weir_typing weir_typist_decide(const weir_typist *self, const char *name)
     out.format = self->candidates[best].spelling.time_format;
     out.clock_pattern = best == CLOCK ? self->clock : NULL;
     const char *unit = best == WHOLE ? likely_unit(self, name) : NULL;
-    out.may_be_time = unit != NULL;
     if (unit)
-        out.note = weir_arena_format(self->arena,
-                                     "if it is a time, it may be TIMESTAMP FORMAT '%s'", unit);
+        return decide_unit(self, unit, out);
     if (best == WHOLE && is_day_number(self, name)) {
         out.note = "if these are a spreadsheet's day numbers, export them as dates";
         out.may_be_time = true;
