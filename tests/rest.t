@@ -10,6 +10,7 @@ REGISTER QUERY seen SELECT ts, site, COUNT(*) OVER (PARTITION BY site ORDER BY _
 CQL
 cat >cluster.conf <<CONF
 host_timeout = "1 minute"
+restart { hung_after = "1 minute" }
 host a { address = "$ADDRESS"  port = 7400  workers = 1 }
 host b { address = "$ADDRESS"  port = 7500  workers = 1 }
 group loose { cql = "job.cql"  parallelism = 2  delivery = "at-most-once"
@@ -49,7 +50,34 @@ ok "with its state" is_whole
 publish
 ok "it is whole after the cluster has been down" is_whole
 
-"$WEIR" down >/dev/null
+# revision_of KEY: when etcd's record was written. It fails if there is none.
+revision_of() {
+    curl -s --noproxy '*' "http://$ADDRESS:7401/v3/kv/range" \
+        -d "{\"key\": \"$(printf /weir/1/weir/%s "$1" | base64)\"}" | jq -er '.kvs[0].mod_revision // empty'
+}
+is_resting() {
+    revision_of stops/loose >/dev/null
+}
+has_new_leader() {
+    local now
+    now=$(revision_of leader) && ((now > elected))
+}
+# A worker that is paused keeps `weir down` between stopping the group and stopping the hosts.
+worker=$(group_field loose '.instances[0].pid')
+manager=$(query '.hosts[] | select(.leader) | .manager_pid')
+elected=$(revision_of leader)
+kill -STOP "$worker"
+spawn "$WEIR" down >/dev/null
+wait_until is_resting
+kill -STOP "$pid"
+kill -KILL "$manager"
+wait_until has_new_leader
+ok "a manager that restarts while the cluster goes down does not start it again" is_resting
+kill -CONT "$worker"
+wait_until group_is loose stopped
+kill -CONT "$pid"
+wait "$pid"
+
 spawn "$WEIR" manager --host a 2>a.log
 spawn "$WEIR" manager --host b 2>b.log
 is_running() {

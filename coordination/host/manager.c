@@ -20,7 +20,6 @@ struct weir_manager {
     weir_boot boot;
     weir_candidate candidate;
     weir_time patient_until; /* 0 until the registry is loaded */
-    int64_t last_rest;       /* of the groups that `weir down` had stopped by then */
     uint64_t changes;
     json_t *hosts; /* the keys of those that were up */
     bool coordinator, stopping;
@@ -138,23 +137,30 @@ static void announce(weir_manager *self)
                   settings->store_id, "peer", settings->peer_url, "workers", workers));
 }
 
+/* A host may be started by other means than `weir up`, so it ends the rests that it finds. A later
+ * one is of a `weir down` that is under way, even if this manager has started since. */
+static void end_rests(weir_manager *self, const weir_registry *registry, weir_transaction *out)
+{
+    int64_t *first_spared = &slot_of(self, WEIR_SLOT_MANAGER)->bequest;
+    if (!*first_spared)
+        *first_spared = weir_handover_last_rest(registry) + 1;
+    weir_handover_end_rests(registry, *first_spared - 1, out);
+}
+
 static void decide(weir_manager *self, bool changed, weir_time now)
 {
     const weir_registry *registry = weir_session_registry(self->session);
     if (!weir_registry_loaded(registry))
         return;
-    if (!self->patient_until) {
+    if (!self->patient_until)
         self->patient_until = now + self->settings.host_timeout_ns;
-        self->last_rest = weir_handover_last_rest(registry);
-    }
     bool patient = now < self->patient_until;
     if (!changed && patient == self->candidate.patient)
         return;
     self->candidate.patient = patient;
     weir_transaction transaction = {0};
     weir_leader_decide(registry, &self->candidate, &transaction);
-    /* A host may be started by other means than `weir up`. */
-    weir_handover_end_rests(registry, self->last_rest, &transaction);
+    end_rests(self, registry, &transaction);
     weir_session_submit(self->session, &transaction);
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     atomic_bool pulse;    /* the process sets it while it serves, and its supervisor clears it */
     char last_words[400]; /* why the process gave up, if it could tell */
     weir_supervision supervision;
+    int64_t bequest; /* what its process leaves to the next one in this slot; 0 for the first */
 } weir_slot;
 
 typedef struct weir_roster weir_roster;
