@@ -93,6 +93,13 @@ ok "a change that a database refuses is listed" wait_until says api/replication 
     '.exceptions | length == 1 and (.[0].error | test("CHECK")) and (.[0].row | test("500"))'
 ok "and counted, under a label that is escaped" \
     wait_until metric_is 'weir_target_exceptions{target="sqlite:a\"b.db"}' 1
+# Only the first hundred can be read, so a console that read the rest would fail.
+sqlite3 -cmd '.timeout 60000' 'a"b.db' "INSERT INTO weir_exceptions
+    SELECT id + value, target_table, value, old_key, operation, new_row, old_row, time_ns, transaction_id,
+           error, iif(value < 100, recipe, '') FROM weir_exceptions, generate_series(1, 999)"
+ok "many are counted without being read" \
+    wait_until says api/replication '.targets[0].exceptions == 1000 and (.exceptions | length) == 100'
+sqlite3 -cmd '.timeout 60000' 'a"b.db' "DELETE FROM weir_exceptions WHERE id > (SELECT min(id) FROM weir_exceptions)"
 ok "promtool accepts the metrics" metrics_are_sound
 is "$(awk '/^# TYPE/ { print $3, $4 }' metrics.txt)" \
     "$(sed -nE 's/^\| .(weir_[a-z_]+). \| (counter|gauge) .*/\1 \2/p' "$ROOT/docs/monitoring.md")" \

@@ -19,14 +19,11 @@ typedef struct {
 typedef struct {
     const weir_target *target;
     json_t *listed;
-    json_int_t count;
-} tally;
+} listing;
 
 static void visit(void *context, const weir_exception *exception)
 {
-    tally *self = context;
-    if (self->count++ >= MOST_LISTED)
-        return;
+    listing *self = context;
     json_t *one = weir_exception_json(self->target, exception);
     /* As text, since JavaScript would round its numbers. */
     json_object_set_new(one, "row", weir_json_string(exception->row));
@@ -36,14 +33,16 @@ static void visit(void *context, const weir_exception *exception)
 /* A file that is not on this machine is most likely another host's, and no sign of trouble. */
 static json_t *ask_target(const errand *self, weir_target *target, json_t *listed)
 {
-    tally found = {target, listed, 0};
+    int64_t count = 0;
     weir_error err;
-    bool asked = weir_target_list(target, self->plugin_folder, visit, &found, &err);
+    bool asked = weir_target_list(target, self->plugin_folder, MOST_LISTED, visit,
+                                  &(listing){target, listed}, &err) &&
+                 weir_target_count(target, &count, &err);
     bool elsewhere = target->endpoint.file && !weir_disk_look(target->endpoint.file).exists;
     weir_target_leave(target);
     return json_pack("{so so so so}", "target", weir_json_string(target->endpoint.name),
                      "reachable", elsewhere ? json_null() : json_integer(asked), "exceptions",
-                     asked ? json_integer(found.count) : json_null(), "error",
+                     asked ? json_integer(count) : json_null(), "error",
                      weir_json_string(asked ? NULL : err.message));
 }
 

@@ -94,7 +94,7 @@ static bool survey(command *self)
     for (size_t i = 0; i < self->targets.count; i++) {
         weir_error err;
         self->current = self->targets.items[i];
-        if (weir_target_list(self->current, self->plugin_folder, visit, self, &err))
+        if (weir_target_list(self->current, self->plugin_folder, 0, visit, self, &err))
             continue;
         weir_command_complain(&err);
         whole = false;

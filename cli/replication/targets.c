@@ -37,8 +37,8 @@ static bool fail(const weir_target *self, weir_error *err)
     return weir_error_prefix(err, "%s", self->endpoint.name);
 }
 
-bool weir_target_list(weir_target *self, const char *plugin_folder, weir_exception_visitor *visit,
-                      void *context, weir_error *err)
+bool weir_target_list(weir_target *self, const char *plugin_folder, size_t most,
+                      weir_exception_visitor *visit, void *context, weir_error *err)
 {
     const weir_endpoint *endpoint = &self->endpoint;
     if (endpoint->file && !weir_disk_look(endpoint->file).exists) {
@@ -52,7 +52,12 @@ bool weir_target_list(weir_target *self, const char *plugin_folder, weir_excepti
     if (!(self->database = dialect->connect(&self->call->face, NULL, 0)))
         return fail(self, err);
     self->exceptions = weir_exceptions_new(self->database, plugin_folder);
-    return weir_exceptions_list(self->exceptions, visit, context) || fail(self, err);
+    return weir_exceptions_list(self->exceptions, most, visit, context) || fail(self, err);
+}
+
+bool weir_target_count(weir_target *self, int64_t *out, weir_error *err)
+{
+    return weir_exceptions_count(self->exceptions, out) || fail(self, err);
 }
 
 bool weir_target_resolve(weir_target *self, int64_t id, bool retry, weir_resolution *out,

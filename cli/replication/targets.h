@@ -19,10 +19,12 @@ bool weir_targets_add(weir_targets *self, weir_arena *arena, const char *uri, we
 /* The same for any output's URI: one that is not a database's is passed over. */
 bool weir_targets_offer(weir_targets *self, weir_arena *arena, const char *uri, weir_error *err);
 
-/* Connects, and visits each of its exceptions. Leave it afterwards, whether or not that failed. */
-bool weir_target_list(weir_target *self, const char *plugin_folder, weir_exception_visitor *visit,
-                      void *context, weir_error *err);
-/* Once it has been listed. */
+/* Connects, and visits the first `most` of its exceptions, or all if that is 0. Leave it
+ * afterwards, whether or not that failed. */
+bool weir_target_list(weir_target *self, const char *plugin_folder, size_t most,
+                      weir_exception_visitor *visit, void *context, weir_error *err);
+/* These two once it has been listed. */
+bool weir_target_count(weir_target *self, int64_t *out, weir_error *err);
 bool weir_target_resolve(weir_target *self, int64_t id, bool retry, weir_resolution *out,
                          weir_error *err);
 void weir_target_leave(weir_target *self);

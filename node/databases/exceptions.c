@@ -7,7 +7,7 @@
 #include "node/databases/handler.h"
 #include "node/databases/text_map.h"
 
-enum { MOST_HELD_KEYS = 100000, MOST_REVIEWS = 16 };
+enum { MOST_HELD_KEYS = 100000, MOST_REVIEWS = 16, PAGE_ROWS = 500 };
 
 /* The columns that are read back. */
 enum { ID, KEY, OLD_KEY, OPERATION, NEW_ROW, OLD_ROW, TIME, TRANSACTION, ERROR, RECIPE, WIDTH };
@@ -41,6 +41,7 @@ struct walk {
     const char *table;
     int64_t chosen;
     weir_resolution *outcome;
+    size_t most; /* if it is not 0, the pass is one page of this many */
 };
 
 weir_exceptions *weir_exceptions_new(weir_database *database, const char *plugin_folder)
@@ -183,8 +184,9 @@ static const char **read_page(walk *pass, size_t *count)
     if (!WEIR_SQL(database, &page,
                   "SELECT id, row_key, old_key, operation, new_row, old_row, time_ns, "
                   "transaction_id, error, recipe FROM weir_exceptions WHERE id > $1 "
-                  "ORDER BY id LIMIT 500",
-                  weir_sql_number(database, pass->after)))
+                  "ORDER BY id LIMIT $2",
+                  weir_sql_number(database, pass->after),
+                  weir_sql_number(database, pass->most ? (int64_t)pass->most : PAGE_ROWS)))
         return NULL;
     weir_arena_reset(pass->arena);
     pass->tables = (weir_text_map){0};
@@ -212,6 +214,8 @@ static bool walk_through(walk pass)
                      ? pass.step(&pass, cells, &recipe)
                      : call->fail(call, "exception %s: %s", cells[ID], err.message);
         }
+        if (pass.most)
+            break;
     }
     weir_arena_destroy(&pass.arena);
     return ok;
@@ -330,9 +334,21 @@ bool weir_exceptions_review(weir_exceptions *self, weir_exception_visitor *visit
     return walk_through((walk){self, show, after, .visit = visit, .context = context});
 }
 
-bool weir_exceptions_list(weir_exceptions *self, weir_exception_visitor *visit, void *context)
+bool weir_exceptions_list(weir_exceptions *self, size_t most, weir_exception_visitor *visit,
+                          void *context)
 {
-    return find_table(self) && walk_through((walk){self, show, .visit = visit, .context = context});
+    return find_table(self) &&
+           walk_through((walk){self, show, .visit = visit, .context = context, .most = most});
+}
+
+bool weir_exceptions_count(weir_exceptions *self, int64_t *out)
+{
+    weir_sql_rows counted = {0};
+    if (self->has_table &&
+        !weir_sql_run(self->database, "SELECT count(*) FROM weir_exceptions", NULL, 0, &counted))
+        return false;
+    *out = counted.count ? weir_sql_integer(counted.cells[0]) : 0;
+    return true;
 }
 
 /* Sets *recipe if there is such an exception. */

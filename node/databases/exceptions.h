@@ -32,7 +32,11 @@ typedef void weir_exception_visitor(void *context, const weir_exception *excepti
 /* Before a commit: tries again those of this transaction that other changes may have made possible,
  * and shows the ones that are still refused. */
 bool weir_exceptions_review(weir_exceptions *self, weir_exception_visitor *visit, void *context);
-bool weir_exceptions_list(weir_exceptions *self, weir_exception_visitor *visit, void *context);
+/* Shows the first `most`, or all if that is 0. */
+bool weir_exceptions_list(weir_exceptions *self, size_t most, weir_exception_visitor *visit,
+                          void *context);
+/* Once they have been listed. */
+bool weir_exceptions_count(weir_exceptions *self, int64_t *out);
 
 typedef struct {
     bool found;
