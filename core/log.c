@@ -135,10 +135,14 @@ void weir_tell(weir_log_level level, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    if (weir_log_is_json())
+    if (weir_log_is_json()) {
         weir_log_with(level, NULL, text);
-    else
-        fprintf(stderr, "weir: %s\n", text);
+        return;
+    }
+    char shown[MOST_MESSAGE_BYTES * WEIR_SHOWN_CHARACTER_SIZE], *end = shown;
+    for (weir_text rest = weir_text_of(text); rest.size;)
+        end = weir_text_show_next(&rest, end);
+    fprintf(stderr, "weir: %.*s\n", (int)(end - shown), shown);
 }
 
 void weir_tell_error(weir_log_level level, const weir_error *err)

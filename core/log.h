@@ -29,7 +29,8 @@ void weir_log_error(weir_log_level level, const weir_error *err);
 /* In JSON it has these `members` too, such as `"read":3,"written":1`. */
 void weir_log_with(weir_log_level level, const char *members, const char *message);
 
-/* What a command tells its user: a line after "weir: ", or an entry if the log is JSON. */
+/* What a command tells its user: a line after "weir: ", with control characters made harmless, or
+ * an entry if the log is JSON. */
 void weir_tell(weir_log_level level, const char *format, ...) WEIR_PRINTF(2, 3);
 /* Likewise, as weir_error_print writes it. */
 void weir_tell_error(weir_log_level level, const weir_error *err);

@@ -99,6 +99,8 @@ unlike "$err" secret "a refused URI's password is not shown"
     seq -f 'bad%g,13' 5
     echo 7,14
 } >dirty.csv
+run "$WEIR" run q.cql dirty.csv --rejects $'a\033[2J'
+like "$err" 'all are in a\\x1b\[2J' "a name in a note is made harmless"
 run "$WEIR" run q.cql dirty.csv --rejects rejects.jsonl
 is "$status $(values <<<"$out")" "3 v 5 7" "rejects give exit 3, and the rest goes on"
 is "$(grep -c '^dirty\.csv:[0-9]*: rejected' <<<"$err")" 5 "the first few are shown"

@@ -11,6 +11,7 @@
 #include "cli/stop.h"
 #include "core/disk.h"
 #include "core/json_text.h"
+#include "core/log.h"
 #include "core/text.h"
 #include "core/time_text.h"
 #include "node/adapters/adapter.h"
@@ -325,7 +326,8 @@ static void take(void *context, const weir_report *report)
     }
     if (report->kind == WEIR_REPORT_WAITING && is_worth_a_line(self, report->what)) {
         /* Once is enough: a pipe with a record every few seconds would say it after each. */
-        weir_status_line_tell(&self->line, WEIR_LOG_INFO, "waiting for %s", report->what);
+        weir_status_line_erase(&self->line);
+        weir_tell(WEIR_LOG_INFO, "waiting for %s", report->what);
         self->show = SHOW_NOTHING;
     }
     if (self->show != SHOW_PROGRESS || report->kind == WEIR_REPORT_REJECT ||
@@ -357,23 +359,22 @@ static void close_input(weir_monitor *self, size_t input)
         weir_buffer_print(advice, "; lateness = '%s' would have kept every tuple%s",
                           weir_duration_name(sum.lateness_ns).text,
                           sum.adjusted ? " at its own time" : "");
-    weir_status_line_tell(&self->line, WEIR_LOG_WARNING, "\"%s\": %" PRId64 " late %s %s%s",
-                          declared->name, count, weir_plural(count, "tuple was", "tuples were"),
-                          sum.adjusted ? "adjusted to the clock" : "rejected",
-                          weir_buffer_string(advice));
+    weir_tell(WEIR_LOG_WARNING, "\"%s\": %" PRId64 " late %s %s%s", declared->name, count,
+              weir_plural(count, "tuple was", "tuples were"),
+              sum.adjusted ? "adjusted to the clock" : "rejected", weir_buffer_string(advice));
 }
 
 static void close_total(weir_monitor *self, const weir_report *total)
 {
     if (total->kind == WEIR_REPORT_TALLY && total->count) {
-        weir_status_line_tell(&self->line, WEIR_LOG_WARNING, "query \"%s\": %s: %" PRId64,
-                              total->query, total->what, total->count);
+        weir_tell(WEIR_LOG_WARNING, "query \"%s\": %s: %" PRId64, total->query, total->what,
+                  total->count);
     } else if (total->kind == WEIR_REPORT_FAULT) {
         weir_error note;
         weir_fail_at(&note, place_of(self, total), "query \"%s\": %" PRId64 " %s NULL here",
                      total->query, total->count,
                      weir_plural(total->count, "value became", "values became"));
-        weir_status_line_tell(&self->line, WEIR_LOG_WARNING, "%s", note.message);
+        weir_tell(WEIR_LOG_WARNING, "%s", note.message);
     }
 }
 
@@ -391,28 +392,27 @@ weir_exit weir_monitor_finish(weir_monitor *self, const weir_error *failure)
     close_rejects(self);
     if (weir_stop_signal() && self->show == SHOW_PROGRESS)
         self->line.drawn = true; /* The terminal has echoed ^C there. */
+    weir_status_line_erase(&self->line);
     if (self->rejected - self->unshown > REJECTS_SHOWN)
-        weir_status_line_tell(&self->line, WEIR_LOG_WARNING,
-                              "only the first %d rejects are shown; %s %s", REJECTS_SHOWN,
-                              self->rejects_path ? "all are in" : "to keep them all, add",
-                              self->rejects_path ? self->rejects_path : "--rejects FILE");
+        weir_tell(WEIR_LOG_WARNING, "only the first %d rejects are shown; %s %s", REJECTS_SHOWN,
+                  self->rejects_path ? "all are in" : "to keep them all, add",
+                  self->rejects_path ? self->rejects_path : "--rejects FILE");
     for (size_t i = 0; i < self->input_count; i++)
         close_input(self, i);
     for (size_t i = 0; i < self->totals.count; i++)
         close_total(self, &self->totals.items[i]);
     if (!failure && self->failure.message[0])
         failure = &self->failure;
-    weir_status_line_erase(&self->line);
     if (failure)
         weir_command_complain(failure);
 
     self->scratch.size = 0;
     print_counts(self, &self->scratch);
-    weir_status_line_tell(&self->line, WEIR_LOG_INFO, "%s%s",
-                          failure              ? "failed: "
-                          : weir_stop_signal() ? "interrupted: "
-                                               : "",
-                          weir_buffer_string(&self->scratch));
+    weir_tell(WEIR_LOG_INFO, "%s%s",
+              failure              ? "failed: "
+              : weir_stop_signal() ? "interrupted: "
+                                   : "",
+              weir_buffer_string(&self->scratch));
     return failure ? WEIR_EXIT_FAILED : self->rejected ? WEIR_EXIT_REJECTED : WEIR_EXIT_DONE;
 }
 

@@ -50,16 +50,3 @@ void weir_status_line_say(weir_status_line *self, const char *format, ...)
     weir_status_line_erase(self);
     show("", text, SIZE_MAX, "\n");
 }
-
-void weir_status_line_tell(weir_status_line *self, weir_log_level level, const char *format, ...)
-{
-    char text[MOST_MESSAGE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    if (weir_log_is_json())
-        weir_log_with(level, NULL, text);
-    else
-        weir_status_line_say(self, "weir: %s", text);
-}

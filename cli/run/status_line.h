@@ -1,7 +1,7 @@
 /* cli/run/status_line.h: the last line of a terminal, which shows how a run is going, and the
  * messages that scroll past above it. Both are on standard error. Zeroed, it shows nothing. */
 #pragma once
-#include "core/log.h"
+#include "core/error.h"
 
 typedef struct {
     bool drawn;
@@ -13,6 +13,3 @@ void weir_status_line_draw(weir_status_line *self, const char *text);
 void weir_status_line_erase(weir_status_line *self);
 /* Erases it and writes a message and a line end, with control characters made harmless. */
 void weir_status_line_say(weir_status_line *self, const char *format, ...) WEIR_PRINTF(2, 3);
-/* The same after "weir: ", or an entry of that level if the log is JSON. */
-void weir_status_line_tell(weir_status_line *self, weir_log_level level, const char *format, ...)
-    WEIR_PRINTF(3, 4);
