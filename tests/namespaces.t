@@ -13,6 +13,8 @@ if [ -z "${WEIR_ISOLATED:-}" ]; then
 fi
 # shellcheck source=tests/lib/cluster.sh
 . "$(dirname "$0")/lib/cluster.sh"
+# shellcheck source=tests/lib/console.sh
+. "$ROOT/tests/lib/console.sh"
 
 mount -t tmpfs none /run
 ip link set lo up
@@ -34,10 +36,10 @@ on() {
     (cd "$SCRATCH/$1" && ip netns exec "$1" "${@:2}")
 }
 
-# Streams must be relayed, since only the ports of the broker and of etcd are open.
+# Streams must be relayed, since only the ports of the broker, etcd and the console are open.
 for host in a b c; do
     ip netns exec $host nft 'add table ip wall; add chain ip wall in { type filter hook input priority 0; };
-                             add rule ip wall in iifname wire tcp dport 7403-7499 drop'
+                             add rule ip wall in iifname wire tcp dport 7404-7499 drop'
 done
 
 cat >cluster.conf <<CONF
@@ -99,6 +101,15 @@ is "$(reads_etcd) $(reads_etcd --cert stranger/keys/node.crt --key stranger/keys
     "and neither another cluster's nor none"
 run "$WEIR" logs --host a -c stranger/cluster.conf
 is "$status $out" "1 " "a broker tells nothing to another cluster's keys"
+
+link=$("$WEIR" console --host b)
+CONSOLE=${link%#*} token=${link#*#token=}
+is "$link" "http://${address[b]}:7403/#token=$(<keys/console.token)" "another machine is given a console's link"
+is "$(status_of api/overview) $(status_of metrics --oauth2-bearer "$(<stranger/keys/console.token)")" "401 401" \
+    "which refuses it with no token, or another cluster's"
+ask api/session --oauth2-bearer "$token" --cookie-jar jar >/dev/null
+is "$(status_of metrics --oauth2-bearer "$token") $(status_of api/overview --cookie jar)" "200 200" \
+    "and lets it in with the token, or its cookie"
 
 records 0 1000 | "$WEIR" pub door.raw 2>/dev/null
 ok "results flow through the cascade" wait_until grep -qs north c/regions.csv
