@@ -60,6 +60,9 @@ static void prepare_process(void)
      * kernel after each one, and fault it in again for the next. */
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
+#ifndef WEIR_DEBUG /* It would hide a use after free from the sanitizer. */
+    weir_arena_recycle();
+#endif
 
     /* Every partition of an input is an open file. */
     struct rlimit files;

@@ -8,6 +8,11 @@ typedef struct weir_arena weir_arena;
  * so that parsers and kernels can load whole words at either end. */
 enum { WEIR_ARENA_SLACK = 32 };
 
+/* From now on this thread keeps some of the memory that its arenas free, for the next ones, which
+ * then find it in the cache. It is never given back, so the thread should last as long as its
+ * process. */
+void weir_arena_recycle(void);
+
 weir_arena *weir_arena_new(void);
 void weir_arena_destroy(weir_arena **self_p);
 /* Frees every allocation, and keeps memory for the next ones. */
