@@ -26,12 +26,20 @@ unlike "$out" 'the rows of a window' "a tumbling window keeps no tuples"
 explain 'SELECT name, COUNT(*) AS n FROM s [RANGE 1 HOUR SLIDE 1 MINUTE] JOIN names USING (k) GROUP BY name'
 like "$out" 'join on.*partly aggregate slices.*window \[' "a static table is joined before the window"
 
+explain 'SELECT k, SUM(w) AS total FROM (SELECT k, SUM(v) OVER (PARTITION BY note ORDER BY _time) AS w
+    FROM s) [RANGE 9 SLIDE 3] GROUP BY k'
+like "$out" 'aggregate slices.*hash\(k\).*aggregate slices.*window \[' \
+    "the parts of a slice are merged before overlapping windows take it"
+
 explain 'SELECT a.v FROM s [RANGE 5] a, s [RANGE 9] b WHERE a.k = b.k AND b.v > 3'
 like "$out" 'filter v > 3.*4 instances.*join on \(k\) = \(k\)' \
     "WHERE gives a join its key, and sinks below the shuffle"
 
 explain 'SELECT k, MAX(v) AS peak FROM s [PARTITION BY k ROWS 5] GROUP BY k'
 is "$(grep -o 'hash(' <<<"$out" | wc -l)" 1 "operators with the same key share one shuffle"
+
+explain 'SELECT a.v, b.note FROM s [RANGE 5] a JOIN s [RANGE 9] b ON a.k = b.k'
+is "$(grep -o 'hash(k)' <<<"$out" | wc -l)" 1 "and so do two mentions of a stream"
 
 explain 'SELECT k, COUNT(*) AS n FROM s [RANGE 5] GROUP BY k ORDER BY n DESC LIMIT 3'
 like "$out" '4 instances.*top 3.*1 instance.*top 3' "each instance sends only its own top rows"

@@ -39,6 +39,24 @@ static weir_node *send_on(distributor *self, weir_node *from, weir_vars keys, we
     return pass_on(self, model, (weir_edge){.from = from, .keys = keys});
 }
 
+/* What a node's input calls these columns, if it is a projection that computes nothing. */
+static weir_vars former_names(weir_graph *graph, const weir_node *node, weir_vars vars)
+{
+    if (node->kind != WEIR_NODE_PROJECT)
+        return WEIR_NO_VARS;
+    for (size_t c = 0; c < node->exprs.count; c++)
+        if (node->exprs.items[c]->kind == WEIR_EXPR_CALL)
+            return WEIR_NO_VARS;
+    weir_vars names = {0};
+    for (size_t i = 0; i < vars.count; i++) {
+        const weir_expr *value = node->exprs.items[weir_vars_find(node->columns, vars.items[i])];
+        if (value->kind != WEIR_EXPR_VAR)
+            return WEIR_NO_VARS;
+        WEIR_PUSH(graph->arena, names, value->var);
+    }
+    return names;
+}
+
 /* The same, but sharing a link where there is one already. */
 static weir_node *exchange(distributor *self, weir_node *from, weir_vars keys, weir_spread to)
 {
@@ -54,6 +72,16 @@ static weir_node *exchange(distributor *self, weir_node *from, weir_vars keys, w
         weir_node *window = weir_put_over(self->graph, from, arrived);
         window->spread = arrived->spread;
         return window;
+    }
+    /* Each mention of a stream has names of its own. They share a link only in a plan that will not
+     * change, since rows that wait on it could not gain the columns of a query that is added. */
+    weir_vars former = self->job->readers ? WEIR_NO_VARS : former_names(self->graph, from, keys);
+    if (former.count > 0) {
+        weir_node *arrived = exchange(self, weir_node_source(from), former, to);
+        weir_node *renamed = weir_graph_move(self->graph, from, arrived);
+        renamed->spread = weir_node_spread(self->graph, renamed);
+        renamed->spread.hashed = keys;
+        return renamed;
     }
     weir_node *made = send_on(self, from, keys, to);
     WEIR_PUSH(self->graph->arena, self->exchanges, made);
@@ -187,6 +215,25 @@ static void do_locally_first(distributor *self, weir_node *node, weir_edge *edge
         (weir_spread){.parallel = from->spread.parallel, .as_read = from->spread.as_read};
 }
 
+/* Overlapping windows take each slice in and out, so the parts of a slice that several instances
+ * have made are first merged into one. */
+static void merge_slices(distributor *self, weir_edge *edge)
+{
+    weir_node *window = edge->from;
+    if (!weir_is_window(window) || !window->spread.parallel ||
+        weir_edge_is_grouped(self->graph, edge))
+        return;
+    weir_node whole = *weir_node_source(window);
+    if (whole.kind != WEIR_NODE_SLICES || !whole.partial)
+        return;
+    weir_edge parts = whole.edges.items[0];
+    do_locally_first(self, &whole, &parts);
+    parts.from = exchange(self, parts.from, edge->keys, IN_PARALLEL);
+    weir_node *merged = weir_graph_chain(self->graph, whole, parts);
+    edge->from = weir_put_over(self->graph, window, merged);
+    edge->from->spread = merged->spread = weir_node_spread(self->graph, merged);
+}
+
 /* Moves the node's inputs to where it can use them. */
 static void place_inputs(distributor *self, weir_node *node, weir_edge *edges)
 {
@@ -219,6 +266,10 @@ static void place_inputs(distributor *self, weir_node *node, weir_edge *edges)
         if (keyed ? self->job->parallelism > 0 && !weir_edge_is_grouped(self->graph, edges)
                   : edges[0].from->spread.parallel)
             do_locally_first(self, node, edges);
+        break;
+    case WEIR_NODE_AGGREGATE:
+        if (keyed)
+            merge_slices(self, edges);
         break;
     case WEIR_NODE_TOP:
         if (!keyed && edges[0].from->retracts)
