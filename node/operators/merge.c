@@ -1,66 +1,90 @@
 /* Merges inputs by time. Within an instant they keep their order, and each keeps its own. This is a
  * union, the partitions of an input, and the senders on a link. */
+#include <string.h>
+
 #include "node/operators/operator.h"
+
+/* Most instants have no more rows than this in any one input. */
+enum { FEW_ROWS = 4 };
 
 /* The rows that one input has at one instant, which stay together. */
 typedef struct {
     weir_time time;
-    weir_pick first;
+    uint32_t source;
+    uint32_t bound; /* where in `bounds` to find their first row, and then their end */
 } entry;
 
-static void merge_two(const entry *a, const entry *b, const entry *end, entry *out)
+typedef struct {
+    entry *entries;
+    uint32_t *bounds;
+    size_t count, bound_count;
+} instants;
+
+static void list_instants(instants *self, const weir_batch *batch, uint32_t source)
 {
-    const entry *middle = b;
-    while (a < middle && b < end) {
-        bool second = b->time < a->time;
-        *out++ = *(second ? b : a);
-        a += !second;
-        b += second;
+    const weir_time *times = batch->times;
+    uint32_t *bounds = self->bounds + self->bound_count, rows = (uint32_t)batch->count;
+    size_t count = 1;
+    bounds[0] = 0;
+    for (uint32_t row = 1; row < rows; row++) {
+        bounds[count] = row;
+        count += times[row] != times[row - 1];
     }
-    while (a < middle)
-        *out++ = *a++;
-    while (b < end)
-        *out++ = *b++;
+    bounds[count] = rows;
+    entry *entries = self->entries + self->count;
+    for (size_t i = 0; i < count; i++)
+        entries[i] = (entry){times[bounds[i]], source, (uint32_t)(self->bound_count + i)};
+    self->count += count;
+    self->bound_count += count + 1;
+}
+
+/* Each comparison waits for the one before, so it works from both ends at once. */
+static void merge_two(const entry *a, const entry *b, const entry *b_end, entry *out)
+{
+    const entry *a_end = b;
+    entry *out_end = out + (b_end - a);
+    for (ptrdiff_t steps; (steps = WEIR_MIN(a_end - a, b_end - b)) > 0;) {
+        while (steps-- > 0) {
+            bool b_is_first = b->time < a->time, a_is_last = b_end[-1].time < a_end[-1].time;
+            *out++ = *(b_is_first ? b : a);
+            *--out_end = (a_is_last ? a_end : b_end)[-1];
+            a += !b_is_first;
+            b += b_is_first;
+            a_end -= a_is_last;
+            b_end -= !a_is_last;
+        }
+    }
+    memcpy(out, a < a_end ? a : b, (size_t)(out_end - out) * sizeof *out);
 }
 
 /* Merges neighbouring runs until one is left. Run r lies from starts[r] to starts[r + 1]. */
-static const entry *merge_runs(weir_arena *scratch, entry *entries, const size_t *starts,
-                               size_t runs)
+static void merge_runs(instants *self, weir_arena *scratch, const size_t *starts, size_t runs)
 {
-    entry *spare = WEIR_TAKE(scratch, entry, starts[runs]);
+    entry *spare = WEIR_TAKE(scratch, entry, self->count);
     for (size_t width = 1; width < runs; width *= 2) {
+        entry *entries = self->entries;
         for (size_t r = 0; r < runs; r += 2 * width)
             merge_two(entries + starts[r], entries + starts[WEIR_MIN(r + width, runs)],
                       entries + starts[WEIR_MIN(r + 2 * width, runs)], spare + starts[r]);
-        entry *merged = spare;
+        self->entries = spare;
         spare = entries;
-        entries = merged;
     }
-    return entries;
 }
 
-/* Returns how many it has listed. `out` has room for one for each row. */
-static size_t list_instants(const weir_batch *batch, uint32_t source, entry *out)
+/* It writes FEW_ROWS at a time, so that there is seldom a branch to guess. `out` must have that
+ * many to spare. */
+static void list_rows(instants self, weir_pick *out)
 {
-    const weir_time *times = batch->times;
-    size_t count = 1;
-    out[0] = (entry){times[0], {source, 0}};
-    for (uint32_t row = 1, rows = (uint32_t)batch->count; row < rows; row++) {
-        out[count] = (entry){times[row], {source, row}};
-        count += times[row] != times[row - 1];
-    }
-    return count;
-}
-
-static void list_rows(weir_batch *const *sources, const entry *instants, size_t count,
-                      weir_pick *out)
-{
-    for (const entry *instant = instants; instant < instants + count; instant++) {
-        weir_pick pick = instant->first;
-        const weir_batch *batch = sources[pick.batch];
-        do
-            *out++ = pick;
-        while (++pick.row < batch->count && batch->times[pick.row] == instant->time);
+    for (size_t e = 0; e < self.count; e++) {
+        entry next = self.entries[e];
+        uint32_t first = self.bounds[next.bound], rows = self.bounds[next.bound + 1] - first;
+        uint32_t done = 0;
+        do {
+#pragma GCC unroll 4
+            for (uint32_t i = 0; i < FEW_ROWS; i++)
+                out[done + i] = (weir_pick){next.source, first + done + i};
+        } while ((done += FEW_ROWS) < rows);
+        out += rows;
     }
 }
 
@@ -79,12 +103,15 @@ static void merge(weir_step *step)
     }
 
     size_t *starts = WEIR_NEW(step->scratch, size_t, runs + 1);
-    entry *entries = WEIR_TAKE(step->scratch, entry, count);
-    for (uint32_t r = 0; r < runs; r++)
-        starts[r + 1] = starts[r] + list_instants(sources[r], r, entries + starts[r]);
-    const entry *merged = merge_runs(step->scratch, entries, starts, runs);
-    weir_pick *picks = WEIR_TAKE(step->scratch, weir_pick, count);
-    list_rows(sources, merged, starts[runs], picks);
+    instants all = {.entries = WEIR_TAKE(step->scratch, entry, count),
+                    .bounds = WEIR_TAKE(step->scratch, uint32_t, count + runs)};
+    for (uint32_t r = 0; r < runs; r++) {
+        list_instants(&all, sources[r], r);
+        starts[r + 1] = all.count;
+    }
+    merge_runs(&all, step->scratch, starts, runs);
+    weir_pick *picks = WEIR_TAKE(step->scratch, weir_pick, count + FEW_ROWS);
+    list_rows(all, picks);
     step->output = weir_batch_weave(sources, runs, picks, count);
 }
 

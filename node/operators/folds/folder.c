@@ -167,8 +167,8 @@ void weir_folder_apply(weir_folder *self, const weir_fold_rows *rows, weir_arena
         }
         if (rows->results) {
             run.column = rows->results->column_count - self->count + i;
-            rows->results->columns[run.column] =
-                weir_column_new(rows->results->arena, lane->storage, rows->results->count);
+            rows->results->columns[run.column] = /* with a spare row: see kernels.c */
+                weir_column_new(rows->results->arena, lane->storage, rows->results->count + 1);
         }
         lane->kernel->run(&run);
         weir_map_sweep(&lane->values);

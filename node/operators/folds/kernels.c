@@ -44,7 +44,23 @@ WEIR_INLINE void only_add(const weir_fold_run *run, size_t offset, adder *add)
         add(run, (char *)groups[i] + offset, i, 1);
 }
 
-WEIR_INLINE void loop(const weir_fold_run *shared, adder *add, reader *read)
+/* Where rows that add and rows that read are mixed, it is cheaper to do both for each than to guess
+ * which it is. Results that nobody wants go to the spare row. */
+WEIR_INLINE void add_and_read(const weir_fold_run *run, size_t offset, slot out, adder *add,
+                              reader *read)
+{
+    const weir_fold_rows *rows = &run->rows;
+    size_t spare_row = out.results->count;
+    for (size_t i = 0; i < rows->count; i++) {
+        void *state = (char *)rows->groups[i] + offset;
+        out.row = WEIR_MIN(rows->after[i], spare_row);
+        add(run, state, i, rows->weights[i]);
+        read(run, state, out);
+    }
+}
+
+/* A kernel is `linear` if a weight of 0 changes nothing, and both its functions are cheap. */
+WEIR_INLINE void loop(const weir_fold_run *shared, adder *add, reader *read, bool linear)
 {
     /* Copies that no state can alias, so that they stay in registers. */
     weir_fold_run run = *shared;
@@ -68,6 +84,10 @@ WEIR_INLINE void loop(const weir_fold_run *shared, adder *add, reader *read)
             read(&run, (char *)rows->groups[out.row] + offset, out);
         return;
     }
+    if (linear && !rows->before && rows->weights && shared->rows.args) {
+        add_and_read(&run, offset, out, add, read);
+        return;
+    }
     for (size_t i = 0; i < rows->count; i++) {
         void *state = (char *)rows->groups[i] + offset;
         int64_t weight = rows->weights ? rows->weights[i] : 1;
@@ -80,13 +100,15 @@ WEIR_INLINE void loop(const weir_fold_run *shared, adder *add, reader *read)
     }
 }
 
-#define KERNEL(name, state_type, add, read, clear, codec)                                       \
+#define ANY_KERNEL(name, state_type, add, read, clear, codec, linear)                           \
     static void run_##name(const weir_fold_run *run)                                            \
     {                                                                                           \
-        loop(run, add, read);                                                                   \
+        loop(run, add, read, linear);                                                           \
     }                                                                                           \
     static const weir_fold_kernel name = {sizeof(state_type), _Alignof(state_type), run_##name, \
                                           clear, codec}
+#define KERNEL(...) ANY_KERNEL(__VA_ARGS__, false)
+#define LINEAR_KERNEL(...) ANY_KERNEL(__VA_ARGS__, true)
 
 /* An adder that does what `body` says with `state`, as a pointer to its type. */
 #define ADDER(name, state_type, body)                                                         \
@@ -121,8 +143,8 @@ WEIR_INLINE void read_count(const weir_fold_run *run, void *state, slot out)
     NUMBER(int64_t, out) = *(int64_t *)state;
 }
 
-KERNEL(count_rows, int64_t, add_row, read_count, NULL, &weir_count_codec);
-KERNEL(add_counts, int64_t, add_count, read_count, NULL, &weir_count_codec);
+LINEAR_KERNEL(count_rows, int64_t, add_row, read_count, NULL, &weir_count_codec);
+LINEAR_KERNEL(add_counts, int64_t, add_count, read_count, NULL, &weir_count_codec);
 
 /* Sums of integers. */
 
@@ -134,14 +156,14 @@ WEIR_INLINE void read_wide_sum(const weir_fold_run *run, void *state, slot out)
 {
     (void)run;
     const wide_sum *self = state;
-    if (self->count == 0)
+    if (WEIR_UNLIKELY((self->count == 0) & (out.row < out.results->count)))
         give(out, NONE);
     else
         NUMBER(weir_int128, out) = self->sum;
 }
 
-KERNEL(sum_integers, wide_sum, add_integer, read_wide_sum, NULL, &weir_wide_sum_codec);
-KERNEL(sum_wides, wide_sum, add_wide, read_wide_sum, NULL, &weir_wide_sum_codec);
+LINEAR_KERNEL(sum_integers, wide_sum, add_integer, read_wide_sum, NULL, &weir_wide_sum_codec);
+LINEAR_KERNEL(sum_wides, wide_sum, add_wide, read_wide_sum, NULL, &weir_wide_sum_codec);
 
 ADDER(total_integer, wide_total, state->sum += (weir_int128)args[0].ints[row] * weight;
       state->any = true)
