@@ -71,7 +71,8 @@ void weir_frame_encode(const weir_frame *frame, weir_buffer *out)
     case WEIR_FRAME_DATA:
         weir_wire_put_signed(out, frame->data.progress.through);
         weir_wire_put_signed(out, frame->data.progress.end);
-        weir_wire_put_batch(out, frame->data.batch);
+        (frame->data.packed ? weir_wire_put_packed_batch : weir_wire_put_batch)(out,
+                                                                                frame->data.batch);
         return;
     case WEIR_FRAME_CREDIT:
         weir_wire_put_unsigned(out, frame->credit.bytes);
@@ -161,6 +162,7 @@ static void get_frame(weir_wire *in, weir_arena *arena, weir_frame *out)
         out->data.progress.through = weir_wire_get_signed(in);
         out->data.progress.end = weir_wire_get_signed(in);
         out->data.batch = weir_wire_get_batch(in);
+        out->data.packed = in->packed;
         return;
     case WEIR_FRAME_CREDIT:
         out->credit.bytes = weir_wire_get_unsigned(in, MOST_CREDIT);

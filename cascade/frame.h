@@ -45,6 +45,9 @@ typedef struct {
     uint64_t rank;    /* how many rows of the instant that follows `after` a reader also has */
 } weir_greeting;
 
+/* The `text` of a receiver that is an instance, and would have its frames large and packed. */
+#define WEIR_IN_BULK "bulk"
+
 /* What a publisher does. The numbers are on the wire and in logs. */
 typedef enum {
     WEIR_DEED_RECORDS,
@@ -91,6 +94,7 @@ typedef struct {
         struct {
             weir_batch *batch;
             weir_progress progress;
+            bool packed; /* on the wire, which only a receiver that has asked for it can read */
         } data;
         struct {
             uint64_t bytes;

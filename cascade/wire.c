@@ -3,9 +3,14 @@
 #include <msgpack.h>
 #include <string.h>
 
+#include "cascade/packing.h"
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "columns are copied as they lie");
 
 typedef uint32_t text_size;
+
+/* Unpacking takes up to 16 times the memory, so only a small message may ask for it. */
+enum { MOST_PACKED_BYTES = 1 << 20 };
 
 static int append(void *buffer, const char *bytes, size_t size)
 {
@@ -81,14 +86,29 @@ static void put_texts(weir_buffer *out, const weir_text *texts, size_t count)
     }
 }
 
-void weir_wire_put_batch(weir_buffer *out, const weir_batch *batch)
+static void put_numbers(weir_buffer *out, void *values, weir_storage storage, size_t count,
+                        bool packed)
+{
+    weir_integers array = {values, count, storage == WEIR_STORE_WIDE};
+    weir_packed_form how = {0};
+    if (packed && values && storage != WEIR_STORE_DOUBLE)
+        how = weir_integers_measure(array);
+    if (how.size == 0) {
+        put_array(out, values, count * weir_storage_width(storage));
+        return;
+    }
+    msgpack_pack_bin(PACKER(out), how.size);
+    weir_integers_pack(array, how, out);
+}
+
+static void put_batch(weir_buffer *out, const weir_batch *batch, bool packed)
 {
     size_t count = batch ? batch->count : 0;
     weir_wire_put_unsigned(out, count);
     if (count == 0)
         return;
-    put_array(out, batch->times, count * sizeof(weir_time));
-    put_array(out, batch->weights, count * sizeof(int64_t));
+    put_numbers(out, batch->times, WEIR_STORE_INT, count, packed);
+    put_numbers(out, batch->weights, WEIR_STORE_INT, count, packed);
     weir_wire_put_unsigned(out, batch->column_count);
     for (size_t c = 0; c < batch->column_count; c++) {
         const weir_column *column = &batch->columns[c];
@@ -97,8 +117,18 @@ void weir_wire_put_batch(weir_buffer *out, const weir_batch *batch)
         if (column->storage == WEIR_STORE_TEXT)
             put_texts(out, column->texts, count);
         else
-            put_array(out, column->values, count * weir_storage_width(column->storage));
+            put_numbers(out, column->values, column->storage, count, packed);
     }
+}
+
+void weir_wire_put_batch(weir_buffer *out, const weir_batch *batch)
+{
+    put_batch(out, batch, false);
+}
+
+void weir_wire_put_packed_batch(weir_buffer *out, const weir_batch *batch)
+{
+    put_batch(out, batch, true);
 }
 
 size_t weir_wire_size(const weir_batch *batch, size_t from, size_t count)
@@ -201,14 +231,26 @@ weir_text weir_wire_get_binary(weir_wire *in)
 }
 
 /* Copies, since values on the wire are not aligned. */
-static void *get_array(weir_wire *in, weir_arena *arena, size_t size, bool optional)
+static void *copy_array(weir_wire *in, weir_text binary, weir_arena *arena, size_t size,
+                        bool optional)
 {
-    weir_text binary = weir_wire_get_binary(in);
     if (binary.size == size)
         return memcpy(weir_arena_take(arena, size), binary.bytes, size);
     if (binary.size > 0 || !optional)
         weir_wire_fail(in, "a column's size does not fit its rows");
     return NULL;
+}
+
+static void *get_numbers(weir_wire *in, weir_arena *arena, weir_storage storage, size_t count,
+                         bool optional)
+{
+    weir_text binary = weir_wire_get_binary(in);
+    weir_integers array = {NULL, count, storage == WEIR_STORE_WIDE};
+    if (storage == WEIR_STORE_DOUBLE || in->size > MOST_PACKED_BYTES ||
+        !weir_integers_unpack(binary, arena, &array))
+        return copy_array(in, binary, arena, count * weir_storage_width(storage), optional);
+    in->packed = true;
+    return array.values;
 }
 
 static weir_text *get_texts(weir_wire *in, weir_arena *arena, size_t count)
@@ -236,7 +278,7 @@ static weir_text *get_texts(weir_wire *in, weir_arena *arena, size_t count)
 static weir_column get_column(weir_wire *in, weir_arena *arena, size_t count)
 {
     weir_column column = {.storage = (weir_storage)weir_wire_get_unsigned(in, WEIR_STORE_TEXT)};
-    column.nulls = get_array(in, arena, count, true);
+    column.nulls = copy_array(in, weir_wire_get_binary(in), arena, count, true);
     uint8_t flags = 0;
     for (size_t row = 0; column.nulls && row < count; row++)
         flags |= column.nulls[row];
@@ -245,7 +287,7 @@ static weir_column get_column(weir_wire *in, weir_arena *arena, size_t count)
     if (column.storage == WEIR_STORE_TEXT)
         column.texts = get_texts(in, arena, count);
     else
-        column.values = get_array(in, arena, count * weir_storage_width(column.storage), false);
+        column.values = get_numbers(in, arena, column.storage, count, false);
     return column;
 }
 
@@ -264,10 +306,10 @@ weir_batch *weir_wire_get_batch(weir_wire *in)
         return NULL;
     weir_batch *batch = weir_batch_new(&(weir_schema){0}, 0);
     batch->count = batch->capacity = count;
-    batch->times = get_array(in, batch->arena, count * sizeof(weir_time), false);
+    batch->times = get_numbers(in, batch->arena, WEIR_STORE_INT, count, false);
     if (batch->times && !in_order(batch->times, count))
         weir_wire_fail(in, "its rows are not in time order");
-    batch->weights = get_array(in, batch->arena, count * sizeof(int64_t), true);
+    batch->weights = get_numbers(in, batch->arena, WEIR_STORE_INT, count, true);
     batch->column_count = get_column_count(in);
     batch->columns = WEIR_NEW(batch->arena, weir_column, batch->column_count);
     for (size_t c = 0; c < batch->column_count && !in->fault; c++)

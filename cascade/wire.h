@@ -13,6 +13,9 @@ void weir_wire_put_binary(weir_buffer *out, weir_text bytes);
 void weir_wire_put_schema(weir_buffer *out, const weir_schema *schema);
 /* The batch may be NULL, which reads back the same as one with no rows. */
 void weir_wire_put_batch(weir_buffer *out, const weir_batch *batch);
+/* The same, with its integers packed (packing.h). It must be of a size that weir_frame_measure
+ * gave. */
+void weir_wire_put_packed_batch(weir_buffer *out, const weir_batch *batch);
 
 /* Bytes from anyone. The first fault sticks, and all that is read after it is zero or empty, so a
  * caller looks only once, at the end. */
@@ -20,6 +23,7 @@ typedef struct {
     const char *bytes;
     size_t size, offset;
     const char *fault;
+    bool packed; /* some array in them was */
 } weir_wire;
 
 void weir_wire_fail(weir_wire *in, const char *fault);

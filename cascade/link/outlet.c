@@ -1,12 +1,18 @@
 #include "cascade/link/outlet.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "cascade/link/parcels.h"
 #include "core/time.h"
 
 /* How long rows may wait for more to join them. */
 #define GATHERING_NS (2 * WEIR_MILLISECOND)
+
+/* A batch of this size goes as it is. Smaller ones are gathered up to the same, or for a receiver
+ * in bulk, to a part of its credit. */
+enum { LEAST_FULL_BYTES = WEIR_GOOD_FRAME_BYTES / 2, MOST_FULL_BYTES = 2 * WEIR_GOOD_FRAME_BYTES };
+enum { FULL_FRAMES_A_CREDIT = 8 };
 
 /* Rows go from `gathering` to `kept`, where each parcel is one frame: whole instants, or a piece of
  * one instant and nothing else. Heartbeats are not kept, since the latest says all. */
@@ -27,7 +33,8 @@ struct weir_outlet {
     int64_t flush_at_ns;
 
     struct session {
-        bool dialled, greeting_due, open;
+        bool dialled, greeting_due, open, in_bulk;
+        size_t full_bytes;
         weir_time asked_after;
         int64_t credit_bytes;
         size_t next; /* in `kept` */
@@ -154,7 +161,7 @@ bool weir_outlet_push(weir_outlet *self, weir_batch *batch, weir_progress progre
         return true;
     }
     size_t size = weir_wire_size(batch, 0, batch->count);
-    if (size >= WEIR_GOOD_FRAME_BYTES / 2) {
+    if (size >= LEAST_FULL_BYTES) {
         if (self->gathering)
             weir_outlet_flush(self);
         move_on(self, batch, progress);
@@ -167,7 +174,7 @@ bool weir_outlet_push(weir_outlet *self, weir_batch *batch, weir_progress progre
     weir_batch_append(self->gathering, batch, 0, batch->count);
     self->gathering_bytes += size;
     move_on(self, batch, progress);
-    if (self->gathering_bytes >= WEIR_GOOD_FRAME_BYTES / 2)
+    if (self->gathering_bytes >= WEIR_MAX(self->session.full_bytes, (size_t)LEAST_FULL_BYTES))
         weir_outlet_flush(self);
     return true;
 }
@@ -238,6 +245,10 @@ static bool receive_greeting(weir_outlet *self, const weir_greeting *peer, weir_
     self->session.open = true;
     self->session.asked_after = peer->after;
     self->session.credit_bytes = (int64_t)peer->credit_bytes;
+    self->session.in_bulk = peer->text && strcmp(peer->text, WEIR_IN_BULK) == 0;
+    if (self->session.in_bulk)
+        self->session.full_bytes =
+            WEIR_MIN(peer->credit_bytes / FULL_FRAMES_A_CREDIT, (size_t)MOST_FULL_BYTES);
     return true;
 }
 
@@ -260,7 +271,7 @@ static bool send_data(weir_outlet *self, weir_progress progress, size_t cost, we
     self->session.credit_bytes -= (int64_t)cost;
     self->session.sent = progress;
     self->session.halt = 0;
-    *out = (weir_frame){WEIR_FRAME_DATA, .data = {self->leaving, progress}};
+    *out = (weir_frame){WEIR_FRAME_DATA, .data = {self->leaving, progress, self->session.in_bulk}};
     return true;
 }
 

@@ -10,8 +10,10 @@
 #include "node/worker/fan_out.h"
 #include "node/worker/site.h"
 
-/* While the worker is busy, heartbeats and small batches wait this long for others to join them. */
-#define GATHERING_NS (2 * WEIR_MILLISECOND)
+/* While the worker is busy, heartbeats and small batches wait so long for the next to join them,
+ * and so long in all. */
+#define PAUSE_NS (2 * WEIR_MILLISECOND)
+#define GATHERING_NS (20 * WEIR_MILLISECOND)
 
 typedef struct {
     size_t feed;
@@ -32,6 +34,7 @@ struct weir_harness {
     weir_harness_counts counts;
     weir_time moved_at; /* a steady time */
     weir_time flush_at; /* likewise, or WEIR_TIME_MAX if nothing has been pushed since the last */
+    weir_time gathering_since;
 };
 
 struct weir_exchange {
@@ -133,8 +136,10 @@ static bool move_out(weir_harness *self, weir_fan_out *out, weir_time now, bool 
     bool took = false;
     if (!weir_fan_out_take(out, &self->counts.tuples_out, &took, err))
         return false;
-    if (took)
-        self->flush_at = WEIR_MIN(self->flush_at, now + GATHERING_NS);
+    if (took && self->flush_at == WEIR_TIME_MAX)
+        self->gathering_since = now;
+    if (took && self->flush_at != WEIR_TIME_MIN)
+        self->flush_at = WEIR_MIN(now + PAUSE_NS, self->gathering_since + GATHERING_NS);
     *moved |= took;
     return weir_fan_out_send(out, now >= self->flush_at, err);
 }
@@ -301,6 +306,7 @@ static void add_intake(weir_harness *self, size_t feed, const weir_port *port)
                               ? weir_instance_feed_position(self->post.instance, feed)
                               : WEIR_PROGRESS_START;
     greeting.after = start.through;
+    greeting.text = WEIR_IN_BULK;
     weir_inlet *inlet = weir_inlet_new(&greeting);
     weir_inlet_acknowledge(inlet, greeting.after);
     WEIR_PUSH(self->arena, self->intakes,

@@ -1,10 +1,13 @@
 /* Tuples of 32 bytes from one thread to three receivers on another, hashed, over loopback. The
- * receivers acknowledge once a second, as checkpoints do, so the sender keeps that much. */
+ * receivers acknowledge once a second, as checkpoints do, so the sender keeps that much. It runs
+ * without keys, and then with. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "cascade/link/line.h"
+#include "cascade/transport/credentials.h"
+#include "coordination/folder.h"
 #include "core/system.h"
 #include "core/time.h"
 #include "dispatcher/dispatcher.h"
@@ -112,14 +115,26 @@ static void accept_receiver(void *context, weir_channel *channel, const weir_gre
     weir_line_accept(&((side *)context)->lines[greeting->stream[0] - '0'], channel, greeting);
 }
 
-int main(void)
+static void open_side(side *self, const char *keys)
 {
-    static side near, far;
-    far.transport =
-        weir_transport_new(&(weir_transport_options){.listen = "127.0.0.1:0"}, &far.err);
-    check(&far, far.transport);
-    near.transport = weir_transport_new(&(weir_transport_options){0}, &near.err);
-    check(&near, near.transport);
+    weir_transport_options options = {.listen = "127.0.0.1:0", .keys_folder = keys};
+    *self = (side){0};
+    self->transport = weir_transport_new(&options, &self->err);
+    check(self, self->transport);
+}
+
+static void close_side(side *self)
+{
+    for (size_t r = 0; r < RECEIVERS; r++)
+        weir_line_close(&self->lines[r]);
+    weir_transport_destroy(&self->transport);
+}
+
+static void measure(const char *keys)
+{
+    side near, far;
+    open_side(&far, keys);
+    open_side(&near, keys);
     weir_transport_accept(far.transport, accept_receiver, &far);
     for (size_t r = 0; r < RECEIVERS; r++) {
         weir_greeting both = {.stream = (char[]){(char)('0' + r), '\0'},
@@ -127,20 +142,35 @@ int main(void)
                               .after = WEIR_TIME_MIN,
                               .credit_bytes = WEIR_LINK_CREDIT_BYTES,
                               .has_schema = true,
-                              .schema = shuffle.schema};
+                              .schema = shuffle.schema,
+                              .text = WEIR_IN_BULK};
         far.lines[r].outlet = weir_outlet_new(&both);
         near.lines[r].inlet = weir_inlet_new(&both);
         check(&near, weir_line_dial(&near.lines[r], near.transport,
                                     weir_transport_address(far.transport), &near.err));
     }
     weir_time start = weir_steady_time();
+    clock_t start_cpu = clock();
     pthread_t receiver;
     WEIR_ASSERT(pthread_create(&receiver, NULL, receive_all, &near) == 0);
     send_all(&far);
     pthread_join(receiver, NULL);
     double tuples = (double)BATCHES * WEIR_BATCH_ROWS;
-    printf("%.1f million tuples a second; %.1f ns of CPU a tuple, both ends together\n",
-           tuples * 1e3 / (double)(weir_steady_time() - start),
-           (double)clock() * 1e9 / CLOCKS_PER_SEC / tuples);
+    printf("%s keys: %.1f million tuples a second; %.1f ns of CPU a tuple, both ends together\n",
+           keys ? "with" : "without", tuples * 1e3 / (double)(weir_steady_time() - start),
+           (double)(clock() - start_cpu) * 1e9 / CLOCKS_PER_SEC / tuples);
+    close_side(&near);
+    close_side(&far);
+}
+
+int main(void)
+{
+    side own;
+    char keys[] = "/tmp/weir-bench-XXXXXX";
+    WEIR_ASSERT(mkdtemp(keys));
+    check(&own, weir_credentials_generate(keys, &own.err));
+    measure(NULL);
+    measure(keys);
+    check(&own, weir_folder_remove(keys, &own.err));
     return 0;
 }

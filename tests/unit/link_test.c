@@ -96,6 +96,25 @@ static void small_batches_and_heartbeats_share_a_frame(void **state)
     part(link);
 }
 
+/* Any other may be a client that was built before there was packing. */
+static void only_a_receiver_in_bulk_has_large_packed_frames(void **state)
+{
+    (void)state;
+    for (int in_bulk = 0; in_bulk < 2; in_bulk++) {
+        weir_greeting both = greeting(WEIR_LINK_CREDIT_BYTES);
+        both.text = in_bulk ? WEIR_IN_BULK : NULL;
+        pair link = {weir_outlet_new(&both), weir_inlet_new(&both)};
+        weir_inlet_connect(link.inlet);
+        settle(link);
+        weir_frame frame;
+        for (weir_time time = 1; !weir_outlet_next(link.outlet, &frame); time++)
+            push_one(link, time, time);
+        assert_int_equal(frame.data.packed, in_bulk);
+        assert_int_equal(weir_frame_cost(frame.data.batch) > WEIR_GOOD_FRAME_BYTES, in_bulk);
+        part(link);
+    }
+}
+
 static void heartbeats_need_no_credit(void **state)
 {
     (void)state;
@@ -561,6 +580,7 @@ static void invent(world *all, sender *self)
     }
     for (size_t r = 0; r < SIDES; r++) {
         weir_greeting own = greeting(UINT64_C(1) << tuples_roll(&all->chance, 20));
+        own.text = r % 2 ? WEIR_IN_BULK : NULL;
         self->routes[r].ends.inlet = weir_inlet_new(&own);
         self->routes[r].taken = WEIR_PROGRESS_START;
     }
@@ -636,6 +656,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_batches_and_heartbeats_share_a_frame),
+        cmocka_unit_test(only_a_receiver_in_bulk_has_large_packed_frames),
         cmocka_unit_test(heartbeats_need_no_credit),
         cmocka_unit_test(half_an_instant_is_held_back_and_sent_again),
         cmocka_unit_test(signals_follow_the_data),
