@@ -47,6 +47,8 @@ infers times.csv "FORMAT 'epoch_ms', a DATE FORMAT '%m/%d/%Y', b TIMESTAMP FORMA
 printf 'd\n24/03/15\n' >short.csv
 infers short.csv "first or last: make it DATE FORMAT '%d/%m/%y' or '%y/%m/%d'" "a year of two digits may come first"
 infers short.csv "d DATE FORMAT '%y/%m/%d' -- the years are taken" "if an option says so" --dates ymd
+printf 'd\n04-Mar-26\n' >named.csv
+infers named.csv "d DATE FORMAT '%d-%b-%y'" "and may follow a month's name" --dates dmy
 { echo d; yes 03/04/2026 | head -n 200000; echo 03/13/2026; } | gzip >last.gz
 infers last.gz "d DATE FORMAT '%m/%d/%Y'" "the last line of a long file settles the order"
 printf 'a;b;c;d\n13/04/2026T10:00:00Z;13/04/2026, 11:00:00 AM;13.04.2026 12:00:00.5 +02:00;4/13/2026 1:00pm\n' >clocks.csv
@@ -78,6 +80,8 @@ infers changes.jsonl "TABLE changes \( id BIGINT, PRIMARY KEY \(id\) \) WITH \(f
 
 run "$WEIR" infer - < <(printf 'a,b\n1,2\n3\n4,5\n')
 like "$status $out $err" '^0 .*b BIGINT.*1 record will be rejected.*stdin:3' "a pipe, with a record that nothing can read"
+run "$WEIR" infer - < <(seq -s, 5000)
+like "$status $err" '^2 weir: stdin: it has 5000 columns, and the limit' "too many columns are refused"
 : >empty.csv
 run "$WEIR" infer empty.csv
 like "$status $err" '^2 .*no record' "an empty file is a mistake"

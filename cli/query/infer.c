@@ -112,11 +112,14 @@ static bool is_distinct(const weir_csv_survey *survey, size_t field)
     return name.size && same == 1 && !memchr(name.bytes, '\0', name.size);
 }
 
-static void find_csv_fields(inquiry *self, const weir_inflow *inflow)
+static bool find_csv_fields(inquiry *self, const weir_inflow *inflow, weir_error *err)
 {
     weir_read_options *options = &self->draft.options;
     weir_csv_survey survey =
         weir_survey_csv(self->arena, weir_inflow_text(inflow), inflow->ended, options);
+    if (survey.width > WEIR_MOST_COLUMNS)
+        return weir_fail(err, "%s: it has %zu columns, and the limit is 4,096", self->endpoint.name,
+                         survey.width);
     self->delimiter = survey.delimiter;
     if (!survey.has_header)
         options->header = "false";
@@ -136,6 +139,7 @@ static void find_csv_fields(inquiry *self, const weir_inflow *inflow)
                                          "field %zu is left out, since it has no name of its own",
                                          f + 1));
     }
+    return true;
 }
 
 static void take_json(inquiry *self, const weir_records *records)
@@ -181,21 +185,19 @@ static bool find_fields_in(inquiry *self, const weir_inflow *inflow, weir_error 
     self->codec = inflow->codec;
     weir_read_options *options = &self->draft.options;
     bool is_log = self->codec == weir_codec_named("combined");
-    if (self->codec->delimiter) {
-        find_csv_fields(self, inflow);
-    } else if (self->codec == weir_codec_named("binary")) {
+    if (self->codec->delimiter)
+        return find_csv_fields(self, inflow, err);
+    if (self->codec == weir_codec_named("binary"))
         return weir_fail(err, "binary records do not say what their fields are");
-    } else if (is_log || self->codec == weir_codec_named("regex")) {
-        weir_text text = weir_inflow_text(inflow);
-        bool common = is_log && !memmem(text.bytes, text.size, "\" \"", 3);
-        weir_strings names = weir_pattern_names(self->arena, is_log ? NULL : options->pattern);
-        size_t i = is_log && !weir_sniff_has_vhost(text); /* That is the first field. */
-        for (; i < names.count && !(common && strcmp(names.items[i], "referer") == 0); i++)
-            weir_draft_add(&self->draft, names.items[i]);
-        options->format = self->codec->name;
-    } else {
+    if (!is_log && self->codec != weir_codec_named("regex"))
         return find_json_fields(self, err);
-    }
+    weir_text text = weir_inflow_text(inflow);
+    bool common = is_log && !memmem(text.bytes, text.size, "\" \"", 3);
+    weir_strings names = weir_pattern_names(self->arena, is_log ? NULL : options->pattern);
+    size_t i = is_log && !weir_sniff_has_vhost(text); /* That is the first field. */
+    for (; i < names.count && !(common && strcmp(names.items[i], "referer") == 0); i++)
+        weir_draft_add(&self->draft, names.items[i]);
+    options->format = self->codec->name;
     return true;
 }
 

@@ -42,7 +42,7 @@ static void survey(weir_text bytes)
     bytes.bytes = weir_arena_text(arena, bytes.bytes, bytes.size);
     weir_survey_json(&(weir_json_survey){0}, arena, bytes);
     weir_csv_survey found = weir_survey_csv(arena, bytes, true, &(weir_read_options){0});
-    weir_typist *typist = weir_typist_new(arena, '\0', found.delimiter);
+    weir_typist *typist = weir_typist_new(arena, '\0', found.delimiter, (weir_conventions){0});
     for (size_t i = 0; found.names && i < found.width; i++)
         weir_typist_see(typist, found.names[i], 1);
     weir_typist_decide(typist, "ts");

@@ -99,24 +99,31 @@ static const char *clock_pattern(weir_arena *arena, weir_cursor rest)
                                                      : "%z");
 }
 
-/* For a first value such as 01/02/2024, every reading of it. */
+/* For a first value such as 01/02/2024 or 01-Feb-24, every reading of it. */
 static void add_orders(weir_typist *self, weir_text cell)
 {
     weir_cursor cursor = weir_cursor_on(cell);
     size_t first = weir_cursor_run(&cursor, weir_is_digit).size;
     char gap = weir_cursor_peek(&cursor);
-    int number;
-    if (!first || first > 2 || !gap || !strchr("/.-", gap) || !weir_cursor_take(&cursor, gap) ||
-        !weir_cursor_number(&cursor, 1, 2, &number) || !weir_cursor_take(&cursor, gap))
+    if (!first || first > 2 || !gap || !strchr("/.- ", gap) || !weir_cursor_take(&cursor, gap))
+        return;
+    bool named = weir_cursor_run(&cursor, weir_is_letter).size > 0;
+    if (!(named || (gap != ' ' && weir_cursor_number(&cursor, 1, 2, &(int){0}))) ||
+        !weir_cursor_take(&cursor, gap))
         return;
     bool short_year = weir_cursor_run(&cursor, weir_is_digit).size == 2;
+    if (named && !short_year)
+        return;
     const char *clock = clock_pattern(self->arena, cursor);
     weir_field field = {"", *clock ? WEIR_TYPE(TIMESTAMP) : WEIR_TYPE(DATE)};
     for (int i = DAY_FIRST; i <= (short_year && first == 2 ? YEAR_FIRST : MONTH_FIRST); i++) {
         const char *order = orders[i];
-        weir_spelling spelling = {
-            .time_format = weir_arena_format(self->arena, "%%%c%c%%%c%c%%%c%s", order[0], gap,
-                                             order[1], gap, short_year ? order[2] : 'Y', clock)};
+        if (named && i == MONTH_FIRST)
+            continue;
+        weir_spelling spelling = {.time_format =
+                                      weir_arena_format(self->arena, "%%%c%c%%%c%c%%%c%s", order[0],
+                                                        gap, named ? 'b' : order[1], gap,
+                                                        short_year ? order[2] : 'Y', clock)};
         self->candidates[i] = weir_converter_for(field, spelling, '\0');
         self->alive |= 1U << i;
     }
