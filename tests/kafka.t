@@ -5,7 +5,7 @@
 . "$ROOT/tests/lib/peers.sh"
 
 kafka=$WEIR_BUILD/tests/tools/kafka
-spawn "$kafka" serve changes:1 in:3 shared:4 live:1 keyed:2 once:1 plain:1 weir-progress:1 small:2 large:4 >mock.log
+spawn "$kafka" serve german:1 changes:1 in:3 shared:4 live:1 keyed:2 once:1 plain:1 weir-progress:1 small:2 large:4 >mock.log
 mock=$pid
 wait_until has_lines mock.log 1
 brokers=$(<mock.log)
@@ -52,6 +52,20 @@ printf '{"op": "%s", "after": {"id": %d, "balance": %d}, "source": {"txId": %d, 
 spawn "$WEIR" run table.cql "kafka://$brokers/changes" >total.csv 2>/dev/null
 wait_until has_lines total.csv 3
 is "$(cut -d, -f2- total.csv | xargs)" "total,most 100,50 100,80" "a transaction from Debezium is one instant"
+crash "$pid"
+
+echo "REGISTER STREAM s (ts TIMESTAMP FORMAT 'epoch_s', price DOUBLE) WITH (time = ts);
+      REGISTER QUERY q SELECT price FROM s;" >prices.cql
+prices=("$WEIR" run prices.cql "kafka://$brokers/german" -o prices.csv --state priced)
+printf '%s\n' hello '1;2,5' '2;3' | "$kafka" put "$brokers" german 0
+spawn "${prices[@]}" 2>/dev/null
+ok "a stray first message does not settle the delimiter" wait_until has_lines prices.csv 2
+kill -TERM "$pid"
+wait "$pid"
+printf '%s\n' 3,1 '4;1.200' '5;0' | "$kafka" put "$brokers" german 0
+spawn "${prices[@]}" 2>/dev/null
+wait_until has_lines prices.csv 4
+is "$(cut -d, -f2 prices.csv | xargs)" "price 2.5 3 1200" "which holds through a restart, as the decimal mark does"
 crash "$pid"
 
 # A topic grows from two partitions to four. A bad record in each new one shows when it is noticed.

@@ -9,6 +9,8 @@
 #include "node/formats/cells/columns.h"
 #include "node/formats/codec.h"
 
+enum { SAVED_KIND = 0 }; /* where a weir_reader has its version, which counts from 1 */
+
 typedef struct {
     const weir_codec *codec;
     weir_decoder_setup setup;
@@ -24,6 +26,7 @@ struct weir_message_reader {
     WEIR_LIST(open_format *) formats;
     weir_transcoder *transcoder;
     weir_buffer raw, converted;
+    weir_buffer sample; /* of delimited text: the start of the message that settled its layout */
 
     /* The batch in the making. */
     weir_split split;
@@ -32,8 +35,7 @@ struct weir_message_reader {
     size_t field_count;
 };
 
-static const open_format *format_of(weir_message_reader *self, const weir_codec *codec,
-                                    weir_error *err)
+static open_format *format_of(weir_message_reader *self, const weir_codec *codec, weir_error *err)
 {
     for (size_t i = 0; i < self->formats.count; i++)
         if (self->formats.items[i]->codec == codec)
@@ -96,6 +98,7 @@ void weir_message_reader_destroy(weir_message_reader **self_p)
     for (size_t f = 0; f < self->field_count; f++)
         weir_buffer_free(&self->cells[f]);
     weir_transcoder_destroy(&self->transcoder);
+    weir_buffer_free(&self->sample);
     weir_buffer_free(&self->raw);
     weir_buffer_free(&self->converted);
     weir_buffer_free(&self->places);
@@ -143,7 +146,7 @@ static void gather(weir_message_reader *self, const open_format *format, const w
 }
 
 /* Returns the message's format, ready for its start. */
-static const open_format *admit(weir_message_reader *self, weir_text message, weir_error *err)
+static open_format *admit(weir_message_reader *self, weir_text message, weir_error *err)
 {
     const weir_codec *codec = self->codec ? self->codec : weir_sniff_binary(message);
     weir_text line = message;
@@ -152,18 +155,31 @@ static const open_format *admit(weir_message_reader *self, weir_text message, we
     const char *encoding = self->transcoder ? self->setup.options.encoding : NULL;
     if (codec->shape != WEIR_SHAPE_BYTES && !weir_encoding_check_text(message, encoding, err))
         return NULL;
-    const open_format *format = format_of(self, codec, err);
+    open_format *format = format_of(self, codec, err);
     weir_cursor from_start = weir_cursor_on((weir_text){0});
     if (format)
         codec->decoder->resume(format->state, &from_start);
     return format;
 }
 
+/* A message that holds no record must not settle how the others are read. */
+static void weigh_layout(weir_message_reader *self, open_format *format, const weir_split *split,
+                         const char *bytes)
+{
+    if (split->count) {
+        weir_buffer_append(&self->sample, bytes, split->preamble);
+        return;
+    }
+    format->codec->decoder->close(format->state);
+    format->state = format->codec->decoder->open(&format->setup, &(weir_error){0});
+    WEIR_ASSERT(format->state);
+}
+
 static void take_message(weir_message_reader *self, const char *bytes, weir_record_place rest,
                          weir_arena *arena)
 {
     weir_error err;
-    const open_format *format = admit(self, (weir_text){bytes + rest.start, rest.size}, &err);
+    open_format *format = admit(self, (weir_text){bytes + rest.start, rest.size}, &err);
     while (rest.size) {
         weir_split split = {0};
         weir_text text = {bytes + rest.start, rest.size};
@@ -176,6 +192,8 @@ static void take_message(weir_message_reader *self, const char *bytes, weir_reco
         }
         WEIR_ASSERT(split.used);
         gather(self, format, &split, bytes, rest, arena);
+        if (split.preamble)
+            weigh_layout(self, format, &split, text.bytes);
         rest.start += (uint32_t)split.used;
         rest.size -= (uint32_t)split.used;
     }
@@ -232,4 +250,35 @@ weir_records weir_message_reader_read(weir_message_reader *self, const weir_mess
     self->split.transactions = (const void *)self->tags.bytes;
     weir_found found = {&self->split, bytes, &gathered, self, NULL};
     return weir_columns_build(self->columns, &found, batch, self->scratch);
+}
+
+void weir_message_reader_save(const weir_message_reader *self, weir_buffer *out)
+{
+    weir_mark_put(out, SAVED_KIND);
+    weir_columns_mark(self->columns, out);
+    weir_mark_put_text(out, weir_buffer_text(&self->sample));
+}
+
+bool weir_message_reader_has_saved(weir_text saved)
+{
+    return saved.size && saved.bytes[0] == SAVED_KIND;
+}
+
+void weir_message_reader_restore(weir_message_reader *self, weir_text saved)
+{
+    weir_cursor from = weir_cursor_on(saved);
+    weir_mark_take(&from);
+    weir_columns_resume(self->columns, &from);
+    weir_text sample = weir_mark_take_text(&from);
+    const weir_codec *codec = self->codec ? self->codec : weir_codec_named("csv");
+    open_format *format =
+        sample.size && codec->delimiter ? format_of(self, codec, &(weir_error){0}) : NULL;
+    if (!format)
+        return;
+    char *bytes = weir_arena_alloc(self->scratch, sample.size + WEIR_DECODER_SLACK);
+    weir_split split = {0};
+    sample.bytes = memcpy(bytes, sample.bytes, sample.size);
+    if (codec->decoder->split(format->state, sample, true, self->split_scratch, &split,
+                              &(weir_error){0}))
+        weir_buffer_append(&self->sample, sample.bytes, sample.size);
 }

@@ -18,3 +18,10 @@ void weir_message_reader_destroy(weir_message_reader **self_p);
 /* Copies the messages, which together must be under 2 GiB. The result always has a batch. */
 weir_records weir_message_reader_read(weir_message_reader *self, const weir_message *messages,
                                       size_t count);
+
+/* Appends what the messages so far have settled, the delimiter and the decimal marks, so that a
+ * new reader takes those that follow as this one would. */
+void weir_message_reader_save(const weir_message_reader *self, weir_buffer *out);
+/* Whether some saved bytes are those, and not a weir_reader's. */
+bool weir_message_reader_has_saved(weir_text saved);
+void weir_message_reader_restore(weir_message_reader *self, weir_text saved);

@@ -81,7 +81,7 @@ static void flush_messages(weir_lane *self)
     for (size_t i = 0; i < count; at += messages[i++].bytes.size)
         messages[i].bytes.bytes = at;
     pass_on(self, weir_message_reader_read(self->message_reader, messages, count));
-    self->messages.size = self->message_bytes.size = 0;
+    self->messages.size = self->message_bytes.size = self->saved.size = 0;
 }
 
 void weir_lane_flush(weir_lane *self)
@@ -156,10 +156,23 @@ void weir_lane_save(weir_lane *self, weir_buffer *out)
 {
     if (self->reader && !self->saved.size)
         weir_reader_save(self->reader, &self->saved);
+    else if (self->message_reader && !self->saved.size)
+        weir_message_reader_save(self->message_reader, &self->saved);
     weir_mark_put(out, self->number);
     weir_mark_put_text(out, weir_text_of(self->name));
     weir_mark_put(out, self->line);
     weir_mark_put_text(out, weir_buffer_text(&self->saved));
+}
+
+static bool restore_reader(weir_lane *self, weir_text saved, weir_error *err)
+{
+    if (!weir_message_reader_has_saved(saved))
+        return (self->reader = weir_reader_new(&self->setup, err)) &&
+               weir_reader_restore(self->reader, saved, err) && drain(self, err);
+    self->message_reader = weir_message_reader_new(&self->setup, err);
+    if (self->message_reader)
+        weir_message_reader_restore(self->message_reader, saved);
+    return self->message_reader != NULL;
 }
 
 weir_lane *weir_lane_restore(weir_cursor *from, weir_reader_setup setup, weir_events *out,
@@ -173,8 +186,7 @@ weir_lane *weir_lane_restore(weir_cursor *from, weir_reader_setup setup, weir_ev
     free(terminated);
     self->line = weir_mark_take(from);
     weir_text saved = weir_mark_take_text(from);
-    if (saved.size && !((self->reader = weir_reader_new(&self->setup, err)) &&
-                        weir_reader_restore(self->reader, saved, err) && drain(self, err)))
+    if (saved.size && !restore_reader(self, saved, err))
         weir_lane_destroy(&self);
     return self;
 }
