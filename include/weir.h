@@ -495,6 +495,8 @@ struct weir_feed {
     void (*mark)(weir_feed *feed, const void *position, size_t size);
     /* Every partition leaves, and only `release` and `close` follow. */
     void (*end)(weir_feed *feed);
+
+    uint32_t rank; /* of this copy among all the files, hosts and shares of the stream, from 0 */
 };
 
 /* Only `open`, `read` and `close` are needed. */

@@ -60,4 +60,29 @@ trial "compressed" '' create compress
 trial "copied to another folder, and packed by zstd" '&olddir=old' copytruncate 'olddir old' compress \
     'compresscmd /usr/bin/zstd' 'compressext .zst' 'compressoptions -q'
 
+# Binary records start with zeros and have no line end, so neither tells what a rotation did.
+# append NUMBER [HEADER]
+append() {
+    printf '%b' "${2:-}\x00\x00\x00\x0$1\x00\x01x" >>logs/app.log
+    written=$1
+}
+header='\x00\x00\x00\x00'
+rm -rf logs/* state out.csv
+options='&format=binary'
+append 1 "$header"
+follow
+wait_until caught_up
+cp logs/app.log logs/app.log-20260102 && : >logs/app.log && append 2
+wait_until caught_up
+crash "$pid"
+for number in 3 4; do mv logs/app.log logs/app.log-2026010$number && append $number "$header"; done
+follow
+wait_until caught_up
+crash "$pid"
+mv logs/app.log logs/app.log-20260105 && append 5 "$header" && gzip logs/app.log-20260105
+follow
+wait_until caught_up
+crash "$pid"
+is "$(tail -n +2 out.csv | cut -d, -f2 | xargs)" "1 2 3 4 5" "binary records are followed through each kind of rotation"
+
 done_testing

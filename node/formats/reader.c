@@ -269,6 +269,11 @@ bool weir_reader_is_between_lines(const weir_reader *self)
            !inflow->unpacker && !weir_inflow_text(inflow).size;
 }
 
+bool weir_reader_is_binary(const weir_reader *self)
+{
+    return self->inflow.codec && self->inflow.codec->shape == WEIR_SHAPE_BYTES;
+}
+
 bool weir_reader_doubt(const weir_reader *self, weir_error *out)
 {
     if (!self->from_start || !self->state)
@@ -304,11 +309,6 @@ static bool check_version(weir_reader *self, weir_cursor *from, weir_error *err)
                      self->setup.name);
 }
 
-static weir_text rest_of(weir_cursor cursor)
-{
-    return (weir_text){cursor.at, (size_t)(cursor.end - cursor.at)};
-}
-
 bool weir_reader_resume(weir_reader *self, weir_text mark, weir_error *err)
 {
     weir_cursor from = weir_cursor_on(mark);
@@ -320,7 +320,7 @@ bool weir_reader_resume(weir_reader *self, weir_text mark, weir_error *err)
     way->tail_sum = weir_mark_take(&from);
     way->stage = way->size ? DETECTING : ARRIVED;
     weir_columns_resume(self->columns, &from);
-    way->decoder_mark = kept(self, rest_of(from));
+    way->decoder_mark = kept(self, weir_cursor_rest(from));
     return true;
 }
 
@@ -367,6 +367,6 @@ bool weir_reader_restore(weir_reader *self, weir_text saved, weir_error *err)
     weir_split split;
     if (preamble.size && !split_text(self, kept(self, preamble), true, &split, err))
         return false;
-    move_decoder(self, rest_of(from));
+    move_decoder(self, weir_cursor_rest(from));
     return true;
 }

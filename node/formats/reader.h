@@ -82,6 +82,8 @@ bool weir_reader_next(weir_reader *self, weir_records *out, weir_error *err);
 /* Whether it knows how to read, has used all its bytes, and could go on at the start of any line.
  */
 bool weir_reader_is_between_lines(const weir_reader *self);
+/* Whether its format is known, and is not text. */
+bool weir_reader_is_binary(const weir_reader *self);
 /* Returns true, with a warning, if the records so far suggest a mistake in the declaration. */
 bool weir_reader_doubt(const weir_reader *self, weir_error *out);
 

@@ -183,6 +183,12 @@ bool weir_feed_skim(weir_feed *feed, uint32_t partition, weir_text bytes, bool *
     return taken;
 }
 
+bool weir_feed_is_binary(weir_feed *feed, uint32_t partition)
+{
+    const weir_lane *lane = find(host_of(feed), partition);
+    return lane && lane->reader && weir_reader_is_binary(lane->reader);
+}
+
 static void take_message(weir_feed *feed, uint32_t partition, uint64_t number, const void *bytes,
                          size_t size)
 {
@@ -299,6 +305,7 @@ static weir_feed face_for(weir_arena *arena, const weir_tap_setup *setup)
         .commit = commit,
         .mark = mark,
         .end = end,
+        .rank = (uint32_t)setup->reader.partition,
     };
 }
 

@@ -26,6 +26,8 @@ bool weir_feed_host_has_ended(const weir_feed_host *self);
 /* For an adapter that starts at the end of its source: as the feed's `bytes`, but their records are
  * dropped. It sets *between_lines if whole lines may now be left out. */
 bool weir_feed_skim(weir_feed *feed, uint32_t partition, weir_text bytes, bool *between_lines);
+/* Whether the bytes that a partition has been given are in a format that is not text. */
+bool weir_feed_is_binary(weir_feed *feed, uint32_t partition);
 
 /* The part of a position that the adapter marked. */
 weir_text weir_feed_mark_in(weir_text position);

@@ -133,15 +133,16 @@ static bool give(follower *self, weir_followed_file *file, size_t size)
 {
     bool first = file->read.offset == (int64_t)size;
     uint64_t sum = first ? sum_of_line(self, first_line(self, (ssize_t)size)) : 0;
+    bool binary = weir_feed_is_binary(self->feed, file->partition);
     /* A file that starts as the last one did has a header again, so it needs a reader of its own.
-     */
-    if (file->inherited && sum && sum == file->first_line) {
+     * With no lines to go by, that is any file but one that was truncated under its writer. */
+    if (file->inherited && (binary ? !file->truncated : sum && sum == file->first_line)) {
         self->feed->leave(self->feed, file->partition, true);
         join(self, file);
     }
     file->inherited = false;
-    size_t hole = 0;
-    while (file->truncated && hole < size && !self->bytes[hole])
+    size_t hole = 0; /* that a writer leaves if it does not append; in binary, zeros are data */
+    while (file->truncated && !binary && hole < size && !self->bytes[hole])
         hole++;
     file->truncated = hole == size;
     self->unmarked_bytes += size;
@@ -193,7 +194,8 @@ static bool read_file(follower *self, weir_followed_file *file)
     ssize_t size = pread(file->fd, self->bytes, READ_BYTES, file->read.offset);
     if (size < 0)
         return call->retry(call, "could not read \"%s\": %m", file->origin);
-    if (file->inherited && file->state == WEIR_FOLLOWED_LIVE && !first_line(self, size))
+    if (file->inherited && file->state == WEIR_FOLLOWED_LIVE && !first_line(self, size) &&
+        !weir_feed_is_binary(self->feed, file->partition))
         size = 0; /* It is too soon to tell whether that is a header. */
     bool broken;
     if (!check_continuity(self, file, (size_t)size, &broken))

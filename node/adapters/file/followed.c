@@ -264,12 +264,13 @@ bool weir_followed_relocate(weir_followed *self, weir_followed_file *file)
     file->drained = false;
     weir_arena_reset(self->scratch);
     family kin;
-    bool ok =
-        gather(self, file->origin, file->modified, file->read.offset ? file->inode : 0, &kin) &&
-        recognise(self, file, &kin);
+    bool ok = gather(self, file->origin, file->modified, file->read.offset ? file->inode : 0, &kin);
+    /* One that was renamed and then compressed is a copy too, but a new file has its name. */
+    bool in_place = file->state == WEIR_FOLLOWED_COPY || kin.status.st_ino == file->inode;
+    ok = ok && recognise(self, file, &kin);
     if (ok && file->state != WEIR_FOLLOWED_LIVE && !weir_followed_successor(file))
         ok = add_family(self, &kin, WEIR_MAX(file->modified, file->floor),
-                        file->state == WEIR_FOLLOWED_COPY);
+                        in_place && file->state == WEIR_FOLLOWED_COPY);
     disband(&kin);
     return ok;
 }
