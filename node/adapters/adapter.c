@@ -5,6 +5,7 @@
 #include "node/adapters/built_in.h"
 #include "node/adapters/call.h"
 #include "node/adapters/module.h"
+#include "node/formats/codec.h"
 
 enum { MOST_SHARES = 1024 };
 
@@ -109,6 +110,11 @@ static bool fail_unknown(const resolver *self, weir_uri_option option)
     weir_options_offer(&self->endpoint->options, &guess);
     weir_options_offer(&self->common, &guess);
     weir_error_suggest(self->err, &guess);
+    if (self->endpoint->adapter == &weir_file_input) {
+        weir_options of_following = weir_adapter_options(self->arena, &weir_follow_input.facts);
+        if (weir_options_find(&of_following, option.name))
+            weir_error_hint(self->err, "it is for a file that is followed: add follow=true");
+    }
     return false;
 }
 
@@ -248,12 +254,9 @@ static bool find_plugin(const resolver *self)
 /* A capture holds packets, which an adapter reads, and not records in some format. */
 static bool is_capture(const weir_uri *uri)
 {
-    if (!uri->path)
-        return false;
-    const char *format = weir_uri_option_of(uri, "format"), *dot = strrchr(uri->path, '.');
-    if (format)
-        return strcasecmp(format, "http") == 0;
-    return dot && (strcasecmp(dot, ".pcap") == 0 || strcasecmp(dot, ".pcapng") == 0);
+    const char *format = weir_uri_option_of(uri, "format");
+    return (format ? weir_codec_named(format) : weir_codec_of_path(uri->path)) ==
+           weir_codec_named("http");
 }
 
 static bool resolve(resolver *self, const char *uri)
@@ -264,6 +267,8 @@ static bool resolve(resolver *self, const char *uri)
         return false;
     if (self->input && strcmp(out->uri.scheme, "file") == 0 && is_capture(&out->uri))
         out->uri.scheme = "pcap";
+    if (strcmp(out->uri.scheme, "pcap") == 0 && (!out->uri.path || strcmp(out->uri.path, "-") == 0))
+        out->uri.path = "/dev/stdin";
     bool file = strcmp(out->uri.scheme, "file") == 0;
     out->follow = file && self->input && is_followed(&out->uri);
     file &= !out->follow;

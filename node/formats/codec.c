@@ -69,6 +69,18 @@ static const weir_codec *by_extension(weir_text extension)
     return NULL;
 }
 
+/* The last, or the one before that of a compression. */
+static weir_text inner_extension(const char *path)
+{
+    weir_text rest = weir_text_of(path ? path : ""), extension = cut_extension(&rest);
+    return compression_named(extension) ? cut_extension(&rest) : extension;
+}
+
+const weir_codec *weir_codec_of_path(const char *path)
+{
+    return by_extension(inner_extension(path));
+}
+
 static const weir_codec *by_options(const weir_read_options *options)
 {
     if (options->record_skip || options->field_skip || options->layout)
@@ -79,9 +91,7 @@ static const weir_codec *by_options(const weir_read_options *options)
 bool weir_codec_for_reading(const weir_read_options *options, const char *path,
                             const weir_codec **out, weir_error *err)
 {
-    weir_text rest = weir_text_of(path ? path : ""), extension = cut_extension(&rest);
-    if (compression_named(extension))
-        extension = cut_extension(&rest);
+    weir_text extension = inner_extension(path);
     if (!weir_sniff_check_extension(extension, err))
         return false;
     const char *format = options->format ? options->format : options->pattern ? "regex" : NULL;

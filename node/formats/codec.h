@@ -20,6 +20,8 @@ typedef struct {
 
 /* Or NULL. */
 const weir_codec *weir_codec_named(const char *format);
+/* The one that a file's extension names, compressed or not; or NULL. */
+const weir_codec *weir_codec_of_path(const char *path);
 /* The format that the options name, or else the path's extension, or else that an option belongs
  * to. If only the content can say, *out is NULL. The path may be NULL. */
 bool weir_codec_for_reading(const weir_read_options *options, const char *path,

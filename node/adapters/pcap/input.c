@@ -9,10 +9,12 @@
 #include "core/system.h"
 #include "core/text.h"
 #include "core/time.h"
+#include "node/adapters/pcap/capture_file.h"
 #include "node/adapters/pcap/streams.h"
 #include "weir.h"
 
 enum { PACKETS_AT_ONCE = 2048, PATIENCE_MS = 100, KERNEL_BUFFER = 32 << 20, WHOLE_PACKET = 262144 };
+enum { CONNECTION_BITS = 40 };
 /* How long a packet may take from being stamped to being readable. */
 #define LONGEST_DELAY (WEIR_SECOND / 2)
 
@@ -187,6 +189,19 @@ static void take_reject(void *context, const char *reason, const char *about)
     self->feed->reject(self->feed, 0, reason, (weir_string){text, strlen(text)});
 }
 
+/* A header such as Server or Client-IP must neither hide the field of that name nor be taken for
+ * it. */
+static const char *field_for(weir_arena *arena, const char *header)
+{
+    char *name = weir_arena_format(arena, "%s", header);
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    for (size_t i = 0; i < FIELD_COUNT; i++)
+        if (strcasecmp(fields[i].name, name) == 0)
+            return weir_arena_format(arena, "%s_header", name);
+    return header;
+}
+
 static void describe(listener *self)
 {
     WEIR_LIST(weir_attribute) all = {0};
@@ -196,12 +211,14 @@ static void describe(listener *self)
     char *rest = weir_arena_format(self->arena, USUAL_HEADERS ",%s", more ? more : "");
     for (const char *name; (name = strtok_r(rest, ", ", &rest));) {
         bool fresh = true;
-        for (size_t i = 0; i < all.count; i++)
-            fresh &= strcasecmp(all.items[i].name, name) != 0;
+        for (size_t i = 0; i < self->audience.headers.count; i++)
+            fresh &= strcasecmp(self->audience.headers.items[i], name) != 0;
         if (!fresh)
             continue;
         WEIR_PUSH(self->arena, self->audience.headers, name);
-        WEIR_PUSH(self->arena, all, (weir_attribute){.name = name, .kind = WEIR_KIND_VARCHAR});
+        WEIR_PUSH(
+            self->arena, all,
+            (weir_attribute){.name = field_for(self->arena, name), .kind = WEIR_KIND_VARCHAR});
     }
     self->row = WEIR_NEW(self->arena, weir_datum, all.count);
     self->feed->describe(self->feed, 0, (weir_heading){all.items, all.count});
@@ -231,13 +248,25 @@ static bool check(weir_adapter_call *call)
     return sound;
 }
 
+static void mark(void *context)
+{
+    const listener *self = context;
+    if (self->reached.count >= self->resumed.count && !self->has_changed)
+        self->feed->mark(self->feed, &self->reached, sizeof self->reached);
+}
+
 static bool open_file(weir_adapter_call *call, listener *self)
 {
     char message[PCAP_ERRBUF_SIZE];
-    self->capture =
-        pcap_open_offline_with_tstamp_precision(call->address, PCAP_TSTAMP_PRECISION_NANO, message);
     if (self->feed->position.size == sizeof self->resumed)
         memcpy(&self->resumed, self->feed->position.bytes, sizeof self->resumed);
+    FILE *stream = weir_capture_file_open(call, mark, self);
+    if (!stream)
+        return false;
+    self->capture =
+        pcap_fopen_offline_with_tstamp_precision(stream, PCAP_TSTAMP_PRECISION_NANO, message);
+    if (!self->capture)
+        fclose(stream);
     return self->capture || call->fail(call, "could not read it as a packet capture: %s", message);
 }
 
@@ -256,8 +285,10 @@ static bool open_interface(weir_adapter_call *call, listener *self)
     if (status >= 0)
         return pcap_setnonblock(self->capture, 1, message) == 0 ||
                call->fail(call, "could not capture: %s", message);
-    bool passing = status == PCAP_ERROR_IFACE_NOT_UP ||
-                   (status == PCAP_ERROR_NO_SUCH_DEVICE && self->feed->position.size);
+    /* A host may start before its interface does. In a passing run, the name is likelier wrong. */
+    bool expected = self->feed->resumable || self->feed->position.size;
+    bool passing =
+        status == PCAP_ERROR_IFACE_NOT_UP || (status == PCAP_ERROR_NO_SUCH_DEVICE && expected);
     (passing ? call->retry : call->fail)(call, "could not capture: %s",
                                          *pcap_geterr(self->capture) ? pcap_geterr(self->capture)
                                                                      : pcap_statustostr(status));
@@ -287,8 +318,9 @@ static bool open_capture(weir_adapter_call *call, weir_feed *feed)
                           pcap_datalink_val_to_description_or_dlt(link_type));
     feed->join(feed, 0, call->name);
     describe(self);
-    /* The numbers of live connections must not repeat after a restart. */
-    uint64_t first_number = self->live ? (uint64_t)weir_wall_time() : 1;
+    /* The numbers of connections must not be another capture's, or repeat after a restart. */
+    uint64_t first_number =
+        (self->live ? (uint64_t)weir_wall_time() : 1) + ((uint64_t)feed->rank << CONNECTION_BITS);
     self->streams = weir_streams_new(&self->audience, (size_t)self->settings->memory, first_number);
     return true;
 }
@@ -306,12 +338,6 @@ static void take_packet(u_char *context, const struct pcap_pkthdr *header, const
     if (weir_packet_read(pcap_datalink(self->capture),
                          (weir_text){(const char *)bytes, header->caplen}, header->len, &segment))
         weir_streams_take(self->streams, &segment, self->time);
-}
-
-static void mark(const listener *self)
-{
-    if (self->reached.count >= self->resumed.count && !self->has_changed)
-        self->feed->mark(self->feed, &self->reached, sizeof self->reached);
 }
 
 static bool read_file(weir_adapter_call *call, listener *self)
