@@ -23,6 +23,9 @@ mistake "no port" 'not HOST:PORT' "tcp://$ADDRESS"
 mistake "a misspelt option" 'try "rows"' 'generate:?row=3'
 mistake "a format where there is none" 'no option "format"' 'generate:?format=csv'
 mistake "a missing option" '"to" is missing' in.csv -o "smtp://$ADDRESS?from=a@b"
+mistake "an option that needs another" 'add follow=true' 'in.csv?from=end'
+mistake "a template with a wrong column" 'no column "sitte".*try "site"' in.csv \
+    -o "smtp://$ADDRESS:1?from=a@b&to=c@d&subject={sitte}"
 mistake "an output that is the input" 'cannot be the output' "tcp://$ADDRESS:1" -o "tcp://$ADDRESS:1"
 mistake "an output that a followed glob would match" '"out.csv" cannot be' '*.csv?follow=true' -o out.csv
 sqlite3 in.db '.import --csv in.csv t'
@@ -81,6 +84,11 @@ exec 3>&-
 wait "$sender" "$pid"
 is "$(head -n 1 second.csv)" "_time,site,n" "each connection starts with the header"
 is "$(sort -u first.csv second.csv | wc -l)" 201 "and a peer that was killed misses nothing that came later"
+
+spawn receive "$port" >array.json
+"$WEIR" run q.cql in.csv -o "tcp://$ADDRESS:$port?format=json" 2>/dev/null
+wait "$pid"
+is "$(jq -c 'map(.n)' array.json)" "[0,1,2]" "an array of JSON is closed"
 
 # ---- Plug-ins
 cp "$WEIR_BUILD"/examples/{disk,outbox}.so .

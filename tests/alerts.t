@@ -80,8 +80,6 @@ printf '%s\n' 1,one,1 '2,"two@example.com,three",2' 3,nobody,3 4,four,4 >to.csv
 run "$WEIR" run q.cql to.csv -o "$smtp&to={site}@example.com"
 is "$status $(tail -n +4 mail | jq -r '.to[]' | xargs)" "3 one@example.com four@example.com" "a value may be one address"
 like "$err" 'is not a mail address.*550 no such user' "and the rest are rejected with their reasons"
-run "$WEIR" run q.cql to.csv -o "$smtp&to=a@example.com&subject={sitte}"
-like "$status $err" 'no column "sitte".*try "site"' "a template names columns"
 
 spawn "$WEIR" run q.cql in.csv -o "$smtp&to=limit@example.com&rate=3&per=1h" 2>/dev/null
 wait_until has_lines mail 8

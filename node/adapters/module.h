@@ -15,5 +15,9 @@ const weir_output_adapter *weir_module_find_output(const weir_uri *uri, weir_err
 /* Something else that a scheme's module exports, whose name must start with `weir_module_`. */
 const void *weir_module_find_symbol(const char *scheme, const char *name, weir_error *err);
 
+/* A module whose settings name columns exports one, as weir_module_check_columns, so that a wrong
+ * name is found before anything runs. */
+typedef bool weir_columns_check(const void *settings, weir_heading heading, weir_error *err);
+
 /* The schemes that Weir comes with, but for files. It ends with NULL. */
 extern const char *const weir_module_schemes[];

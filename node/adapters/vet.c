@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/public.h"
+#include "node/adapters/module.h"
 #include "node/formats/reader.h"
 #include "node/formats/writer.h"
 
@@ -47,10 +49,27 @@ bool weir_uri_check_reading(const weir_endpoint *endpoint, const weir_input *inp
     return readable;
 }
 
+static bool check_columns(const weir_endpoint *endpoint, weir_schema schema, weir_error *err)
+{
+    weir_columns_check *const *check = weir_module_find_symbol(
+        endpoint->uri.scheme, "weir_module_check_columns", &(weir_error){0});
+    weir_arena *arena = weir_arena_new();
+    /* Which of these an output gets is known only once it opens. */
+    static const char *const added[] = {"_time", "_start", "_end", "_op"};
+    WEIR_LIST(weir_attribute) all = {0};
+    for (size_t c = 0; c < schema.count; c++)
+        WEIR_PUSH(arena, all, weir_attribute_of(schema.fields[c].name, schema.fields[c].type));
+    for (size_t i = 0; i < WEIR_LENGTH(added); i++)
+        WEIR_PUSH(arena, all, (weir_attribute){.name = added[i]});
+    bool sound = !check || (*check)(endpoint->settings, (weir_heading){all.items, all.count}, err);
+    weir_arena_destroy(&arena);
+    return sound || weir_error_prefix(err, "%s", endpoint->name);
+}
+
 bool weir_uri_check_writing(const weir_endpoint *endpoint, weir_schema schema, weir_error *err)
 {
     if (endpoint->facts && !endpoint->facts->format)
-        return true;
+        return check_columns(endpoint, schema, err);
     weir_writer_setup setup = {
         .schema = schema, .name = endpoint->file, .options = endpoint->write};
     weir_writer *writer = weir_writer_new(&setup, err);

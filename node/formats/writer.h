@@ -5,6 +5,10 @@
 #include "core/buffer.h"
 #include "node/formats/options.h"
 
+/* The only format that has an end has these around its rows. */
+#define WEIR_JSON_ARRAY_START "[\n"
+#define WEIR_JSON_ARRAY_END "]\n"
+
 typedef struct weir_writer weir_writer;
 
 /* What it points to must outlive the writer. */

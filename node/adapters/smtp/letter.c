@@ -32,7 +32,7 @@ static bool put_value(const values *from, weir_text name, weir_buffer *out, weir
     if (from->destination && column == heading.count) {
         char typed[128];
         snprintf(typed, sizeof typed, "%.*s", (int)name.size, name.bytes);
-        weir_fail(err, "query \"%s\" has no column \"%s\"", from->destination->query, typed);
+        weir_fail(err, "the query has no column \"%s\"", typed);
         weir_guess guess = {.typed = typed};
         for (size_t c = 0; c < heading.count; c++)
             weir_guess_offer(&guess, heading.attributes[c].name);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/time.h"
+#include "node/adapters/module.h"
 #include "node/adapters/net.h"
 #include "node/adapters/pace.h"
 #include "node/adapters/smtp/letter.h"
@@ -102,6 +103,14 @@ static bool check(weir_adapter_call *call)
 {
     return weir_net_parse(call, "25", &(weir_net_address){0}) && check_form(call, NULL);
 }
+
+static bool check_columns(const void *given, weir_heading heading, weir_error *err)
+{
+    return weir_letter_check(&((const mail_settings *)given)->form,
+                             &(weir_destination){.heading = heading}, err);
+}
+
+WEIR_EXPORT weir_columns_check *const weir_module_check_columns = check_columns;
 
 static bool is_loopback(const char *host)
 {

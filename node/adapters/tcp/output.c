@@ -6,9 +6,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "core/base.h"
+#include "core/text.h"
 #include "node/adapters/built_in.h"
 #include "node/adapters/net.h"
+#include "node/formats/writer.h"
 
 enum { LONGEST_ACKNOWLEDGEMENT_PAUSE_MS = 100 };
 
@@ -28,6 +29,7 @@ static const weir_setting settings[] = {
 
 typedef struct {
     int fd;
+    bool settled; /* the header has been sent, and only whole rows after it */
 } client;
 
 static bool check(weir_adapter_call *call)
@@ -59,7 +61,8 @@ static int connect_to(weir_adapter_call *call, client *self, const struct addrin
 /* A reader that is slow is no failure, so there is no timeout. */
 static bool send_all(weir_adapter_call *call, weir_string bytes)
 {
-    const client *self = call->state;
+    client *self = call->state;
+    self->settled = false;
     while (bytes.size) {
         ssize_t sent = send(self->fd, bytes.bytes, bytes.size, MSG_NOSIGNAL);
         if (sent >= 0)
@@ -69,6 +72,7 @@ static bool send_all(weir_adapter_call *call, weir_string bytes)
         else if (call->wait(call, self->fd, POLLOUT, -1) != WEIR_WAIT_READY)
             return false;
     }
+    self->settled = true;
     return true;
 }
 
@@ -116,8 +120,11 @@ static bool commit(weir_adapter_call *call, weir_drain *drain, int64_t through)
 
 static void close_client(weir_adapter_call *call, weir_drain *drain)
 {
-    (void)drain;
     client *self = call->state;
+    weir_string header = drain->destinations->header;
+    bool is_array = weir_text_is((weir_text){header.bytes, header.size}, WEIR_JSON_ARRAY_START);
+    if (self->settled && is_array)
+        send(self->fd, WEIR_JSON_ARRAY_END, strlen(WEIR_JSON_ARRAY_END), MSG_NOSIGNAL);
     if (self->fd >= 0)
         close(self->fd);
     free(self);

@@ -7,8 +7,6 @@
 #include "node/formats/encoder.h"
 #include "node/formats/json/parser.h"
 
-#define ARRAY_START "[\n"
-
 typedef struct {
     weir_schema schema;
     weir_buffer *keys; /* for each column, all that comes before its value */
@@ -84,18 +82,18 @@ static void write_rows(void *state, const weir_batch *batch, weir_buffer *out)
 static void begin_array(void *state, weir_buffer *out)
 {
     ((encoder *)state)->has_rows = false;
-    weir_buffer_append(out, ARRAY_START, strlen(ARRAY_START));
+    weir_buffer_append(out, WEIR_JSON_ARRAY_START, strlen(WEIR_JSON_ARRAY_START));
 }
 
 static void go_on_in_array(void *state, int64_t size)
 {
-    ((encoder *)state)->has_rows = size > (int64_t)strlen(ARRAY_START);
+    ((encoder *)state)->has_rows = size > (int64_t)strlen(WEIR_JSON_ARRAY_START);
 }
 
 static void end_array(void *state, weir_buffer *out)
 {
     (void)state;
-    weir_buffer_append(out, "]\n", 2);
+    weir_buffer_append(out, WEIR_JSON_ARRAY_END, strlen(WEIR_JSON_ARRAY_END));
 }
 
 const weir_encoder weir_jsonl_encoder = {
