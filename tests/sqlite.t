@@ -26,6 +26,16 @@ sql "CREATE TABLE seen (what text);
 run "$WEIR" run orders.cql orders.csv -o "copy=$DB?handler=take"
 is "$status $(sql 'SELECT what FROM seen' | xargs)" "0 $HANDLED" "a view's trigger can be the handler"
 
+apply_changes '' <<'END'
+vast,describe,n|numeric||\N,
+vast,insert,1e400,
+vast,insert,1e-400,
+vast,insert,0.0,
+VAST,describe,n|numeric||\N,
+END
+is "$(sql 'SELECT n FROM vast' | xargs)" "1e400 1e-400 0" "a decimal past a double's range stays text"
+like "$err" 'takes both "public.vast".*"public.VAST"' "names that differ only in case are one table"
+
 sql "CREATE TABLE stale (id INT); INSERT INTO stale VALUES (-1)"
 run "$WEIR" run orders.cql orders.csv -o "copy=$DB?table=stale&add_columns=true"
 like "$err" '"stale" has rows already.*clear=true' "a mirror warns of rows that it will not remove"

@@ -107,6 +107,7 @@ static weir_sql_result settle(applier *self, weir_table *table)
     const weir_change **changes = table->gathered.items;
     size_t count = table->gathered.count;
     table->gathered.count = 0;
+    self->database->subject = table;
     weir_sql_result result = WEIR_SQL_DONE;
     for (size_t done = 0; done < count && result == WEIR_SQL_DONE;) {
         row_list rows[WEIR_BULK_KINDS] = {0};
@@ -171,6 +172,7 @@ weir_sql_result weir_apply(weir_database *database, weir_arena *lasting, const w
         return WEIR_SQL_FAILED;
     applier self = {.database = database, .lasting = lasting, .arena = weir_arena_new()};
     weir_sql_result result = apply_all(&self, changes, count);
+    database->subject = NULL;
     weir_arena_destroy(&self.arena);
     weir_buffer_free(&self.key);
     weir_buffer_free(&self.other_key);

@@ -42,11 +42,13 @@ typedef struct {
     const char *name, *type;
     bool required; /* an insert must give it */
     bool computed; /* an insert may not */
+    bool numbered; /* an update may not */
 } weir_found_column;
 
 typedef struct {
     WEIR_LIST(weir_found_column) columns; /* none if there is no such table */
     bool has_checks, has_triggers;        /* a foreign key, to it or from it, is a trigger */
+    bool has_heirs; /* tables that inherit from it, and get none of its rows */
 } weir_found_table;
 
 typedef enum {
@@ -59,6 +61,7 @@ typedef enum {
 
 typedef struct weir_database weir_database;
 typedef struct weir_table weir_table;
+typedef struct weir_change weir_change;
 
 typedef struct {
     /* If `writer` is set, it ends the sessions that the writer had in this epoch or before. */
@@ -73,6 +76,16 @@ typedef struct {
     /* Applies whole rows with different keys and no NULL in any. It may be NULL. */
     weir_sql_result (*bulk)(weir_database *self, const weir_table *table, weir_bulk_kind kind,
                             const weir_text *rows, size_t count);
+    /* Applies a run of truncates as one. It may be NULL, and then so is `check_commit`, which fails
+     * if they have cost other tables rows that the transaction does not bring back. */
+    bool (*empty)(weir_database *self, const weir_change *truncates, size_t count);
+    bool (*check_commit)(weir_database *self);
+    /* Appends the condition that a column holds value number `place`, or for 0 NULL. If `exactly`,
+     * a value that is equal but spelled otherwise does not meet it. */
+    void (*write_match)(const char *column, const char *type, size_t place, bool exactly,
+                        weir_buffer *sql);
+    /* A value as a constant of SQL, in the scratch arena. NULL if it fails. */
+    const char *(*literal)(weir_database *self, weir_sql_value value);
     /* Its own name for one of PostgreSQL's types. NULL if they are its own. */
     const char *(*type_for)(const char *type);
 
@@ -81,6 +94,8 @@ typedef struct {
     const char *overriding; /* lets an insert give a column that numbers itself */
     const char *call_opening, *call_middle; /* around the name of a handler */
     bool has_schemas;
+    bool ignores_case; /* of a name in quotes */
+    bool defers_constraints;
     int64_t finest_time_ns;
 } weir_dialect;
 
@@ -92,8 +107,10 @@ struct weir_database {
     const weir_dialect *dialect;
     weir_adapter_call *call;
     weir_arena *scratch;
-    char refusal[512];     /* the last */
-    bool refusal_may_pass; /* once other rows have changed */
+    bool is_narrow;            /* its encoding lacks some characters */
+    const weir_table *subject; /* of the statement at hand, if that applies changes */
+    char refusal[512];         /* the last */
+    bool refusal_may_pass;     /* once other rows have changed */
 };
 
 weir_sql_result weir_sql_refuse(weir_database *self, bool may_pass, const char *format, ...)

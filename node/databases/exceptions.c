@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "node/databases/apply.h"
+#include "node/databases/ascii.h"
 #include "node/databases/handler.h"
 #include "node/databases/text_map.h"
 
@@ -135,6 +136,11 @@ static bool provide(weir_exceptions *self)
     return self->has_table;
 }
 
+static const char *storable(weir_database *database, const char *row)
+{
+    return database->is_narrow ? weir_ascii_encode(database->scratch, row) : row;
+}
+
 bool weir_exceptions_add(weir_exceptions *self, const weir_change *change, bool refused)
 {
     weir_database *database = self->database;
@@ -158,9 +164,10 @@ bool weir_exceptions_add(weir_exceptions *self, const weir_change *change, bool 
                        "INSERT INTO weir_exceptions (target_table, row_key, old_key, operation, "
                        "new_row, old_row, time_ns, transaction_id, error, recipe) "
                        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id",
-                       recipe->name, keys[0], keys[1], weir_change_op_name(change->op),
-                       weir_sql_string(database, change->new_row),
-                       weir_sql_string(database, change->old_row),
+                       recipe->name, storable(database, keys[0]), storable(database, keys[1]),
+                       weir_change_op_name(change->op),
+                       storable(database, weir_sql_string(database, change->new_row)),
+                       storable(database, weir_sql_string(database, change->old_row)),
                        weir_sql_number(database, change->time),
                        weir_sql_number(database, change->transaction), error,
                        weir_buffer_string(&encoded));
@@ -192,7 +199,9 @@ static const char **read_page(walk *pass, size_t *count)
     pass->tables = (weir_text_map){0};
     const char **cells = WEIR_NEW(pass->arena, const char *, WIDTH *page.count);
     for (size_t i = 0; i < page.count * WIDTH; i++)
-        cells[i] = weir_arena_string(pass->arena, page.cells[i]);
+        cells[i] = database->is_narrow && i % WIDTH < TIME
+                       ? weir_ascii_decode(pass->arena, page.cells[i])
+                       : weir_arena_string(pass->arena, page.cells[i]);
     *count = page.count;
     weir_arena_reset(database->scratch);
     return cells;
@@ -317,17 +326,42 @@ static bool show(walk *pass, const char **cells, weir_recipe *recipe)
     return true;
 }
 
+/* Rows that refer to each other, or that swap unique values, can be applied only together, and only
+ * if the constraint may wait. */
+static bool try_together(weir_exceptions *self)
+{
+    weir_database *database = self->database;
+    release_all(self);
+    if (!weir_sql_do(database, "SAVEPOINT together") ||
+        !weir_sql_do(database, "SET CONSTRAINTS ALL DEFERRED") ||
+        !walk_through((walk){self, try_one, .outcome = &(weir_resolution){0}}))
+        return false;
+    weir_sql_result result = weir_sql_try(database, "SET CONSTRAINTS ALL IMMEDIATE", NULL, 0, NULL);
+    return result != WEIR_SQL_FAILED &&
+           (result == WEIR_SQL_DONE ||
+            (weir_sql_do(database, "ROLLBACK TO together") && weir_exceptions_load(self))) &&
+           weir_sql_do(database, "RELEASE together");
+}
+
+static bool try_again(weir_exceptions *self)
+{
+    weir_resolution outcome;
+    int rounds = 0;
+    do {
+        outcome = (weir_resolution){0};
+        release_all(self);
+        if (!walk_through((walk){self, try_one, .outcome = &outcome}))
+            return false;
+    } while (outcome.applied && outcome.refused && ++rounds < MOST_REVIEWS);
+    return !outcome.refused || !self->database->dialect->defers_constraints || try_together(self);
+}
+
 bool weir_exceptions_review(weir_exceptions *self, weir_exception_visitor *visit, void *context)
 {
     if (!self->first_new)
         return true;
-    for (int round = 0; self->worth_review && round < MOST_REVIEWS; round++) {
-        weir_resolution outcome = {0};
-        release_all(self);
-        if (!walk_through((walk){self, try_one, .outcome = &outcome}))
-            return false;
-        self->worth_review = outcome.applied && outcome.refused;
-    }
+    if (self->worth_review && !try_again(self))
+        return false;
     int64_t after = self->first_new - 1;
     self->first_new = 0;
     self->worth_review = false;

@@ -55,10 +55,22 @@ weir_table *weir_table_feeder_open_table(weir_table_feeder *self, const char *so
     weir_table *table = weir_table_open(writer->database, writer->arena, &recipe, &options);
     if (table) {
         table->destination = self->destination;
+        table->is_copy = settings->changes;
         table->is_unordered = destination->mirror;
         table->appends = !settings->changes && !destination->mirror && !destination->key_count;
     }
     return table;
+}
+
+/* To fail would also keep out the new load that puts it right. */
+void weir_table_feeder_warn_if_new(const weir_table_feeder *self, const weir_table *table)
+{
+    weir_adapter_call *call = self->writer->database->call;
+    if (table->is_new)
+        call->warn(call,
+                   "the table %s had gone, and is made again without its rows; until \"%s\" is "
+                   "loaded again from nothing, it gets only what changes",
+                   table->name, table->recipe.source);
 }
 
 /* Appends a row for a history, in which a value that was not sent is NULL and is named. */

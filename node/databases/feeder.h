@@ -41,5 +41,7 @@ bool weir_table_feeder_write_change(weir_table_feeder *self, const weir_output_r
 /* The table that takes the rows of `source`: a query, or a table of a change stream. */
 weir_table *weir_table_feeder_open_table(weir_table_feeder *self, const char *source,
                                          weir_shape shape);
+/* For a table that should hold what an earlier connection wrote. */
+void weir_table_feeder_warn_if_new(const weir_table_feeder *self, const weir_table *table);
 /* `operation` is what the change was at its source, which may be more than how it is applied. */
 bool weir_table_feeder_pass_on(weir_table_feeder *self, weir_change change, const char *operation);

@@ -1,7 +1,18 @@
 /* A change stream's rows. Each table's shape comes once, so it is kept in weir_shapes. */
+#include <ctype.h>
+
 #include "core/text.h"
 #include "node/databases/feeder.h"
 #include "node/databases/outbox.h"
+
+/* SQLite takes a name in any case. */
+static weir_text known_as(const weir_table_writer *writer, const weir_table *table)
+{
+    char *name = weir_arena_format(writer->arena, "%s", table->name);
+    for (char *at = name; *at && writer->database->dialect->ignores_case; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return weir_text_of(name);
+}
 
 /* Such as a.t and b.t, in a database that has no schemas. */
 static void warn_if_shared(weir_table_feeder *self, weir_table *table)
@@ -9,7 +20,7 @@ static void warn_if_shared(weir_table_feeder *self, weir_table *table)
     weir_table_writer *writer = self->writer;
     if (self->settings->history || self->settings->handler || self->settings->move)
         return;
-    void **place = weir_text_map_put(&writer->copies, writer->arena, weir_text_of(table->name));
+    void **place = weir_text_map_put(&writer->copies, writer->arena, known_as(writer, table));
     const weir_table *other = *place;
     *place = table;
     if (other && (other->destination != table->destination ||
@@ -23,25 +34,32 @@ static void warn_if_shared(weir_table_feeder *self, weir_table *table)
                                      table->recipe.source, self->output->query);
 }
 
-static bool learn_shape(weir_table_feeder *self, weir_text source, weir_text encoded)
+static const weir_table *learn_shape(weir_table_feeder *self, weir_text source, weir_text encoded)
 {
     weir_table_writer *writer = self->writer;
     weir_shape shape;
     weir_error err;
-    if (!weir_shape_decode(writer->arena, encoded, &shape, &err))
-        return writer->database->call->fail(writer->database->call, "%s", err.message);
+    if (!weir_shape_decode(writer->arena, encoded, &shape, &err)) {
+        writer->database->call->fail(writer->database->call, "%s", err.message);
+        return NULL;
+    }
     weir_table *table = weir_table_feeder_open_table(
         self, weir_arena_text(writer->arena, source.bytes, source.size), shape);
     *weir_text_map_put(&self->tables, writer->arena, source) = table;
     if (table)
         warn_if_shared(self, table);
-    return table != NULL;
+    return table;
 }
 
 static bool describe(weir_table_feeder *self, weir_text source, weir_text shape)
 {
     weir_database *database = self->writer->database;
-    return weir_table_writer_flush(self->writer) && learn_shape(self, source, shape) &&
+    const weir_table *before = weir_text_map_get(&self->tables, source);
+    size_t known = before ? before->recipe.shape.count - before->recipe.audit_count : SIZE_MAX;
+    if (!self->writer->only_truncates && !weir_table_writer_flush(self->writer))
+        return false;
+    const weir_table *table = learn_shape(self, source, shape);
+    return table && weir_table_fill(database, table, known) &&
            WEIR_SQL(database, NULL,
                     "INSERT INTO weir_shapes (writer, source_table, shape) VALUES ($1, $2, $3) "
                     "ON CONFLICT (writer, source_table) DO UPDATE SET shape = excluded.shape",
@@ -125,9 +143,12 @@ bool weir_table_feeder_open_changes(weir_table_feeder *self)
         !WEIR_SQL(database, &known, "SELECT source_table, shape FROM weir_shapes WHERE writer = $1",
                   destination->identity))
         return false;
-    for (size_t i = 0; i < known.count; i++)
-        if (!learn_shape(self, weir_text_of(known.cells[2 * i]),
-                         weir_text_of(known.cells[2 * i + 1])))
+    for (size_t i = 0; i < known.count; i++) {
+        const weir_table *table = learn_shape(self, weir_text_of(known.cells[2 * i]),
+                                              weir_text_of(known.cells[2 * i + 1]));
+        if (!table)
             return false;
+        weir_table_feeder_warn_if_new(self, table);
+    }
     return true;
 }

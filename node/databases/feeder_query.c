@@ -84,7 +84,7 @@ static bool start_table(weir_table_feeder *self)
         return true;
     weir_sql_rows any;
     const char *sql =
-        weir_arena_format(database->scratch, "SELECT 1 FROM %s LIMIT 1", self->table->name);
+        weir_arena_format(database->scratch, "SELECT 1 FROM %s LIMIT 1", self->table->rows);
     if (!weir_sql_run(database, sql, NULL, 0, &any))
         return false;
     self->strict = any.count == 0 && !destination->key_is_unique;
@@ -100,5 +100,7 @@ bool weir_table_feeder_open_query(weir_table_feeder *self, bool is_new)
 {
     weir_shape shape = weir_spell_shape(self->writer->arena, self->output);
     self->table = weir_table_feeder_open_table(self, self->output->query, shape);
+    if (self->table && !is_new && self->output->mirror)
+        weir_table_feeder_warn_if_new(self, self->table);
     return self->table && (!is_new || start_table(self));
 }

@@ -44,15 +44,6 @@ static size_t bind(draft *self, weir_sql_value value)
     return self->count;
 }
 
-static bool lacks_equality(const char *type)
-{
-    static const char *const types[] = {"json", "xml", "point", "polygon", "path", "box", "circle"};
-    for (size_t i = 0; i < WEIR_LENGTH(types); i++)
-        if (weir_text_is((weir_text){type, strcspn(type, "[")}, types[i]))
-            return true;
-    return false;
-}
-
 static void write_conditions(draft *self, const weir_sql_value *match)
 {
     const weir_table *table = self->table;
@@ -63,12 +54,10 @@ static void write_conditions(draft *self, const weir_sql_value *match)
         if (!column->name || (table->key_count && !shape->items[c].is_key))
             continue;
         size_t place = match[c].text.bytes ? bind(self, match[c]) : 0;
-        if (!place)
-            WRITE(self, "%s%s IS NULL", joint, column->name);
-        else if (self->sql && lacks_equality(column->type))
-            WRITE(self, "%sCAST(%s AS text) = $%zu", joint, column->name, place);
-        else
-            WRITE(self, "%s%s = $%zu", joint, column->name, place);
+        WRITE(self, "%s", joint);
+        if (self->sql)
+            self->database->dialect->write_match(column->name, column->type, place,
+                                                 !table->key_count, self->sql);
         joint = " AND ";
     }
 }
@@ -79,7 +68,7 @@ static void write_where(draft *self, const weir_sql_value *match)
     const char *place = self->database->dialect->row_place;
     WRITE(self, " WHERE ");
     if (!self->table->key_count)
-        WRITE(self, "(%s) = (SELECT %s FROM %s WHERE ", place, place, self->table->name);
+        WRITE(self, "(%s) = (SELECT %s FROM %s WHERE ", place, place, self->table->rows);
     write_conditions(self, match);
     if (!self->table->key_count)
         WRITE(self, " LIMIT 1)");
@@ -102,7 +91,7 @@ static void write_update(draft *self, const operands *given)
 {
     const weir_table *table = self->table;
     const char *any = NULL;
-    WRITE(self, "UPDATE %s SET ", table->name);
+    WRITE(self, "UPDATE %s SET ", table->rows);
     for (size_t c = 0; c < table->recipe.shape.count; c++) {
         const char *name = table->columns[c].name;
         any = name ? name : any;
@@ -129,7 +118,7 @@ static weir_sql_result run(weir_database *database, weir_arena *lasting, weir_ta
     } else if (action == UPDATE) {
         write_update(&self, given);
     } else {
-        WRITE(&self, "DELETE FROM %s", table->name);
+        WRITE(&self, "DELETE FROM %s", table->rows);
         write_where(&self, given->match);
     }
     if (!known)
@@ -175,8 +164,7 @@ weir_sql_result weir_statement_apply(weir_database *database, weir_arena *lastin
 {
     weir_table *table = change->table;
     if (change->op == WEIR_CHANGE_TRUNCATE) {
-        /* Unlike TRUNCATE, it neither blocks readers nor shows them an empty table. */
-        const char *sql = weir_arena_format(database->scratch, "DELETE FROM %s", table->name);
+        const char *sql = weir_arena_format(database->scratch, "DELETE FROM %s", table->rows);
         return weir_sql_try(database, sql, NULL, 0, NULL);
     }
     bool whole;
@@ -186,6 +174,10 @@ weir_sql_result weir_statement_apply(weir_database *database, weir_arena *lastin
         return run(database, lasting, table, DELETE, &given, &changed);
     if (change->op != WEIR_CHANGE_INSERT && (table->key_count || change->old_row.bytes)) {
         weir_sql_result result = run(database, lasting, table, UPDATE, &given, &changed);
+        /* A foreign key of the target's own may have given the row its new key already. */
+        if (result == WEIR_SQL_DONE && !changed && given.rekeys)
+            result = run(database, lasting, table, UPDATE,
+                         &(operands){given.row, given.row, .unchanged = given.unchanged}, &changed);
         if (result != WEIR_SQL_DONE || changed || (!whole && change->op == WEIR_CHANGE_UPSERT))
             return result;
     }

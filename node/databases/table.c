@@ -1,6 +1,7 @@
 #include "node/databases/table.h"
 
 #include "core/text.h"
+#include "node/databases/fit.h"
 #include "node/databases/handler.h"
 
 /* PostgreSQL cuts names short. */
@@ -94,6 +95,11 @@ static bool is_optional(const weir_shape_column *column)
            (strcmp(name, "_time") == 0 || strcmp(name, "_start") == 0 || strcmp(name, "_end") == 0);
 }
 
+static weir_sql_value fill_of(const weir_shape_column *column)
+{
+    return (weir_sql_value){weir_text_of(column->fill), weir_sql_class_of(column->type)};
+}
+
 static bool add_column(weir_database *database, const weir_table *self,
                        const weir_shape_column *column, bool allowed)
 {
@@ -106,15 +112,12 @@ static bool add_column(weir_database *database, const weir_table *self,
         return call->hint(call, "run %s%s", sql,
                           column->is_key ? "" : "; or put add_columns=true in the URI");
     }
-    if (!weir_sql_do(database, sql))
-        return false;
     if (!column->fill)
-        return true;
-    weir_sql_value fill = {weir_text_of(column->fill), weir_sql_class_of(column->type)};
-    sql = weir_arena_format(database->scratch, "UPDATE %s SET %s = $1", self->name, name);
-    weir_sql_result result = database->dialect->run(database, sql, &fill, 1, &(weir_sql_rows){0});
-    return result == WEIR_SQL_DONE ||
-           call->fail(call, "could not fill the new column %s: %s", name, database->refusal);
+        return weir_sql_do(database, sql);
+    /* A default rewrites no row, and also serves an exception from before the column. */
+    const char *fill = database->dialect->literal(database, fill_of(column));
+    return fill &&
+           weir_sql_do(database, weir_arena_format(database->scratch, "%s DEFAULT %s", sql, fill));
 }
 
 static bool add_missing(weir_database *database, const weir_table *self, weir_found_table *found,
@@ -132,17 +135,23 @@ static bool add_missing(weir_database *database, const weir_table *self, weir_fo
     return !any || database->dialect->describe(database, self->name, found);
 }
 
-/* Text may spell anything, and anything can be spelled. Other misfits would refuse every row. */
-static bool may_fit(weir_sql_class from, weir_sql_class to)
+static bool check_type(weir_database *database, const weir_table *self, size_t column, bool warns)
 {
-    bool numbers = from >= WEIR_SQL_INTEGER && from <= WEIR_SQL_DECIMAL && to >= WEIR_SQL_INTEGER &&
-                   to <= WEIR_SQL_DECIMAL;
-    return from == to || numbers || from == WEIR_SQL_TEXT || to == WEIR_SQL_TEXT ||
-           (from == WEIR_SQL_INTEGER && to == WEIR_SQL_BOOLEAN);
+    weir_adapter_call *call = database->call;
+    const weir_table_column *own = &self->columns[column];
+    const char *given = self->recipe.shape.items[column].type;
+    weir_fit fit = database->dialect->type_for ? WEIR_FIT_EXACT : weir_fit_of(given, own->type);
+    if (fit == WEIR_FIT_ROUNDED && warns)
+        call->warn(call,
+                   "the column %s of the table %s is %s, and keeps only part of what %s holds",
+                   own->name, self->name, own->type, given);
+    return fit != WEIR_FIT_NONE ||
+           call->fail(call, "the column %s of the table %s is %s, and cannot take %s", own->name,
+                      self->name, own->type, given);
 }
 
 static bool match_columns(weir_database *database, weir_arena *arena, weir_table *self,
-                          const weir_found_table *found)
+                          const weir_found_table *found, bool warns)
 {
     weir_adapter_call *call = database->call;
     bool *filled = WEIR_NEW(database->scratch, bool, found->columns.count);
@@ -155,13 +164,13 @@ static bool match_columns(weir_database *database, weir_arena *arena, weir_table
         weir_table_column *own = &self->columns[c];
         own->name = weir_sql_quote(arena, column->name);
         own->type = weir_arena_string(arena, column->type);
+        own->numbered = column->numbered;
         if (filled[column - found->columns.items])
             return call->fail(call, "\"%s\" has two columns called %s", self->recipe.source,
                               own->name);
         filled[column - found->columns.items] = true;
-        if (!database->dialect->type_for && !may_fit(own->class, weir_sql_class_of(own->type)))
-            return call->fail(call, "the column %s of the table %s is %s, and cannot take %s",
-                              own->name, self->name, own->type, given->type);
+        if (!check_type(database, self, c, warns))
+            return false;
     }
     for (size_t i = 0; i < found->columns.count; i++) {
         if (filled[i] || !found->columns.items[i].required)
@@ -190,18 +199,20 @@ static bool fit(weir_database *database, weir_arena *arena, weir_table *self,
     weir_found_table found;
     if (!database->dialect->describe(database, self->name, &found))
         return false;
-    if (found.columns.count == 0 && !options->creates)
+    self->is_new = found.columns.count == 0;
+    if (self->is_new && !options->creates)
         return database->call->fail(database->call, "the table %s is gone", self->name);
-    if (found.columns.count == 0 && !(create(database, self, options->null_keys) &&
-                                      database->dialect->describe(database, self->name, &found)))
+    if (self->is_new && !(create(database, self, options->null_keys) &&
+                          database->dialect->describe(database, self->name, &found)))
         return false;
     if (!add_missing(database, self, &found, options->adds_columns) ||
-        !match_columns(database, arena, self, &found))
+        !match_columns(database, arena, self, &found, options->creates))
         return false;
     for (size_t c = 0; c < self->recipe.shape.count; c++)
         if (self->recipe.shape.items[c].is_key && !self->columns[c].name)
             return database->call->fail(database->call, "the table %s computes its key itself",
                                         self->name);
+    self->rows = found.has_heirs ? weir_arena_format(arena, "ONLY %s", self->name) : self->name;
     self->has_checks = found.has_checks;
     self->has_triggers = found.has_triggers;
     self->column_list = list_columns(arena, self);
@@ -222,6 +233,22 @@ weir_table *weir_table_open(weir_database *database, weir_arena *arena, const we
     bool ok = recipe->handler ? weir_handler_open(database, arena, self, options->plugin_folder)
                               : fit(database, arena, self, options);
     return ok ? self : NULL;
+}
+
+bool weir_table_fill(weir_database *database, const weir_table *self, size_t first)
+{
+    for (size_t c = first; c < self->recipe.shape.count; c++) {
+        const char *name = self->columns[c].name;
+        if (self->recipe.handler || !name || !self->recipe.shape.items[c].fill)
+            continue;
+        weir_sql_value fill = fill_of(&self->recipe.shape.items[c]);
+        const char *sql = weir_arena_format(
+            database->scratch, "UPDATE %s SET %s = $1 WHERE %s IS NULL", self->rows, name, name);
+        if (database->dialect->run(database, sql, &fill, 1, &(weir_sql_rows){0}) != WEIR_SQL_DONE)
+            return database->call->fail(database->call, "could not fill the new column %s: %s",
+                                        name, database->refusal);
+    }
+    return true;
 }
 
 bool weir_table_key(const weir_table *self, weir_text row, weir_buffer *out)

@@ -22,23 +22,25 @@ typedef struct {
     const char *name; /* quoted, or NULL if the table does without it */
     const char *type; /* as the table has it */
     weir_sql_class class;
+    bool numbered; /* by the database, which lets no update set it */
 } weir_table_column;
-
-typedef struct weir_change weir_change;
 
 struct weir_table {
     weir_recipe recipe;
     const char *name; /* quoted */
+    const char *rows; /* what follows FROM or UPDATE to reach just its own */
     weir_table_column *columns;
     const char *column_list; /* of those that it has */
     size_t key_count;
-    bool omits; /* some column */
+    bool is_new; /* it was made just now */
+    bool omits;  /* some column */
     bool has_checks, has_triggers;
     const weir_change_handler *function; /* a handler in C */
     const char *usual_sql[3];            /* see statement.c */
 
     size_t destination;
     bool appends;      /* a row that is refused is rejected, and is no exception */
+    bool is_copy;      /* of a change stream's table */
     bool is_unordered; /* its changes within an instant */
     WEIR_LIST(const weir_change *) gathered;
 };
@@ -63,6 +65,10 @@ typedef struct {
  * borrows from the recipe. */
 weir_table *weir_table_open(weir_database *database, weir_arena *arena, const weir_recipe *recipe,
                             const weir_table_options *options);
+
+/* The source has added the columns from `first` on. One that the table had already may be NULL in
+ * the older rows, which now get what they have at the source. */
+bool weir_table_fill(weir_database *database, const weir_table *self, size_t first);
 
 /* Appends the fields of a row's key, or with no key all but the audit columns. Returns false if one
  * of them is NULL. */

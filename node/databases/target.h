@@ -6,6 +6,11 @@
 #pragma once
 #include "node/databases/database.h"
 
+/* The members of a weir_output_adapter that are the same for every database. */
+#define WEIR_TARGET_CALLS                                                       \
+    .database = true, .write = weir_target_write, .commit = weir_target_commit, \
+    .close = weir_target_close, .tend = weir_target_tend
+
 bool weir_target_check(weir_adapter_call *call);
 bool weir_target_open(weir_adapter_call *call, weir_drain *drain, const weir_dialect *dialect);
 bool weir_target_write(weir_adapter_call *call, weir_drain *drain, size_t destination,

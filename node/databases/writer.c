@@ -118,17 +118,26 @@ static int by_time(const void *a, const void *b)
     return order ? order : WEIR_COMPARE(first->arrival, second->arrival);
 }
 
-bool weir_table_writer_flush(weir_table_writer *self)
+static bool apply_waiting(weir_table_writer *self)
 {
+    weir_database *database = self->database;
+    if (self->only_truncates && database->dialect->empty)
+        return database->dialect->empty(database, self->changes.items, self->changes.count);
     /* Each output gives many instants at a time, which only a trigger can tell. */
     if (self->meets_triggers && self->drain->count > 1 && self->changes.count)
         qsort(self->changes.items, self->changes.count, sizeof(weir_change), by_time);
-    bool ok =
-        apply_around_held(self, self->changes.items, self->changes.count) && apply_deferred(self);
+    return apply_around_held(self, self->changes.items, self->changes.count) &&
+           apply_deferred(self);
+}
+
+bool weir_table_writer_flush(weir_table_writer *self)
+{
+    bool ok = apply_waiting(self);
     weir_arena_reset(self->pending);
     self->changes = (__typeof__(self->changes)){0};
     self->deferred = (__typeof__(self->deferred)){0};
     self->bytes = 0;
+    self->only_truncates = false;
     return ok;
 }
 
@@ -141,11 +150,15 @@ static void keep(weir_table_writer *self, weir_text *row)
 
 bool weir_table_writer_add(weir_table_writer *self, weir_change change)
 {
-    /* What could not be applied to a table's rows means nothing once they are all gone. */
-    if (change.op == WEIR_CHANGE_TRUNCATE &&
-        !(weir_table_writer_flush(self) &&
-          weir_exceptions_drop_table(self->exceptions, change.table)))
+    bool truncates = change.op == WEIR_CHANGE_TRUNCATE;
+    bool empties = truncates && !change.table->recipe.handler;
+    bool waits_with_rest = self->only_truncates ? empties : !truncates;
+    if (!waits_with_rest && !weir_table_writer_flush(self))
         return false;
+    /* What could not be applied to a table's rows means nothing once they are all gone. */
+    if (truncates && !weir_exceptions_drop_table(self->exceptions, change.table))
+        return false;
+    self->only_truncates = empties;
     self->meets_triggers |= change.table->has_triggers;
     change.arrival = (uint32_t)self->changes.count;
     keep(self, &change.new_row);
@@ -168,5 +181,8 @@ static void report(void *context, const weir_exception *exception)
 
 bool weir_table_writer_finish(weir_table_writer *self)
 {
-    return weir_table_writer_flush(self) && weir_exceptions_review(self->exceptions, report, self);
+    const weir_dialect *dialect = self->database->dialect;
+    return weir_table_writer_flush(self) &&
+           (!dialect->check_commit || dialect->check_commit(self->database)) &&
+           weir_exceptions_review(self->exceptions, report, self);
 }

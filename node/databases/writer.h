@@ -17,6 +17,8 @@ typedef struct {
     size_t bytes;
     WEIR_LIST(const weir_change *) deferred; /* to the end of their instant */
     bool meets_triggers;
+    /* Truncates wait apart from rows, and go together, since foreign keys may tie their tables. */
+    bool only_truncates;
 } weir_table_writer;
 
 /* Copies the change. */

@@ -182,6 +182,21 @@ END
         "0 2|long|3|old|6 3|short|1|new|9" "a change stream keeps unsent values, changes keys and adds columns"
     is "$(sql 'SELECT doc, n FROM marks ORDER BY coalesce(n, 0)' | xargs)" "{}| []|1" \
         "and with no key changes one row of those that are equal"
+    sql 'CREATE TABLE ahead (id integer PRIMARY KEY, early text)'
+    apply_changes '' <<'END'
+ahead,describe,id|integer|key|\N,
+ahead,insert,1,
+ahead,describe,id|integer|key|\N|early|text||it's|late|double precision||Infinity,
+rows,describe,rowid|integer||\N|n|integer||\N,
+rows,insert,1|1,
+rows,insert,1|2,
+rows,delete,,1|1
+END
+    is "$(sql 'SELECT id, early FROM ahead')" "1|it's" "a column that the target had first is filled too"
+    sql 'INSERT INTO ahead (id) VALUES (2)'
+    is "$(sql 'SELECT count(*) FROM ahead WHERE late > 1e300 AND late = late + 1')" 2 \
+        "and one that is added keeps its default, for an exception from before it"
+    is "$(sql 'SELECT n FROM "rows"')" 2 "a column called rowid does not name a row"
     grep ^notes story.txt >notes.txt
     apply_changes '&history=true&table=notes_history' <notes.txt
     is "$(sql 'SELECT _operation, id, _unchanged FROM notes_history ORDER BY _changed_at, _rank' | xargs)" \

@@ -17,11 +17,14 @@ enum { CONNECT_PATIENCE_MS = 10000 };
 static const char session_settings[] =
     "SET DateStyle = 'ISO, YMD'; SET TimeZone = 'UTC'; SET IntervalStyle = 'postgres';"
     "SET extra_float_digits = 3; SET bytea_output = 'hex'; SET standard_conforming_strings = on;"
-    "SET jit = off;"
+    "SET array_nulls = on; SET xmloption = content; SET quote_all_identifiers = off; SET jit = off;"
     "SET row_security = off; SET synchronous_commit = local; SET client_min_messages = error;"
     "SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0;"
     "SET idle_in_transaction_session_timeout = 0; SET wal_sender_timeout = 0;"
-    "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3";
+    "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;"
+    "SELECT set_config(name, '0', false)" /* which older servers lack */
+    "  FROM unnest('{idle_session_timeout, transaction_timeout}'::text[]) name"
+    "  WHERE current_setting(name, true) IS NOT NULL";
 
 static bool fail_passing(weir_pg_session *self, const char *message)
 {
@@ -54,6 +57,9 @@ static bool fail_result(weir_pg_session *self)
         return fail_connection(self);
     self->visit->passing = may_pass(PQresultErrorField(self->result, PG_DIAG_SQLSTATE));
     weir_fail(&self->visit->err, "%s", message);
+    if (weir_pg_failed_with(self, "22021") && weir_pg_is_encoded_as(self, "SQL_ASCII"))
+        hint = "the database is in SQL_ASCII, whose text is read as UTF-8; correct the value, "
+               "then load its table again";
     return (hint || detail) && weir_error_hint(&self->visit->err, "%s", hint ? hint : detail);
 }
 
@@ -210,6 +216,12 @@ bool weir_pg_failed_with(const weir_pg_session *self, const char *state)
 {
     const char *own = PQresultErrorField(self->result, PG_DIAG_SQLSTATE);
     return own && weir_starts_with(own, state);
+}
+
+bool weir_pg_is_encoded_as(const weir_pg_session *self, const char *encoding)
+{
+    const char *own = PQparameterStatus(self->connection, "server_encoding");
+    return own && strcmp(own, encoding) == 0;
 }
 
 size_t weir_pg_rows(const weir_pg_session *self)

@@ -44,6 +44,9 @@ bool weir_pg_run_with(weir_pg_session *self, const char *sql, size_t count,
 /* Whether the last statement failed with that SQLSTATE, or one of that class. */
 bool weir_pg_failed_with(const weir_pg_session *self, const char *state);
 
+/* Whether the database has that encoding. The session's own is always UTF8. */
+bool weir_pg_is_encoded_as(const weir_pg_session *self, const char *encoding);
+
 size_t weir_pg_rows(const weir_pg_session *self);
 /* A value of the result. Text is a copy in the scratch, or NULL. */
 const char *weir_pg_text(const weir_pg_session *self, size_t row, int column);

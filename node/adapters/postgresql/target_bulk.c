@@ -110,10 +110,10 @@ static bool upsert(weir_pg_target *self, const weir_table *table, const join *pa
         arena,
         "INSERT INTO %s (%s)%s SELECT %s FROM %s WHERE NOT EXISTS (SELECT FROM %s t WHERE %s)",
         table->name, table->column_list, self->database.dialect->overriding, parts->selected,
-        parts->source, table->name, parts->matched);
+        parts->source, table->rows, parts->matched);
     const char *update =
         *parts->assigned
-            ? weir_arena_format(arena, "UPDATE %s t SET %s FROM %s WHERE %s", table->name,
+            ? weir_arena_format(arena, "UPDATE %s t SET %s FROM %s WHERE %s", table->rows,
                                 parts->assigned, parts->source, parts->matched)
             : NULL;
     /* Inserting first may update a new row again, which only a trigger could tell. */
@@ -138,7 +138,7 @@ weir_sql_result weir_pg_target_bulk(weir_database *database, const weir_table *t
         result = weir_pg_target_refuse_nul(self);
     } else if (kind == WEIR_BULK_DELETE) {
         const char *sql = weir_arena_format(database->scratch, "DELETE FROM %s t USING %s WHERE %s",
-                                            table->name, parts.source, parts.matched);
+                                            table->rows, parts.source, parts.matched);
         result = weir_pg_target_outcome(self, run(self, &parts, sql, &(int64_t){1}));
     } else {
         result = weir_pg_target_outcome(

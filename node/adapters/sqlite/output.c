@@ -1,4 +1,5 @@
 /* node/adapters/sqlite/output.c: the sqlite: output, as a dialect of node/databases. */
+#include <math.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <xxhash.h>
@@ -102,8 +103,10 @@ static bool bind_number(sqlite3_stmt *statement, int place, weir_sql_value value
     if (value.class != WEIR_SQL_REAL && weir_numeral_scale(&numeral, 0, &whole, &rest) &&
         rest == WEIR_REST_NONE && whole >= INT64_MIN && whole <= INT64_MAX)
         return sqlite3_bind_int64(statement, place, (int64_t)whole) == SQLITE_OK;
-    return (value.class == WEIR_SQL_REAL || significant_digits(&numeral) <= EXACT_DIGITS) &&
-           sqlite3_bind_double(statement, place, weir_numeral_to_double(&numeral)) == SQLITE_OK;
+    double real = weir_numeral_to_double(&numeral);
+    bool exact = isnormal(real) && significant_digits(&numeral) <= EXACT_DIGITS;
+    return (value.class == WEIR_SQL_REAL || exact) &&
+           sqlite3_bind_double(statement, place, real) == SQLITE_OK;
 }
 
 static int nibble(char digit)
@@ -190,7 +193,7 @@ static bool describe(weir_database *database, const char *name, weir_found_table
         bool numbers_itself = *row[KEY] != '0' && strcasecmp(row[TYPE], "integer") == 0;
         bool required = *row[NOT_NULL] != '0' && !row[DEFAULT] && !computed && !numbers_itself;
         WEIR_PUSH(database->scratch, out->columns,
-                  (weir_found_column){row[NAME], row[TYPE], required, computed});
+                  (weir_found_column){row[NAME], row[TYPE], required, .computed = computed});
     }
     return true;
 }
@@ -204,6 +207,27 @@ static const char *type_for(const char *type)
         [WEIR_SQL_DECIMAL] = "",
     };
     return types[weir_sql_class_of(type)];
+}
+
+static void write_match(const char *column, const char *type, size_t place, bool exactly,
+                        weir_buffer *sql)
+{
+    (void)type;
+    if (place)
+        weir_buffer_print(sql, "%s = $%zu%s", column, place, exactly ? " COLLATE BINARY" : "");
+    else
+        weir_buffer_print(sql, "%s IS NULL", column);
+}
+
+/* Some versions quote an infinity as a word, which they cannot read back. */
+static const char *literal(weir_database *database, weir_sql_value value)
+{
+    weir_sql_rows quoted = {0};
+    const char *sql = "SELECT CASE $1 WHEN 9e999 THEN '9e999' WHEN -9e999 THEN '-9e999' "
+                      "ELSE quote($1) END";
+    if (run(database, sql, &value, 1, &quoted) == WEIR_SQL_REFUSED)
+        database->call->fail(database->call, "%s", database->refusal);
+    return quoted.cells ? quoted.cells[0] : NULL;
 }
 
 static void disconnect(weir_database *database)
@@ -268,12 +292,15 @@ const weir_dialect weir_module_dialect = {
     .begin = begin,
     .run = run,
     .describe = describe,
+    .write_match = write_match,
+    .literal = literal,
     .type_for = type_for,
     .serial_key = "INTEGER PRIMARY KEY AUTOINCREMENT",
-    .row_place = "rowid",
+    .row_place = "_rowid_",
     .overriding = "",
     .call_opening = "INSERT INTO ",
     .call_middle = " VALUES ",
+    .ignores_case = true,
     .finest_time_ns = 1,
 };
 
@@ -298,11 +325,7 @@ WEIR_OUTPUT_ADAPTER(sqlite) = {
               .settings_size = sizeof(weir_target_settings),
               .path = true,
               .local = true},
-    .database = true,
     .check = check,
     .open = open_target,
-    .write = weir_target_write,
-    .commit = weir_target_commit,
-    .close = weir_target_close,
-    .tend = weir_target_tend,
+    WEIR_TARGET_CALLS,
 };
