@@ -139,6 +139,16 @@ wait "$pid" 2>/dev/null
 ok "and even a kill leaves no slot" \
     wait_until pg_gives source "SELECT count(*) FROM pg_replication_slots" 0
 
+pg_sql source "CREATE TABLE seats (id int PRIMARY KEY DEFERRABLE, who text);
+    ALTER TABLE seats REPLICA IDENTITY FULL; INSERT INTO seats VALUES (1, 'a'), (2, 'b')"
+echo "REGISTER TABLE t (id INT, who VARCHAR, PRIMARY KEY (id)); REGISTER QUERY seats SELECT * FROM t;" >t.cql
+spawn "$WEIR" run t.cql "$source?table=seats" -o "$target" 2>seats.err
+wait_until agree "TABLE seats" 2>/dev/null
+pg_sql source "BEGIN; UPDATE seats SET id = 3 - id; SAVEPOINT s; DELETE FROM seats; ROLLBACK TO s; COMMIT"
+converges "rows can swap a deferrable key" "TABLE seats"
+kill -INT "$pid"
+wait "$pid"
+
 cat >new.cql <<'CQL'
 REGISTER STREAM s (n INT);
 REGISTER QUERY q SELECT n FROM s;

@@ -32,6 +32,7 @@ CREATE TABLE sales.scratch_1 (n int);
 CREATE TABLE orders (id int PRIMARY KEY, total int, note text);
 CREATE TABLE events (id int PRIMARY KEY, body json, done bool);
 CREATE TABLE stock (id int PRIMARY KEY, n int);
+CREATE TABLE tags (event int REFERENCES events ON DELETE CASCADE);
 ALTER TABLE orders REPLICA IDENTITY FULL;
 ALTER TABLE events REPLICA IDENTITY FULL;
 INSERT INTO orders VALUES (1, 50, $LONG_TEXT), (2, 500, 'two');
@@ -103,6 +104,7 @@ ok "excluded rows and operations are left out" \
 
 ok "moved rows leave the source, but for one that the target refuses" \
     wait_until pg_gives source "SELECT id FROM events ORDER BY id" $'2\n13'
+ok "a foreign key that cascades from them is warned of" wait_until logged 'also deletes the rows of tags'
 pg_sql source "UPDATE events SET done = true WHERE id = 2"
 wait_until pg_gives source "SELECT id FROM events" 13
 pg_sql source "CREATE TABLE remarks (event int REFERENCES events);
@@ -187,6 +189,10 @@ converges "and the others go on" "$sizes" "TABLE sizes"
 is "$(pg_sql target "SELECT count(*) FROM kept")" 4 "without being loaded again"
 
 pg_sql target "DROP TABLE more; DELETE FROM sizes"
+pg_sql source "INSERT INTO stock VALUES (4, 4)"
+ok "status says that distribution has failed" wait_until holds '.sources[0].distribution == "failed"'
+run "$WEIR" start "$(query '.groups[].name | select(test("-to-postgres"))')"
+ok "a table that is made again is warned of" wait_until logged '"more" had gone'
 run "$WEIR" deploy --reset totals --reset "$(query '.groups[].name | select(test("-to-postgres"))')"
 converges "a reader that is reset is loaded again" "TABLE stock" "TABLE more"
 converges "and so is a group's table" "$sizes" "TABLE sizes"

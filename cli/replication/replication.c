@@ -97,6 +97,20 @@ bool weir_source_readers_are_settled(const weir_cluster *cluster, const char *so
     return true;
 }
 
+static const char *distribution_of(weir_arena *arena, const weir_registry *registry,
+                                   const weir_deployment *source)
+{
+    weir_strings readers = weir_source_readers(arena, registry, source->name);
+    size_t stopped = 0;
+    for (size_t i = 0; i < readers.count; i++) {
+        weir_deployment reader = weir_deployment_find(registry, readers.items[i]);
+        if (weir_deployment_state(&reader, registry) == WEIR_GROUP_FAILED)
+            return "failed";
+        stopped += reader.stopped;
+    }
+    return (readers.count ? stopped == readers.count : source->stopped) ? "suspended" : "running";
+}
+
 static json_t *describe_source(weir_arena *arena, const weir_registry *registry,
                                const weir_deployment *group, const char *capture)
 {
@@ -111,22 +125,16 @@ static json_t *describe_source(weir_arena *arena, const weir_registry *registry,
                                         weir_json_string(one->phase), "problem",
                                         weir_json_string(one->problem)));
     }
-    weir_strings readers = weir_source_readers(arena, registry, group->name);
-    size_t stopped = 0;
-    for (size_t i = 0; i < readers.count; i++)
-        stopped += weir_deployment_find(registry, readers.items[i]).stopped;
-    return json_pack(
-        "{ss ss ss ss so so so so}", "name", group->name, "slot", slot_of(arena, capture),
-        "capture",
-        group->stopped  ? "suspended"
-        : !asked        ? "unknown"
-        : report.active ? "running"
-                        : "waiting",
-        "distribution",
-        (readers.count ? stopped == readers.count : group->stopped) ? "suspended" : "running",
-        "lag_bytes", known ? json_integer(report.lag_bytes) : json_null(), "retained_bytes",
-        known ? json_integer(report.retained_bytes) : json_null(), "error",
-        weir_json_string(asked ? NULL : err.message), "subscriptions", subscriptions);
+    return json_pack("{ss ss ss ss so so so so}", "name", group->name, "slot",
+                     slot_of(arena, capture), "capture",
+                     group->stopped  ? "suspended"
+                     : !asked        ? "unknown"
+                     : report.active ? "running"
+                                     : "waiting",
+                     "distribution", distribution_of(arena, registry, group), "lag_bytes",
+                     known ? json_integer(report.lag_bytes) : json_null(), "retained_bytes",
+                     known ? json_integer(report.retained_bytes) : json_null(), "error",
+                     weir_json_string(asked ? NULL : err.message), "subscriptions", subscriptions);
 }
 
 json_t *weir_sources_describe(weir_arena *arena, const weir_registry *registry, const char *only)

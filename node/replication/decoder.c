@@ -251,13 +251,17 @@ static void give_update(weir_change_decoder *self, const weir_binding *binding,
     const weir_track *track = binding->track;
     bool may_lack = track->life.blurred || !(track->spec->operations & WEIR_TAKES_INSERTS) ||
                     track->spec->moves;
+    /* A new key may still be another row's, as in a swap, and then names neither. */
+    bool may_clash = binding->keyed && track->loose_key && !weir_subscription_archives(track->spec);
+    /* The row may have slipped between two parts of the load, and its long values with it. */
+    bool may_have_slipped = track->life.blurred && track->life.loaded;
     if (binding->keyed && !weir_binding_changes_key(binding, old_row, new_row)) {
         give(self, binding, may_lack ? WEIR_CHANGE_UPSERT : WEIR_CHANGE_UPDATE, new_row, NO_ROW);
-    } else if (binding->keyed && may_lack && weir_binding_is_whole(binding, new_row)) {
+    } else if (binding->keyed && may_lack && !may_clash &&
+               weir_binding_is_whole(binding, new_row)) {
         give(self, binding, WEIR_CHANGE_DELETE, NO_ROW, old_row);
         give(self, binding, WEIR_CHANGE_UPSERT, new_row, NO_ROW);
-    } else if (track->life.blurred && track->life.loaded) {
-        /* The row may have slipped between two parts of the load, and its long values with it. */
+    } else if (may_clash || may_have_slipped) {
         weir_capture_position_reload(self->position, binding->track);
     } else {
         give(self, binding, WEIR_CHANGE_UPDATE, new_row, old_row);

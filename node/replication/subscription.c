@@ -45,7 +45,9 @@ weir_strings weir_names_split(weir_arena *arena, const char *list)
 {
     weir_strings names = {0};
     while (list) {
-        const char *end = strchrnul(list, ',');
+        const char *end = list;
+        for (bool quoted = false; *end && (quoted || *end != ','); end++)
+            quoted ^= *end == '"';
         weir_text name = weir_text_trim((weir_text){list, (size_t)(end - list)});
         WEIR_PUSH(arena, names, weir_arena_text(arena, name.bytes, name.size));
         list = *end ? end + 1 : NULL;

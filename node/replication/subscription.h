@@ -42,7 +42,7 @@ bool weir_subscription_needs_identity(const weir_subscription_spec *self);
  */
 bool weir_subscription_archives(const weir_subscription_spec *self);
 bool weir_table_is_pattern(const char *table);
-/* The names in a list with commas between, or none for NULL. */
+/* The names in a list with commas between, or none for NULL. A name keeps its quotes. */
 weir_strings weir_names_split(weir_arena *arena, const char *list);
 
 /* Makes it give the columns of a declared table or stream. */

@@ -85,7 +85,8 @@ static bool await_commit(weir_capture *self)
     return true;
 }
 
-/* The catalog keeps the default that older rows show, until the table is rewritten. */
+/* The catalog keeps the default that older rows show, until the table is rewritten. A column that
+ * was there at the load, and is sent only now, has been a generated one. */
 static bool look_up(void *context, const weir_track *track, weir_track_column *column, bool *known,
                     weir_error *err)
 {
@@ -100,7 +101,8 @@ static bool look_up(void *context, const weir_track *track, weir_track_column *c
         column->shape.fill = weir_arena_string(self->arena, now->column.shape.fill);
     if (same)
         weir_track_column_renew(column, &now->column);
-    *known &= same && table.kind == 'r' && (now->has_fill || table.file == track->file);
+    *known &= same && table.kind == 'r' && now->column.number > track->last_number &&
+              (now->has_fill || table.file == track->file);
     return true;
 }
 

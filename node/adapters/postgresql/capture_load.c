@@ -27,6 +27,23 @@ static bool has_same_columns(const weir_track_columns *a, const weir_track_colum
     return same;
 }
 
+static bool warn_of_cascades(weir_capture *self, const weir_track *track,
+                             const weir_source_table *table)
+{
+    weir_adapter_call *call = self->visit.call;
+    if (!weir_pg_run(&self->control,
+                     "SELECT conrelid::regclass FROM pg_constraint "
+                     "WHERE confrelid = %u AND confdeltype = 'c' AND conparentid = 0",
+                     table->id))
+        return false;
+    for (size_t row = 0; row < weir_pg_rows(&self->control); row++)
+        call->warn(call,
+                   "subscription \"%s\": moving a row of table %s also deletes the rows of %s that "
+                   "refer to it, by ON DELETE CASCADE",
+                   track->subscription, table->sql, weir_pg_text(&self->control, row, 0));
+    return true;
+}
+
 static bool prepare_track(weir_capture *self, weir_track *track, weir_pg_snapshot snapshot,
                           weir_lsn marker)
 {
@@ -49,9 +66,13 @@ static bool prepare_track(weir_capture *self, weir_track *track, weir_pg_snapsho
         self->visit.call->warn(self->visit.call,
                                "table \"%s\" is loaded again, and with no key its rows will repeat",
                                track->name);
+    if (track->spec->moves && !warn_of_cascades(self, track, &table))
+        return false;
     weir_life_step(&track->life, (weir_life_event){WEIR_LIFE_LOAD, .marker = marker});
     track->columns = columns;
     track->file = table.file;
+    track->loose_key = weir_source_key_is_loose(&table, &columns);
+    track->last_number = table.columns.items[table.columns.count - 1].column.number;
     track->snapshot = snapshot;
     track->last_key = NULL;
     weir_change_decoder_describe(self->decoder, self->load.time, track);
@@ -184,17 +205,42 @@ static bool copy_some(weir_capture *self)
     return ok;
 }
 
+/* One that refers to no other that is still to load, if there is such a one, since the target may
+ * have the source's foreign keys. *out is NULL if none is left. */
+static bool choose_next(weir_capture *self, weir_track **out)
+{
+    weir_buffer ids = {0};
+    WEIR_LIST(weir_track *) left = {0};
+    for (size_t i = 0; i < self->position.tracks.count; i++) {
+        weir_track *track = self->position.tracks.items[i];
+        if (track->life.phase != WEIR_PHASE_LOADING)
+            continue;
+        weir_buffer_print(&ids, "%s%u", ids.size ? "," : "", track->relation);
+        WEIR_PUSH(self->visit.scratch, left, track);
+    }
+    bool ok =
+        left.count == 0 ||
+        weir_pg_run(&self->load.session,
+                    "WITH t AS (SELECT * FROM unnest('{%s}'::oid[]) WITH ORDINALITY t(id, place)) "
+                    "SELECT place FROM t ORDER BY id IN (SELECT conrelid FROM pg_constraint"
+                    "  JOIN t ON id = confrelid WHERE confrelid <> conrelid), place LIMIT 1",
+                    weir_buffer_string(&ids));
+    *out = ok && left.count ? left.items[weir_pg_number(&self->load.session, 0, 0) - 1] : NULL;
+    weir_buffer_free(&ids);
+    return ok;
+}
+
 bool weir_capture_load_some(weir_capture *self)
 {
-    for (size_t i = 0; !self->load.track && i < self->position.tracks.count; i++) {
-        weir_track *track = self->position.tracks.items[i];
-        if (track->life.phase == WEIR_PHASE_LOADING && !start_copy(self, track))
-            return false;
+    weir_track *track = self->load.track;
+    if (!track && !choose_next(self, &track))
+        return false;
+    if (!track) {
+        weir_capture_end_load(self);
+        return true;
     }
-    if (self->load.track)
-        return copy_some(self);
-    weir_capture_end_load(self);
-    return true;
+    return ((self->load.track || start_copy(self, track)) && copy_some(self)) ||
+           weir_error_prefix(&self->visit.err, "could not load table \"%s\"", track->name);
 }
 
 void weir_capture_end_load(weir_capture *self)

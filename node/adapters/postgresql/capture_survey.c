@@ -41,6 +41,7 @@ static weir_track *new_track(weir_capture *self, const weir_subscription_spec *s
         .relation = id,
         .file = table.file,
         .columns = columns,
+        .loose_key = weir_source_key_is_loose(&table, &columns),
     };
     return track;
 }

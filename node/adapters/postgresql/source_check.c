@@ -101,7 +101,7 @@ static bool can_hold(weir_type_kind kind, const weir_source_column *source)
     case WEIR_TYPE_DATE:
         return strcmp(source->column.shape.type, "date") == 0;
     case WEIR_TYPE_TIME:
-        return is_clock;
+        return is_clock && type != OID_TIME_ZONE;
     case WEIR_TYPE_TIMESTAMP:
         return source->category == 'D' && !is_clock;
     case WEIR_TYPE_INTERVAL:
@@ -154,6 +154,11 @@ bool weir_source_key_is_own(const weir_source_table *table, const weir_track_col
         shared += columns->items[c].shape.is_key &&
                   weir_source_table_column(table, columns->items[c].shape.name)->key_place;
     return own > 0 && shared == own && weir_track_key_count(columns) == own;
+}
+
+bool weir_source_key_is_loose(const weir_source_table *table, const weir_track_columns *columns)
+{
+    return table->defers_uniqueness && !weir_source_key_is_own(table, columns);
 }
 
 bool weir_source_check_columns(weir_pg_visit *visit, const weir_subscription_spec *spec,
@@ -288,12 +293,43 @@ static bool try_publishing(weir_pg_session *session, const weir_source_table *ta
     return weir_pg_run(session, "ROLLBACK") && ok;
 }
 
+/* An index asks as much, and unlike a publication takes the user's own types and functions. */
+static bool try_indexing(weir_pg_session *session, const weir_source_table *table,
+                         const char *filter)
+{
+    const char *name = weir_pg_quote_name(session->visit, table->name);
+    if (!weir_pg_run(session, "BEGIN"))
+        return false;
+    bool ok = weir_pg_run(session, "CREATE TEMPORARY TABLE %s (LIKE %s)", name, table->sql) &&
+              weir_pg_run(session, "CREATE INDEX ON pg_temp.%s ((1)) WHERE %s", name, filter);
+    return weir_pg_run(session, "ROLLBACK") && ok;
+}
+
+static bool check_purity(weir_pg_session *session, const weir_subscription_spec *spec,
+                         const weir_source_table *table, const char *filter)
+{
+    weir_error *err = &session->visit->err;
+    if (try_publishing(session, table, filter))
+        return true;
+    weir_error refusal = *err;
+    if (session->visit->passing)
+        return false;
+    bool can_be_asked = try_indexing(session, table, filter);
+    if (can_be_asked && !spec->pushes)
+        return true;
+    if (!session->visit->passing)
+        *err = refusal;
+    return can_be_asked &&
+           weir_error_hint(err, "a publication takes only PostgreSQL's own types and functions; "
+                                "with pushdown=false, Weir applies the filter");
+}
+
 static bool check_filter(weir_pg_session *session, const weir_subscription_spec *spec,
                          const weir_source_table *table)
 {
     weir_pg_visit *visit = session->visit;
     const char *filter = weir_source_filter(visit, spec->filter);
-    if (!try_filter(session, table, "*", filter) || !try_publishing(session, table, filter))
+    if (!try_filter(session, table, "*", filter) || !check_purity(session, spec, table, filter))
         return weir_error_prefix(&visit->err, "the filter on table %s", table->sql);
     if (table->full_identity || !weir_subscription_needs_identity(spec) ||
         try_filter(session, table, weir_source_table_key(visit, table), filter))

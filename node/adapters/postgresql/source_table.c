@@ -130,8 +130,7 @@ bool weir_source_table_list(weir_pg_session *session, const weir_subscription_sp
 /* A target knows the server's own types, and keeps the values of any other as text. */
 static const char columns_sql[] =
     "SELECT a.attname, a.atttypid, a.atttypmod,"
-    "  CASE WHEN b.oid < 10000 AND format_type(b.oid, NULL) NOT LIKE '\"%%'"
-    "    THEN format_type(b.oid, greatest(a.atttypmod, t.typtypmod)) ELSE 'text' END,"
+    "  CASE WHEN b.oid < 10000 AND spelled NOT LIKE '\"%%' THEN spelled ELSE 'text' END,"
     "  t.typcategory, a.attgenerated <> '', has_column_privilege(a.attrelid, a.attnum, 'SELECT'),"
     "  (SELECT k.place FROM (SELECT * FROM pg_index WHERE indrelid = a.attrelid"
     "      AND (indisreplident OR indisprimary) AND indimmediate"
@@ -141,6 +140,7 @@ static const char columns_sql[] =
     "  a.atthasmissing, (a.attmissingval::text::text[])[1], a.attnum, a.xmin, labels.* "
     "FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid"
     "  JOIN pg_type b ON b.oid = coalesce(nullif(t.typbasetype, 0), t.oid),"
+    "  format_type(b.oid, greatest(a.atttypmod, t.typtypmod)) spelled,"
     "  LATERAL (" WEIR_PG_LABELS ") labels "
     "WHERE a.attrelid = %" PRIu32 " AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum";
 
@@ -181,7 +181,8 @@ static const char table_sql[] =
     "  (SELECT p.oid::regclass FROM pg_partition_tree(c.oid) t JOIN pg_class p ON p.oid = t.relid"
     "    WHERE t.isleaf AND p.relreplident <> c.relreplident LIMIT 1),"
     "  (SELECT p.oid::regclass FROM pg_partition_tree(c.oid) t JOIN pg_class p ON p.oid = t.relid"
-    "    WHERE t.isleaf AND (p.relkind = 'f' OR p.relpersistence <> 'p') LIMIT 1) "
+    "    WHERE t.isleaf AND (p.relkind = 'f' OR p.relpersistence <> 'p') LIMIT 1),"
+    "  EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisunique AND NOT indimmediate) "
     "FROM " TABLES " WHERE c.oid = %" PRIu32;
 
 bool weir_source_table_read(weir_pg_session *session, uint32_t id, weir_source_table *out)
@@ -207,10 +208,21 @@ bool weir_source_table_read(weir_pg_session *session, uint32_t id, weir_source_t
         .key_identity = weir_pg_flag(session, 0, 10),
         .odd_partition = weir_pg_text(session, 0, 11),
         .unlogged_partition = weir_pg_text(session, 0, 12),
+        .defers_uniqueness = weir_pg_flag(session, 0, 13),
     };
     out->rows = weir_arena_format(session->visit->scratch, "%s%s", out->kind == 'r' ? "ONLY " : "",
                                   out->sql);
     return read_columns(session, out);
+}
+
+static bool is_in_quotes(const char *quoted, const char *name)
+{
+    if (*quoted++ != '"')
+        return false;
+    for (; *name; name++)
+        if (*quoted++ != *name || (*name == '"' && *quoted++ != '"'))
+            return false;
+    return strcmp(quoted, "\"") == 0;
 }
 
 const weir_source_column *weir_source_table_column(const weir_source_table *self, const char *name)
@@ -220,7 +232,8 @@ const weir_source_column *weir_source_table_column(const weir_source_table *self
         const weir_source_column *column = &self->columns.items[c];
         if (strcmp(column->column.shape.name, name) == 0)
             return column;
-        if (!alike && strcasecmp(column->column.shape.name, name) == 0)
+        if (is_in_quotes(name, column->column.shape.name) ||
+            (!alike && strcasecmp(column->column.shape.name, name) == 0))
             alike = column;
     }
     return alike;

@@ -28,6 +28,7 @@ typedef struct {
     char kind;        /* relkind */
     bool logged, owned, secured, usable_schema;
     bool full_identity, key_identity;
+    bool defers_uniqueness;         /* of some columns */
     const char *odd_partition;      /* one whose replica identity is not the table's, or NULL */
     const char *unlogged_partition; /* or one that is foreign, or NULL */
     WEIR_LIST(weir_source_column) columns;
@@ -46,7 +47,7 @@ bool weir_source_table_list(weir_pg_session *session, const weir_subscription_sp
                             weir_source_matches *out);
 bool weir_source_table_read(weir_pg_session *session, uint32_t id, weir_source_table *out);
 
-/* By its exact name, or else in any case. */
+/* By its exact name, or else in quotes or in any case. */
 const weir_source_column *weir_source_table_column(const weir_source_table *self, const char *name);
 /* The same, but it fails if there is none. */
 const weir_source_column *
