@@ -128,6 +128,26 @@ def periods_with_no_row(tab: Browser) -> None:
         photograph(tab, "gaps")
 
 
+def what_could_mislead(tab: Browser) -> None:
+    Path("many.csv").write_text("ts,shop,op\n" + "".join(f"1,s{n},delete\n" for n in range(30)))
+    Path("many.cql").write_text("""
+        REGISTER STREAM s (ts TIMESTAMP FORMAT 'epoch_s', shop VARCHAR, op VARCHAR)
+            WITH (time = ts);
+        REGISTER QUERY own SELECT shop, op AS _op FROM s;
+        REGISTER QUERY hourly SELECT shop, COUNT(*) AS n
+            FROM s [RANGE 1 HOUR SLIDE 1 HOUR] GROUP BY shop;""")
+    with running(tab, "many.cql", "many.csv", "--console") as (link, _):
+        tab.open(f"{link}#stream=run.hourly&type=bar")
+        shows(tab, "a single period has a bar for each name", ".caption", "The 20 highest of 30")
+        tab.open(f"{link}#stream=run.hourly&type=bar&rows=25")
+        shows(tab, "and when they have seen only part of a period", ".caption",
+              "Only the last rows of the period")
+        tab.open(f"{link}#stream=run.own&type=table")
+        comes(tab, "a query's own column _op does not make it a relation",
+              f"{column(2)}.length", 30)
+        check_manners(tab)
+
+
 def live_and_off_loopback(tab: Browser) -> None:
     Path("live.cql").write_text(f"""
         REGISTER STREAM s (ts TIMESTAMP FORMAT 'epoch_s', site VARCHAR, v INT) WITH (time = ts);
@@ -251,8 +271,8 @@ def a_cluster(tab: Browser) -> None:
 
 def main() -> None:
     with Browser() as tab:
-        for visit in (from_a_file_to_a_chart, periods_with_no_row, live_and_off_loopback,
-                      a_cluster):
+        for visit in (from_a_file_to_a_chart, periods_with_no_row, what_could_mislead,
+                      live_and_off_loopback, a_cluster):
             visit(tab)
     print(f"1..{len(results)}")
     sys.exit(not all(results))

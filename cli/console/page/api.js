@@ -1,6 +1,8 @@
 // Asks the server, once or again and again.
 
 const PATIENCE_MS = 5000;
+/** Once an answer has begun. Rows may be several megabytes, and the line slow. */
+const BODY_PATIENCE_MS = 120000;
 
 export class Refusal extends Error {
   /**
@@ -19,15 +21,20 @@ export class Refusal extends Error {
  * @returns {Promise<unknown>} its JSON; or a Refusal is thrown
  */
 export async function get(route, headers = {}) {
-  let response;
+  const asking = new AbortController(), giveUp = () => asking.abort();
+  let timer = setTimeout(giveUp, PATIENCE_MS), response, body;
   try {
-    const signal = AbortSignal.timeout(PATIENCE_MS);
-    response = await fetch(route, { headers, signal, cache: "no-store" });
+    response = await fetch(route, { headers, signal: asking.signal, cache: "no-store" });
+    clearTimeout(timer);
+    timer = setTimeout(giveUp, BODY_PATIENCE_MS);
     if (response.ok) return await response.json();
+    body = await response.json().catch(() => null);
   } catch {
     throw new Refusal(0, "the server does not answer");
+  } finally {
+    clearTimeout(timer);
   }
-  const { error, hint } = await response.json().catch(() => ({}));
+  const { error, hint } = body ?? {};
   const cause = error ?? `the server answers with status ${response.status}`;
   throw new Refusal(response.status, hint ? `${cause}; ${hint}` : cause);
 }

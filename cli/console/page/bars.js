@@ -1,9 +1,10 @@
 // Turns rows into bars. A bar is one row, the latest of its kind: the query does the arithmetic.
 /** @import { Choice, Drawing, Row, Sample } from "./types" */
-import { timeColumn } from "./choice.js";
 import { count, plural, time } from "./format.js";
 import { split } from "./series.js";
-import { distinct, identity, isBuiltIn, isTime, label, numberReader } from "./values.js";
+import {
+  distinct, END, identity, indexOf, isBuiltIn, isTime, label, numberReader,
+} from "./values.js";
 
 const MOST_NAMES = 20;
 const MOST_TIMES = 60;
@@ -14,18 +15,20 @@ const MOST_TIMES = 60;
  * @returns {{rows: Row[], note: string | null, whole: boolean}} `whole` if they all hold at once
  */
 function current(sample, { x }) {
-  const { columns, rows, contents, kind } = sample;
+  const { columns, rows, contents, kind, cut } = sample;
   if (isBuiltIn(columns[x])) {
-    const op = columns.findIndex(({ name }) => name === "_op");
-    return { rows: rows.filter((row) => row[op] !== "delete"), note: null, whole: !contents };
+    const op = indexOf(columns, "_op");
+    const inserted = contents ? rows.filter((row) => row[op] !== "delete") : rows;
+    return { rows: inserted, note: null, whole: !contents };
   }
   if (contents) return { rows: contents, note: null, whole: true };
   if (kind !== "periodic" || !rows.length) {
     return { rows, note: `The latest row for each ${columns[x].name}`, whole: false };
   }
-  const end = timeColumn(sample), last = rows[rows.length - 1][end];
-  const note = `The period that ended at ${time(String(last))}`;
-  return { rows: rows.filter((row) => row[end] === last), note, whole: true };
+  const last = rows[rows.length - 1][END];
+  const which = cut ? "Only the last rows of the period" : "The period";
+  const note = `${which} that ended at ${time(String(last))}`;
+  return { rows: rows.filter((row) => row[END] === last), note, whole: true };
 }
 
 /**

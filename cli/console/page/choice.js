@@ -2,7 +2,7 @@
 /** @import { Choice, Column, Sample, Wish } from "./types" */
 import { MOST_SERIES } from "./series.js";
 import {
-  distinct, indexOf, isBuiltIn, isMeasure, isNumber, isTime, numberReader,
+  distinct, END, indexOf, isBuiltIn, isMeasure, isNumber, isTime, numberReader,
 } from "./values.js";
 
 const MOST_MEASURES = 4;
@@ -34,7 +34,7 @@ function own({ columns }, test) {
  */
 function numberedGroup(sample) {
   const { columns, rows } = sample, numbers = own(sample, isNumber);
-  const moment = [timeColumn(sample), indexOf(columns, "_op")].filter((i) => i >= 0);
+  const moment = [timeColumn(sample), ...sample.contents ? [indexOf(columns, "_op")] : []];
   const [first] = numbers, moments = distinct(rows, moment);
   const fits = numbers.length > 1 && columns[first].type.endsWith("INT") && moments < rows.length &&
     distinct(rows, [...moment, first]) === rows.length &&
@@ -43,7 +43,8 @@ function numberedGroup(sample) {
 }
 
 /**
- * The columns that say what a row is about: the key, or else a name that has few values.
+ * The columns that say what a row is about: the key, or else a name that has few values, or that
+ * tells a period's rows apart.
  * @param {Sample} sample
  */
 function subjects(sample) {
@@ -54,7 +55,9 @@ function subjects(sample) {
     isIdentifier(column) || !(isMeasure(column) || isTime(column)));
   const sorts = texts.slice(0, 16).map((i) => ({ i, amount: distinct(rows, [i]) }));
   const fit = sorts.find(({ amount }) => amount > 1 && amount <= MOST_SERIES) ??
-    sorts.find(({ amount }) => amount > 1 && amount <= rows.length / 2);
+    sorts.find(({ amount }) => amount > 1 && amount <= rows.length / 2) ??
+    sorts.find(({ i, amount }) => amount > 1 && sample.kind === "periodic" &&
+      distinct(rows, [END]) < rows.length && distinct(rows, [END, i]) === rows.length);
   if (fit) return [fit.i];
   return texts.length && rows.length <= MOST_SERIES ? [texts[0]] : numberedGroup(sample);
 }
@@ -91,8 +94,8 @@ function ofLikeSize({ columns, rows }, candidates) {
  * @param {Sample} sample
  * @returns {number} the column of time: a period's end, else the rows' own
  */
-export function timeColumn({ columns }) {
-  return Math.max(indexOf(columns, "_end"), 0);
+function timeColumn({ columns }) {
+  return columns[0].name === "_start" ? END : 0;
 }
 
 /**

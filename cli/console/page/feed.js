@@ -2,7 +2,7 @@
 /** @import { Column, Row, Rows, Sample, Stream } from "./types" */
 import { Poller } from "./api.js";
 import { Relation } from "./relation.js";
-import { indexOf } from "./values.js";
+import { END, indexOf } from "./values.js";
 
 /** As many as the server keeps. */
 export const MOST_ROWS = 10000;
@@ -80,7 +80,15 @@ export class Feed {
     const key = (this.stream.key ?? []).map((name) => indexOf(columns, name)).filter((i) => i >= 0);
     const contents = this.#relation?.contents() ?? null;
     const { kind, slide = null } = this.stream;
-    return { kind, slide, columns, key, rows: this.#rows, contents };
+    return { kind, slide, columns, key, rows: this.#rows, contents, cut: this.#cut };
+  }
+
+  /** Whether rows of the last period may have been passed over or let go. */
+  get #cut() {
+    const whole = Math.min(this.#rows.length, this.seen - (this.missedAt ?? 0));
+    const end = (/** @type {number} */ back) => this.#rows.at(-back)?.[END];
+    return this.stream.kind === "periodic" && whole > 0 && whole < this.seen &&
+      end(whole) === end(1);
   }
 
   #route() {
@@ -93,9 +101,9 @@ export class Feed {
 
   /** @param {Column[]} columns */
   #begin(columns) {
-    const op = indexOf(columns, "_op");
     this.#columns = columns;
-    this.#relation = op >= 0 ? new Relation(op, MOST_ROWS) : null;
+    this.#relation =
+      this.stream.kind === "changes" ? new Relation(indexOf(columns, "_op"), MOST_ROWS) : null;
     this.#rows = [];
     this.#text = this.seen = 0;
     this.missedAt = null;

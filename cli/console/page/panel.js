@@ -8,13 +8,11 @@ import { count, plural } from "./format.js";
 import { isStepped, lines } from "./lines.js";
 import { Plot } from "./plot.js";
 import { Sheet } from "./sheet.js";
-import { isBuiltIn, label } from "./values.js";
+import { inOrder, isBuiltIn, label } from "./values.js";
 import { badge, code, empty } from "./widgets.js";
 
 /** Once it has seen this many rows, the page keeps to the chart that it chose. */
 const SETTLED_ROWS = 200;
-
-const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 
 /**
  * @param {Sample} sample

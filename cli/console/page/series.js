@@ -1,12 +1,10 @@
 // Divides rows into the series of a chart.
 /** @import { Choice, Drawing, Point, Row, Sample } from "./types" */
 import { count } from "./format.js";
-import { identity, label, numberReader } from "./values.js";
+import { identity, inOrder, label, numberReader } from "./values.js";
 
 /** As many as there are colours. */
 export const MOST_SERIES = 10;
-
-const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /** @param {Point[]} points */
 const peak = (points) => points.reduce((most, { y }) => Math.max(most, Math.abs(y ?? 0)), 0);
@@ -39,7 +37,7 @@ export function split({ columns }, { y, by }, rows, plot) {
   });
   const series = all.length > MOST_SERIES
     ? all.sort((a, b) => b.peak - a.peak).slice(0, MOST_SERIES) : all;
-  if (by.length) series.sort((a, b) => byName(a.name, b.name));
+  if (by.length) series.sort((a, b) => inOrder(a.name, b.name));
   const note = `The ${series.length} highest of ${count(all.length)} series`;
   return { series, notes: all.length > series.length ? [note] : [] };
 }

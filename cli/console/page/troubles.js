@@ -49,6 +49,8 @@ function ofReplication(replication) {
   const where = href({ view: "replication" }), waiting = exceptions(replication);
   return [
     ...about("Replication", where, [["warn", waiting && `has ${plural(waiting, "exception")}`]]),
+    ...replication.targets.flatMap(({ target, reachable, error }) =>
+      about(`Target ${target}`, where, [["bad", reachable === 0 && `cannot be asked: ${error}`]])),
     ...replication.sources.flatMap(({ name, error, subscriptions }) => [
       ...about(`Source ${name}`, where, [["bad", error && `cannot be asked: ${error}`]]),
       ...subscriptions.flatMap((one) => about(`Subscription ${one.name}`, where,

@@ -152,7 +152,7 @@ export interface Replication {
     error: string | null;
     subscriptions: { name: string; phase: string | null; problem: string | null }[];
   }[];
-  targets: { target: string; exceptions: Figure; error: string | null }[];
+  targets: { target: string; reachable: 0 | 1 | null; exceptions: Figure; error: string | null }[];
   exceptions: {
     id: number;
     target: string;
@@ -206,6 +206,8 @@ export interface Sample {
   key: number[];
   rows: Row[];
   contents: Row[] | null;
+  /** Whether the last period of a periodic query may have more rows than these. */
+  cut: boolean;
 }
 
 export interface Point {

@@ -7,6 +7,9 @@ const SECONDS = {
   day: 86400, week: 604800,
 };
 
+/** The place of a period's end. A query that is not periodic may have an `_end` of its own. */
+export const END = 1;
+
 /** @param {Column} column */
 export const isTime = ({ type }) => type === "TIMESTAMP" || type === "DATE";
 
@@ -48,6 +51,9 @@ export function numberReader(column) {
 
 /** @param {Value} value */
 export const label = (value) => (value === null ? "NULL" : value === "" ? '""' : String(value));
+
+/** Compares labels, with "s9" before "s10". */
+export const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 
 /**
  * Text that is equal for two rows just if those columns are.
