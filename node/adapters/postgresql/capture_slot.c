@@ -84,7 +84,12 @@ bool weir_capture_attach(weir_capture *self)
             weir_fail(&self->visit.err,
                       "the slot \"%s\" %s, so subscription \"%s\" has lost changes", self->slot,
                       fault, track->subscription);
-            return weir_capture_hint_reset(self, track->subscription);
+            if (!self->steered || self->specs.count == 1)
+                return weir_capture_hint_reset(self, track->subscription);
+            return weir_error_hint(&self->visit.err,
+                                   "capture goes on once every subscription of the source has been "
+                                   "reset; next, run: weir subscription reset %s",
+                                   track->subscription);
         }
         weir_capture_position_reload(&self->position, track);
     }
