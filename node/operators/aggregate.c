@@ -18,7 +18,7 @@ static void start(const weir_site *site)
 {
     aggregate *self = site->state;
     self->folder =
-        weir_folder_new(site, sizeof(group), weir_leaving_of(weir_node_source(site->node)));
+        weir_folder_new(site, sizeof(group), weir_leaving_of(&site->node->edges.items[0]));
     weir_map_init(&self->groups, site->pool, weir_folder_payload_size(self->folder));
     weir_folder_track(self->folder, site, &self->groups, weir_fold_group_codec);
 }

@@ -78,8 +78,10 @@ static void step_over(weir_step *step)
     events made = {0, WEIR_TAKE(scratch, void *, 2 * count), WEIR_TAKE(scratch, int64_t, 2 * count),
                    WEIR_TAKE(scratch, weir_text, 2 * count),
                    WEIR_TAKE(scratch, uint32_t, 2 * count)};
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
+        weir_queues_warm(partitions, offsetof(partition, framed), i, count);
         advance(self, node, partitions[i], args[i], i, &made);
+    }
 
     weir_column *columns = WEIR_TAKE(scratch, weir_column, edge->args.count);
     for (size_t a = 0; a < edge->args.count; a++)

@@ -24,8 +24,8 @@ typedef struct {
 static void start(const weir_site *site)
 {
     prober *self = site->state;
-    self->folder = weir_folder_new(site, sizeof(group),
-                                   weir_leaving_of(site->node->edges.items[CHANGES].from));
+    self->folder =
+        weir_folder_new(site, sizeof(group), weir_leaving_of(&site->node->edges.items[CHANGES]));
     weir_map_init(&self->groups, site->pool, weir_folder_payload_size(self->folder));
     weir_folder_track(self->folder, site, &self->groups, weir_fold_group_codec);
     self->empty = weir_pool_alloc(site->pool, weir_folder_payload_size(self->folder));

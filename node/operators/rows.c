@@ -24,13 +24,14 @@ static void step_rows(weir_step *step)
     weir_keyed_queues *self = step->site->state;
     const weir_node *node = step->site->node;
     const weir_batch *batch = step->inputs[0];
-    weir_keys keys = weir_step_keys(step, 0);
+    void **queues = weir_map_put_all(&self->keys, step->scratch, weir_step_sought(step, 0));
     const weir_text *rows = weir_step_carried(step, 0);
     weir_changes changes = {.step = step};
     for (size_t i = 0; i < batch->count; i++) {
         weir_time time = batch->times[i];
         expire(self, node->window.range_ns, time, &changes);
-        weir_queue *queue = weir_map_put_nth(&self->keys, &keys, i);
+        weir_queues_warm(queues, 0, i, batch->count);
+        weir_queue *queue = weir_map_revive(&self->keys, queues[i]);
         if (queue->count == node->rows)
             weir_changes_add(&changes, time, -1, weir_queue_pop(queue, &self->store));
         weir_changes_add(&changes, time, 1, weir_queue_push(queue, &self->store, time, rows[i]));

@@ -29,11 +29,7 @@ weir_agenda_item *weir_agenda_next(weir_agenda *self, void *const *items, size_t
         __builtin_prefetch(later->previous, 1);
         __builtin_prefetch(later->next, 1);
     }
-    weir_agenda_item *item = items[row];
-    if (WEIR_LIKELY(!weir_map_is_removed(item)))
-        return item;
-    weir_text key = weir_map_key(&self->keys, item);
-    return weir_map_put(&self->keys, 0, key, weir_key_hash(key));
+    return weir_map_revive(&self->keys, items[row]);
 }
 
 void weir_agenda_set(weir_agenda *self, weir_agenda_item *item, weir_time due)

@@ -120,6 +120,15 @@ static inline weir_text weir_map_key(const weir_map *self, const void *payload)
                        ((const weir_map_entry *)payload)[-1].key_size};
 }
 
+/* A payload with no owner; or if it has been removed since it was put, its key's present one. */
+static inline void *weir_map_revive(weir_map *self, void *payload)
+{
+    if (WEIR_LIKELY(!weir_map_is_removed(payload)))
+        return payload;
+    weir_text key = weir_map_key(self, payload);
+    return weir_map_put(self, 0, key, weir_key_hash(key));
+}
+
 static inline uint64_t weir_word_at(const char *bytes)
 {
     uint64_t word;

@@ -63,6 +63,24 @@ weir_text weir_queue_pop(weir_queue *self, weir_queues *store)
     return weir_queued_row(first);
 }
 
+void weir_queues_warm(void *const *payloads, size_t offset, size_t turn, size_t count)
+{
+    enum { NEAR = 6, FAR = 12 };
+    if (turn + FAR >= count)
+        return;
+    const weir_queue *near = (void *)((char *)payloads[turn + NEAR] + offset),
+                     *far = (void *)((char *)payloads[turn + FAR] + offset);
+    if (far->count > 0) {
+        __builtin_prefetch(far->first, 1);
+        __builtin_prefetch(far->first->bytes);
+        __builtin_prefetch(&far->last->next, 1);
+    }
+    if (near->count > 0) {
+        __builtin_prefetch(near->first->by_age.previous, 1);
+        __builtin_prefetch(near->first->by_age.next, 1);
+    }
+}
+
 void weir_queues_sweep(weir_queues *store)
 {
     while (store->popped) {

@@ -43,6 +43,10 @@ weir_text weir_queue_push(weir_queue *self, weir_queues *store, weir_time time, 
 weir_text weir_queue_pop(weir_queue *self, weir_queues *store);
 void weir_queues_sweep(weir_queues *store);
 
+/* For a loop that pushes to and pops from `count` queues in turn, to call before each. It fetches
+ * the rows that later turns will touch. Each queue lies `offset` bytes into its payload. */
+void weir_queues_warm(void *const *payloads, size_t offset, size_t turn, size_t count);
+
 /* A queue for each key that has rows, and nothing else. */
 typedef struct {
     weir_map keys; /* of weir_queue */

@@ -9,12 +9,49 @@ struct weir_folder {
     weir_fold_lane lanes[];
 };
 
-weir_leaving weir_leaving_of(const weir_node *from)
+static bool goes_row_by_row(const weir_node *node)
 {
+    return node->kind == WEIR_NODE_FILTER || node->kind == WEIR_NODE_PROJECT;
+}
+
+/* Whether the edge's column at that place is `var`, of the first node behind it that does not go
+ * row by row. */
+static bool stems_from(const weir_edge *edge, size_t place, weir_var var)
+{
+    const weir_node *from = edge->from;
+    weir_var own = from->columns.items[edge->positions[place]];
+    if (!goes_row_by_row(from))
+        return own == var;
+    if (from->kind == WEIR_NODE_PROJECT) {
+        const weir_expr *value = from->exprs.items[edge->positions[place]];
+        if (value->kind != WEIR_EXPR_VAR)
+            return false;
+        own = value->var;
+    }
+    edge = &from->edges.items[0];
+    return stems_from(edge, weir_vars_find(edge->takes, own), var);
+}
+
+static bool has_key(const weir_edge *edge, weir_var var)
+{
+    for (size_t k = 0; k < edge->keys.count; k++)
+        if (stems_from(edge, k, var))
+            return true;
+    return false;
+}
+
+weir_leaving weir_leaving_of(const weir_edge *edge)
+{
+    const weir_node *from = edge->from;
     if (!from->retracts)
         return WEIR_LEAVE_NEVER;
-    bool is_queue = from->kind == WEIR_NODE_ROWS ? from->edges.items[0].keys.count == 0
-                                                 : from->kind == WEIR_NODE_WINDOW && !from->stays;
+    while (goes_row_by_row(from))
+        from = weir_node_source(from);
+    bool is_queue =
+        from->kind == WEIR_NODE_ROWS || (from->kind == WEIR_NODE_WINDOW && !from->stays);
+    /* Each partition is a queue, so a group is one if it lies within a partition. */
+    for (size_t k = 0; is_queue && k < from->edges.items[0].keys.count; k++)
+        is_queue = has_key(edge, from->edges.items[0].keys.items[k]);
     return is_queue ? WEIR_LEAVE_IN_ORDER : WEIR_LEAVE_ANY_ORDER;
 }
 

@@ -9,8 +9,8 @@ typedef struct weir_folder weir_folder;
 /* How a value that was added may be taken away again. This picks the state for MIN and MAX. */
 typedef enum { WEIR_LEAVE_NEVER, WEIR_LEAVE_IN_ORDER, WEIR_LEAVE_ANY_ORDER } weir_leaving;
 
-/* How the rows of that node do. */
-weir_leaving weir_leaving_of(const weir_node *from);
+/* How the rows of each group do, on an edge whose keys are those of the groups. */
+weir_leaving weir_leaving_of(const weir_edge *edge);
 
 /* It lies in the site's pool. A group's payload is `header_size` bytes for the operator, followed
  * by the folds' states, and starts zeroed. */
