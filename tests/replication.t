@@ -197,6 +197,14 @@ run "$WEIR" deploy --reset totals --reset "$(query '.groups[].name | select(test
 converges "a reader that is reset is loaded again" "TABLE stock" "TABLE more"
 converges "and so is a group's table" "$sizes" "TABLE sizes"
 
+run "$WEIR" suspend capture shop
+slot=$(source_field .slot)
+wait_until pg_gives source "SELECT count(pg_drop_replication_slot('$slot'))" 1
+pg_sql source "SELECT pg_create_logical_replication_slot('$slot', 'pgoutput')" >/dev/null
+run "$WEIR" resume capture shop
+ok "a slot that is dropped and made again suspends the capture, and status says what it needs" \
+    wait_until complains 'has lost changes.*once every subscription of the source has been reset'
+
 echo "$host" >cluster.conf
 run "$WEIR" deploy --drop-state
 like "$status $out" '^0 .*slot weir_.* is dropped' "the slot goes with its last subscription"
