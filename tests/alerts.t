@@ -29,9 +29,9 @@ wait_until grep -q south traps
 like "$(grep north traps)" 'v2c.*OID: .1.3.6.1.4.1.9.9.0.4.*9.9.1.1 = STRING: "1970-01-01T00:00:01Z".*9.9.1.2 = STRING: "north".*9.9.1.3 = INTEGER: -5' \
     "a v2c trap has a variable for each column"
 like "$(grep south traps)" '9.9.1.3 = NULL' "and NULL is NULL"
-echo 1,west,1 | WORD=hush "$WEIR" run q.cql -o "snmp://$ADDRESS:$port?community_env=WORD&version=1&trap=4" 2>/dev/null
+echo 1,west,1 | WORD=hush "$WEIR" run q.cql -o "snmp://$ADDRESS:$port?community_env=WORD&version=1&trap=4" --workers 1 2>/dev/null
 wait_until grep -q west traps
-like "$(grep west traps)" 'SNMP v1.*\|.1.3.6.1.4.1.8072.9999.9999\|.4\|' "a v1 trap has its enterprise and number"
+like "$(grep west traps)" 'SNMP v1.*\|.1.3.6.1.4.1.8072.9999.9999\|.4\|' "a v1 trap, from a worker, has its enterprise and number"
 
 crash "$trapd"
 records 0 50 >in.csv

@@ -92,9 +92,9 @@ crash "$pid"
 is "$(tail -n +2 grown.csv | cut -d, -f3 | cmp - <(seq 0 295) 2>&1)" "" "and are merged with the old, through a kill too"
 
 records 0 700 >in.csv
-run "$WEIR" run q.cql in.csv -o "kafka://$brokers/keyed?key=site"
+run "$WEIR" run q.cql in.csv -o "kafka://$brokers/keyed?key=site" --workers 2
 for partition in 0 1; do "$kafka" get "$brokers" keyed $partition >"keyed.$partition"; done
-is "$status $(cat keyed.? | awk -F '\t' '$2 ~ "\"site\":\"" $1 "\""' | wc -l)" "0 700" "each row is a message with its key"
+is "$status $(cat keyed.? | awk -F '\t' '$2 ~ "\"site\":\"" $1 "\""' | wc -l)" "0 700" "from a worker, each row is a message with its key"
 is "$({ cut -f1 keyed.0 | sort -u; cut -f1 keyed.1 | sort -u; } | wc -l)" 7 "and each key has one partition"
 { records 0 1 && printf '1,%2000s,1\n' x; } >large.csv
 run "$WEIR" run q.cql large.csv -o "kafka://$brokers/plain?message.max.bytes=1000"

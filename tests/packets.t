@@ -40,12 +40,19 @@ is "$out" "$whole" "a compressed capture is unpacked"
 run "$WEIR" run pairs.cql pcap:- < <(zstd <made.pcap)
 is "$out" "$whole" "from a pipe too"
 mkfifo pipe
-spawn "$WEIR" run pairs.cql 'pipe?format=http' -o piped.csv 2>/dev/null
+piped=("$WEIR" run pairs.cql 'pipe?format=http' -o piped.csv --state piped)
+spawn "${piped[@]}" 2>/dev/null
 exec 3<>pipe
 python3 "$ROOT/tests/lib/packets.py" file 3 >&3
 ok "a pipe's packets do not wait for more" wait_until grep -qs /000001 piped.csv
 kill -TERM "$pid"
 ok "and a silent one does not keep weir from stopping" wait_until gone "$pid"
+exec 3>&-
+spawn "${piped[@]}" 2>/dev/null
+exec 3<>pipe
+python3 "$ROOT/tests/lib/packets.py" file 6 3 >&3
+ok "after a restart, it may bring another capture" wait_until grep -qs /000004 piped.csv
+crash "$pid"
 exec 3>&-
 { "$WEIR" infer made.pcap && echo 'REGISTER QUERY q SELECT * FROM made;'; } >inferred.cql
 run "$WEIR" run inferred.cql made.pcap
@@ -98,6 +105,8 @@ like "$status" '^(0|130)$' "and it stops when told to"
 
 run "$WEIR" run pairs.cql pcap://spare
 like "$status $err" '^1 .*could not capture' "a run fails at once on an interface that there is not"
+run setpriv --bounding-set -net_raw --inh-caps -net_raw "$WEIR" run pairs.cql pcap://lo
+like "$status $err" '^1 .*needs the capability CAP_NET_RAW' "and without the right to capture"
 
 cat >cluster.conf <<END
 host a { address = "$ADDRESS"  workers = 2 }

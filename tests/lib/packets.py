@@ -1,6 +1,6 @@
 """HTTP traffic for tests.
 
-packets.py file N            writes a capture of N exchanges, of which number i takes i microseconds
+packets.py file N [FIRST]    writes a capture of exchanges up to N; number i takes i microseconds
 packets.py live PORT NAME N  serves and makes N requests on loopback, for /NAME/0 and on
 packets.py inject LINK NAME  sends the frames of one exchange, for /NAME, out of an interface
 """
@@ -24,10 +24,10 @@ def packet(microseconds: int, to_server: bool, sequence: int, payload: bytes) ->
     return struct.pack("<IIII", *divmod(microseconds, 10**6), len(ip), len(ip)) + ip
 
 
-def write_file(count: int) -> None:
+def write_file(count: int, first: int = 0) -> None:
     out = sys.stdout.buffer
     out.write(struct.pack("<IHH8xII", 0xA1B2C3D4, 2, 4, 65535, 101))
-    for i in range(count):
+    for i in range(first, count):
         request = b"GET /%06d HTTP/1.1\r\nX-Id: \xff\r\n\r\n" % i
         response = b"HTTP/1.1 204 No Content\r\nServer: made\r\n\r\n"
         out.write(packet(i * 10**6, True, i * len(request), request))
@@ -56,7 +56,7 @@ def inject(interface: str, name: str) -> None:
 
 if __name__ == "__main__":
     if sys.argv[1] == "file":
-        write_file(int(sys.argv[2]))
+        write_file(*map(int, sys.argv[2:]))
     elif sys.argv[1] == "inject":
         inject(sys.argv[2], sys.argv[3])
     else:

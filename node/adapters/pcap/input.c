@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "core/buffer.h"
+#include "core/disk.h"
 #include "core/system.h"
 #include "core/text.h"
 #include "core/time.h"
@@ -106,7 +107,7 @@ typedef struct {
     weir_arena *arena, *scratch;
     const settings *settings;
     weir_feed *feed;
-    bool live;
+    bool live, piped;
     pcap_t *capture;
     weir_http_audience audience;
     weir_streams *streams;
@@ -258,7 +259,9 @@ static void mark(void *context)
 static bool open_file(weir_adapter_call *call, listener *self)
 {
     char message[PCAP_ERRBUF_SIZE];
-    if (self->feed->position.size == sizeof self->resumed)
+    /* A pipe cannot be read again, so all that it gives is new. */
+    self->piped = !weir_disk_look(call->address).regular;
+    if (!self->piped && self->feed->position.size == sizeof self->resumed)
         memcpy(&self->resumed, self->feed->position.bytes, sizeof self->resumed);
     FILE *stream = weir_capture_file_open(call, mark, self);
     if (!stream)
@@ -285,16 +288,16 @@ static bool open_interface(weir_adapter_call *call, listener *self)
     if (status >= 0)
         return pcap_setnonblock(self->capture, 1, message) == 0 ||
                call->fail(call, "could not capture: %s", message);
-    /* A host may start before its interface does. In a passing run, the name is likelier wrong. */
-    bool expected = self->feed->resumable || self->feed->position.size;
-    bool passing =
-        status == PCAP_ERROR_IFACE_NOT_UP || (status == PCAP_ERROR_NO_SUCH_DEVICE && expected);
-    (passing ? call->retry : call->fail)(call, "could not capture: %s",
-                                         *pcap_geterr(self->capture) ? pcap_geterr(self->capture)
-                                                                     : pcap_statustostr(status));
-    return status == PCAP_ERROR_PERM_DENIED &&
-           call->hint(call,
-                      "give weir the capability CAP_NET_RAW, or capture to a file with tcpdump");
+    if (status == PCAP_ERROR_PERM_DENIED)
+        return call->fail(call, "could not capture, which needs the capability CAP_NET_RAW") ||
+               call->hint(call, "give it to weir, or pipe \"tcpdump -U -w -\" into pcap:-");
+    /* A host may start before its interface does; in a run with no state, the name is likelier
+     * wrong. One that has worked may fail in any way while it is being removed. */
+    bool passing = status == PCAP_ERROR_IFACE_NOT_UP || self->feed->position.size ||
+                   (status == PCAP_ERROR_NO_SUCH_DEVICE && self->feed->resumable);
+    return (passing ? call->retry : call->fail)(
+        call, "could not capture: %s",
+        *pcap_geterr(self->capture) ? pcap_geterr(self->capture) : pcap_statustostr(status));
 }
 
 static bool open_capture(weir_adapter_call *call, weir_feed *feed)
@@ -319,8 +322,9 @@ static bool open_capture(weir_adapter_call *call, weir_feed *feed)
     feed->join(feed, 0, call->name);
     describe(self);
     /* The numbers of connections must not be another capture's, or repeat after a restart. */
+    bool fresh = self->live || (self->piped && feed->position.size);
     uint64_t first_number =
-        (self->live ? (uint64_t)weir_wall_time() : 1) + ((uint64_t)feed->rank << CONNECTION_BITS);
+        (fresh ? (uint64_t)weir_wall_time() : 1) + ((uint64_t)feed->rank << CONNECTION_BITS);
     self->streams = weir_streams_new(&self->audience, (size_t)self->settings->memory, first_number);
     return true;
 }
