@@ -177,8 +177,22 @@ ok "any other change of schema suspends the capture, and status says why" \
     wait_until complains 'column "tags" has been dropped.*weir subscription reset sales'
 pg_sql target "ALTER TABLE sales.items DROP tags"
 run "$WEIR" subscription reset sales
-is "$status $out" "0 subscription sales is distributing" "reset loads it again"
+is "$status $out$err" "0 subscription sales is distributing" "reset loads it again"
 sales_converge "in its new shape"
+
+# The trigger holds the capture's complaint back until the reset has been ordered.
+slot=$(source_field .slot)
+pg_sql source <<SQL
+CREATE FUNCTION lag() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN
+    WHILE current_query() ~ ''is suspended'' AND (SELECT max(resets) FROM $slot.subscriptions) = 1
+    LOOP PERFORM pg_sleep(0.02); END LOOP; RETURN NULL; END';
+CREATE TRIGGER lag BEFORE UPDATE ON $slot.subscriptions EXECUTE FUNCTION public.lag();
+ALTER TABLE sales.parts DROP n;
+INSERT INTO sales.parts VALUES (5);
+SQL
+wait_until pg_gives source "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'" 1
+run "$WEIR" subscription reset sales
+is "$status $err" "0 " "a complaint from before a reset does not fail it"
 
 sed -i '/^subscription large/d' cluster.conf
 echo "subscription more { table = stock  to = \"$target?table=more\" }" >>cluster.conf
@@ -198,7 +212,6 @@ converges "a reader that is reset is loaded again" "TABLE stock" "TABLE more"
 converges "and so is a group's table" "$sizes" "TABLE sizes"
 
 run "$WEIR" suspend capture shop
-slot=$(source_field .slot)
 wait_until pg_gives source "SELECT count(pg_drop_replication_slot('$slot'))" 1
 pg_sql source "SELECT pg_create_logical_replication_slot('$slot', 'pgoutput')" >/dev/null
 run "$WEIR" resume capture shop

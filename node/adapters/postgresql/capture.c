@@ -157,6 +157,7 @@ static bool read_orders(weir_capture *self, bool *changed)
                     before->resets != orders[i].resets;
         self->orders[i] = orders[i];
     }
+    self->has_orders = true;
     return true;
 }
 
@@ -242,7 +243,8 @@ static bool give_up(weir_capture *self)
                                             cause.hint[0] ? "; " : "", cause.hint);
     if (PQtransactionStatus(self->control.connection) != PQTRANS_IDLE)
         (void)weir_pg_run(&self->control, "ROLLBACK");
-    (void)weir_orders_complain(&self->control, self->slot, NULL, problem);
+    (void)weir_orders_suspend(&self->control, self->slot, &self->specs,
+                              self->has_orders ? self->orders : NULL, problem);
     return visit->call->retry(visit->call, "%s", problem);
 }
 

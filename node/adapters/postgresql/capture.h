@@ -33,6 +33,7 @@ typedef struct {
     weir_subscription_specs specs;
     weir_subscription_orders *orders; /* for each of them */
     uint64_t *warnings; /* likewise: a hash of the problem that was last reported, or 0 */
+    bool has_orders;    /* they have been read */
 
     weir_capture_position position;
     weir_buffer marking;

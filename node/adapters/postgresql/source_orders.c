@@ -104,8 +104,26 @@ bool weir_orders_complain(weir_pg_session *session, const char *slot, const char
     const char *text = weir_pg_quote_string(session->visit, problem);
     return weir_pg_run(session,
                        "UPDATE " ORDERS " SET problem = %s "
-                       "WHERE name = coalesce(%s, name) AND problem IS DISTINCT FROM %s",
+                       "WHERE name = %s AND problem IS DISTINCT FROM %s",
                        slot, text, weir_pg_quote_string(session->visit, subscription), text);
+}
+
+bool weir_orders_suspend(weir_pg_session *session, const char *slot,
+                         const weir_subscription_specs *specs,
+                         const weir_subscription_orders *known, const char *problem)
+{
+    weir_pg_visit *visit = session->visit;
+    const char *text = weir_pg_quote_string(visit, problem), *rows = "";
+    for (size_t i = 0; i < specs->count; i++)
+        rows = weir_pg_list_add(
+            visit, rows,
+            weir_arena_format(
+                visit->scratch, "(%s, %s)", weir_pg_quote_string(visit, specs->items[i].name),
+                known ? weir_arena_format(visit->scratch, "%" PRId64, known[i].resets) : "resets"));
+    return weir_pg_run(session,
+                       "UPDATE " ORDERS " SET problem = %s "
+                       "WHERE (name, resets) IN (%s) AND problem IS DISTINCT FROM %s",
+                       slot, text, rows, text);
 }
 
 /* What to SET, given how far it has been told to go. It is NULL if the order comes out of turn. */

@@ -22,9 +22,14 @@ bool weir_orders_read(weir_pg_session *session, const char *slot,
                       const weir_subscription_specs *specs, weir_subscription_orders *out);
 bool weir_orders_report(weir_pg_session *session, const char *slot, const char *subscription,
                         weir_phase phase, int64_t resets);
-/* Of one subscription, or with NULL of all. A NULL problem is none. */
+/* A NULL problem is none. */
 bool weir_orders_complain(weir_pg_session *session, const char *slot, const char *subscription,
                           const char *problem);
+/* A problem of them all. It is not one of a subscription that has been reset since `known` was
+ * read, which is NULL if it never was. */
+bool weir_orders_suspend(weir_pg_session *session, const char *slot,
+                         const weir_subscription_specs *specs,
+                         const weir_subscription_orders *known, const char *problem);
 
 /* For commands. */
 bool weir_orders_give(weir_pg_session *session, const char *slot,
