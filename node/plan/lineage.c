@@ -222,16 +222,75 @@ static bool can_go_on(const weir_lineage *self, const weir_node *node, const boo
     return true;
 }
 
-/* Something that starts empty reads the node. Unless that can say what it has given so far, it
- * must start again too. A static table is then read again, and what goes on ignores that. */
-static void ask_contents(const weir_node *node, bool *restarted)
+bool weir_node_find_in(const weir_node *node, const weir_node *earlier, uint32_t *places)
 {
-    while (node->kind == WEIR_NODE_FILTER || weir_node_is_transparent(node)) {
+    return weir_edge_find_in(
+        &(weir_edge){.takes = node->columns, .prints = node->prints.columns},
+        &(weir_edge){.takes = earlier->columns, .prints = earlier->prints.columns}, places);
+}
+
+static bool goes_row_by_row(const weir_node *node)
+{
+    return node->kind == WEIR_NODE_FILTER || weir_node_is_transparent(node);
+}
+
+/* Whether what it has given can be added up from the states behind it. A static table's is gone. */
+static bool can_be_added_up(const weir_node *node)
+{
+    if (node->is_static || node->spread.copied || node->spread.uneven)
+        return false;
+    if (!node->retracts || weir_node_has_contents(node))
+        return true;
+    bool can = node->kind != WEIR_NODE_JOIN && node->kind != WEIR_NODE_PROBE;
+    for (size_t e = 0; can && e < node->edges.count; e++)
+        can = can_be_added_up(node->edges.items[e].from);
+    return can;
+}
+
+static bool can_be_recalled(const weir_lineage *self, const weir_node *node)
+{
+    for (size_t n = 0; n < self->later->nodes.count; n++)
+        if (self->later->nodes.items[n]->kind == WEIR_NODE_EXCHANGE &&
+            self->later->nodes.items[n]->exchange.dispatch == WEIR_DISPATCH_CHOSEN)
+            return false;
+    const weir_node *ancestor = weir_descent_of(self, node).ancestor;
+    return ancestor && can_be_added_up(ancestor) && weir_node_find_in(node, ancestor, NULL);
+}
+
+/* Something that starts empty reads the node. Unless that can say what it has given so far, it
+ * must start again too. A static table is then read again, and what goes on ignores that. To
+ * recall a relation is dear, so it is done only to spare other readers. */
+static void ask_contents(const weir_lineage *self, const weir_node *node, const size_t *readers,
+                         bool *restarted)
+{
+    bool shared = readers[node->number] > 1;
+    while (goes_row_by_row(node)) {
         restarted[node->number] |= node->is_static;
         node = weir_node_source(node);
+        shared |= readers[node->number] > 1;
     }
-    if (node->is_static || (node->retracts && !weir_node_has_contents(node)))
+    if (node->is_static || (node->retracts && !weir_node_has_contents(node) &&
+                            !(shared && can_be_recalled(self, node))))
         restarted[node->number] = true;
+}
+
+const weir_node *weir_lineage_recalled(const weir_lineage *self, const weir_node *node, size_t edge)
+{
+    const weir_node *from = node->edges.items[edge].from;
+    if (weir_descent_of(self, node).kept || !weir_descent_of(self, from).kept)
+        return NULL;
+    while (goes_row_by_row(from))
+        from = weir_node_source(from);
+    return from->retracts && !weir_node_has_contents(from) ? from : NULL;
+}
+
+static const size_t *count_readers(const weir_staged *plan, weir_arena *arena)
+{
+    size_t *readers = WEIR_NEW(arena, size_t, plan->graph->nodes.count);
+    for (size_t n = 0; n < plan->nodes.count; n++)
+        for (size_t e = 0; e < plan->nodes.items[n]->edges.count; e++)
+            readers[plan->nodes.items[n]->edges.items[e].from->number]++;
+    return readers;
 }
 
 static void choose_kept(weir_lineage *self, weir_arena *arena)
@@ -239,6 +298,7 @@ static void choose_kept(weir_lineage *self, weir_arena *arena)
     weir_nodes nodes = self->later->nodes;
     bool *alike = WEIR_NEW(arena, bool, self->later->graph->nodes.count);
     bool *restarted = WEIR_NEW(arena, bool, self->later->graph->nodes.count);
+    const size_t *readers = count_readers(self->later, arena);
     for (bool changed = true; changed;) {
         changed = false;
         for (size_t n = 0; n < nodes.count; n++) {
@@ -258,7 +318,7 @@ static void choose_kept(weir_lineage *self, weir_arena *arena)
                 (node->kind == WEIR_NODE_OUTPUT && own.ancestor))
                 continue;
             for (size_t e = 0; e < node->edges.count; e++)
-                ask_contents(node->edges.items[e].from, restarted);
+                ask_contents(self, node->edges.items[e].from, readers, restarted);
         }
     }
 }

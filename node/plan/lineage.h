@@ -33,12 +33,19 @@ static inline weir_descent weir_descent_of(const weir_lineage *self, const weir_
 bool weir_lineage_carries(const weir_lineage *self, const weir_node *node, size_t edge);
 /* Whether it turns a relation into a stream, and so must know when that relation begins. */
 bool weir_lineage_restarts(const weir_lineage *self, const weir_node *node);
+/* If the node starts empty, and the edge brings it a relation from one that is kept but holds no
+ * rows, such as a union: that one. What it has given is **recalled** from all that lay behind it.
+ */
+const weir_node *weir_lineage_recalled(const weir_lineage *self, const weir_node *node,
+                                       size_t edge);
 /* What the earlier plan loses, as phrases. */
 weir_strings weir_lineage_losses(const weir_lineage *self, weir_arena *arena);
 
 /* For each column of an edge, where an earlier edge has it; false if it lacks one. `places` may be
  * NULL. */
 bool weir_edge_find_in(const weir_edge *edge, const weir_edge *earlier, uint32_t *places);
+/* The same for the columns that a node gives. */
+bool weir_node_find_in(const weir_node *node, const weir_node *earlier, uint32_t *places);
 
 /* How what comes by an edge is dealt out when its stage has another number of instances. */
 typedef enum {

@@ -3,6 +3,8 @@
 
 #include "node/plan/lineage.h"
 
+#define WAITING "tuples that wait for a slower input"
+
 static const char *noun_for(const weir_node *node)
 {
     switch (node->kind) {
@@ -30,12 +32,26 @@ static const char *noun_for(const weir_node *node)
     }
 }
 
+/* Whether some of its rows are tuples of a stream, which nothing keeps. */
+static bool passes_a_stream(const weir_node *node)
+{
+    if (!node->retracts)
+        return !node->is_static;
+    bool joins = node->kind == WEIR_NODE_JOIN || node->kind == WEIR_NODE_PROBE;
+    for (size_t e = 0; !weir_node_has_contents(node) && e < (joins ? 1 : node->edges.count); e++)
+        if (passes_a_stream(node->edges.items[e].from))
+            return true;
+    return false;
+}
+
 /* Whether it has state that the relations before it could not give it again. */
 static bool has_own_state(const weir_node *node)
 {
-    for (size_t e = 0; e < node->edges.count && !node->is_static; e++)
-        if (weir_node_keeps_rows_of(node, e) && !node->edges.items[e].from->retracts)
+    for (size_t e = 0; e < node->edges.count && !node->is_static; e++) {
+        const weir_node *from = node->edges.items[e].from;
+        if (weir_node_keeps_rows_of(node, e) && (!from->retracts || passes_a_stream(from)))
             return true;
+    }
     return false;
 }
 
@@ -87,6 +103,28 @@ static bool reads_a_stream(const weir_node *node)
     return false;
 }
 
+/* A relation that is built again has at once the changes that had waited for their time. A changed
+ * query's switch accounts for that, but any other would give another answer. */
+static void add_bystanders(const weir_lineage *self, losses *found)
+{
+    weir_nodes unchanged = {0};
+    for (size_t n = 0; n < self->later->nodes.count; n++) {
+        weir_node *node = self->later->nodes.items[n];
+        const weir_node *ancestor = weir_descent_of(self, node).ancestor;
+        if (node->kind == WEIR_NODE_OUTPUT && ancestor &&
+            ancestor->prints.exact == node->prints.exact)
+            WEIR_PUSH(found->arena, unchanged, node);
+    }
+    weir_nodes needed = weir_graph_needed(self->later->graph, found->arena, unchanged);
+    for (size_t n = 0; n < needed.count; n++) {
+        const weir_node *node = needed.items[n];
+        weir_descent own = weir_descent_of(self, node);
+        if (!own.kept && own.ancestor && node->retracts &&
+            weir_node_rows_can_wait(self->earlier, own.ancestor))
+            add_loss(found, WAITING, node->query, true);
+    }
+}
+
 weir_strings weir_lineage_losses(const weir_lineage *self, weir_arena *arena)
 {
     losses found = {.arena = arena};
@@ -113,7 +151,8 @@ weir_strings weir_lineage_losses(const weir_lineage *self, weir_arena *arena)
         if (!fates[node->number].waiting_rows_kept &&
             weir_node_rows_can_wait(self->earlier, node) && reads_a_stream(node) &&
             weir_staged_has_query(self->later, node->query))
-            add_loss(&found, "tuples that wait for a slower input", node->query, true);
+            add_loss(&found, WAITING, node->query, true);
     }
+    add_bystanders(self, &found);
     return found.phrases;
 }

@@ -184,6 +184,58 @@ static void an_added_query_sees_the_tables_as_they_stand(void **state)
     weir_arena_destroy(&arena);
 }
 
+/* Relations that no operator holds, and whose inputs stop at different times. */
+static const char *const unions[] = {
+    "SELECT k, v FROM s [RANGE 15] UNION ALL SELECT k, v FROM t [RANGE 9]",
+    "SELECT k, v FROM s [ROWS 9] UNION ALL SELECT k, MAX(v) FROM t [RANGE 9] GROUP BY k",
+    "SELECT k, MIN(v) AS v FROM s GROUP BY k UNION ALL SELECT k, MAX(v) FROM t GROUP BY k",
+    "SELECT a.k, b.v FROM s [RANGE 20] a LEFT JOIN t [RANGE 4] b ON a.v > b.v + 8",
+    "SELECT k, v FROM (SELECT k, v FROM s [RANGE 9] UNION ALL SELECT k, v FROM c) WHERE v > 0"};
+static const char *const union_readers[] = {
+    "SELECT k, v FROM mixed", "SELECT k, COUNT(*) AS n, MAX(v) AS high FROM mixed GROUP BY k",
+    "SELECT m.v, c.g FROM mixed m, c WHERE m.v < c.g", "SELECT k, v FROM mixed ORDER BY v LIMIT 3"};
+
+/* Returns whether the added query had anything to show. */
+static bool check_added_reader(uint64_t seed, const char *relation, const char *reader)
+{
+    trial self = begin(seed);
+    const char *earlier =
+        weir_arena_format(self.arena,
+                          "REGISTER QUERY mixed %s; REGISTER QUERY n CHANGES (SELECT * FROM mixed);"
+                          "REGISTER QUERY p SELECT g FROM c;",
+                          relation);
+    const char *added = weir_arena_format(self.arena, "CHANGES (%s);", reader);
+    engines *run = start(&self, plan_of(&self, earlier, NULL));
+    engines_run(run, tuples_roll(&self.chance, 20));
+    const char *later = weir_arena_format(self.arena, "%s REGISTER QUERY o %s", earlier, added);
+    assert_string_equal(engines_change(run, plan_of(&self, later, NULL)), "");
+    bool in_time = !strstr(engines_output(run, 0), "ends");
+    engines_finish(run);
+    engines_expect(run, 0, unchanged(&self, earlier, NULL));
+
+    const char *alone = weir_arena_format(
+        self.arena, "REGISTER QUERY mixed %s; REGISTER QUERY n %s", relation, added);
+    const char *expected = relation_of(self.arena, unchanged(&self, alone, NULL));
+    if (in_time)
+        assert_string_equal(relation_of(self.arena, engines_output(run, 1)), expected);
+    bool shown = in_time && *expected;
+    engines_destroy(&run);
+    weir_arena_destroy(&self.arena);
+    return shown;
+}
+
+static void an_added_reader_of_a_union_has_all_of_it_and_disturbs_nobody(void **state)
+{
+    (void)state;
+    for (size_t u = 0; u < WEIR_LENGTH(unions); u++) {
+        size_t seen = 0;
+        for (uint64_t seed = 0; seed < 2 * (uint64_t)SEEDS; seed++)
+            seen += check_added_reader(seed + 100 * u, unions[u],
+                                       union_readers[seed % WEIR_LENGTH(union_readers)]);
+        assert_true(seen > 0);
+    }
+}
+
 static void an_added_query_starts_with_a_whole_instant(void **state)
 {
     (void)state;
@@ -260,6 +312,9 @@ static void losses_are_named(void **state)
 {
     (void)state;
 #define HOURLY(what) "REGISTER QUERY n SELECT k, " what " GROUP BY k;"
+#define WITH_STATIC                                                                               \
+    "REGISTER QUERY n SELECT k FROM d UNION ALL SELECT k FROM c UNION ALL SELECT k FROM s [ROWS " \
+    "2];"
     static const struct {
         const char *earlier, *later, *dispatch, *losses;
     } changes[] = {
@@ -278,6 +333,11 @@ static void losses_are_named(void **state)
          "the window of \"n\"\nthe aggregates of \"n\"\n"},
         {"REGISTER QUERY n SELECT SUM(v) FROM s;", "REGISTER QUERY n SELECT SUM(v) FROM s;",
          "hash(k)", "the aggregates of \"n\"\n"},
+        {HOURLY("COUNT(*) FROM (SELECT k FROM s UNION ALL SELECT k FROM c WHERE v > 1)"),
+         HOURLY("COUNT(*) FROM (SELECT k FROM s UNION ALL SELECT k FROM c WHERE v > 2)"), NULL,
+         "the aggregates of \"n\"\n"},
+        {WITH_STATIC, WITH_STATIC "REGISTER QUERY o SELECT DISTINCT k FROM n;", NULL,
+         "the tuples that wait for a slower input of \"n\"\n"},
     };
     for (size_t i = 0; i < WEIR_LENGTH(changes); i++) {
         trial self = begin(i);
@@ -333,6 +393,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(changes_add_up_to_the_new_relation),
         cmocka_unit_test(a_new_threshold_keeps_every_window),
         cmocka_unit_test(an_added_query_sees_the_tables_as_they_stand),
+        cmocka_unit_test(an_added_reader_of_a_union_has_all_of_it_and_disturbs_nobody),
         cmocka_unit_test(an_added_query_starts_with_a_whole_instant),
         cmocka_unit_test(state_follows_the_hash_that_a_user_chose),
         cmocka_unit_test(state_that_leaves_rows_out_is_rescaled),

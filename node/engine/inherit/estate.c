@@ -101,12 +101,16 @@ static void add_rows(weir_batch *sum, const weir_batch *rows, int64_t sign)
     }
 }
 
-static void add_brought(weir_estate *self, const weir_node *node, size_t edge, weir_batch *sum,
-                        int64_t sign);
+static bool is_among(size_t index, size_t only)
+{
+    return only == WEIR_EVERY_INSTANCE || index == only;
+}
 
-/* Adds what the node has given on all its instances. One that cannot tell is given again what its
- * first edge has brought. Only a static relation is not known any more. */
-static void add_given(weir_estate *self, const weir_node *node, weir_batch *sum)
+static void add_brought(weir_estate *self, const weir_node *node, size_t edge, size_t only,
+                        weir_batch *sum, int64_t sign);
+
+/* One that cannot tell is given again what its first edge has brought. */
+void weir_estate_add_given(weir_estate *self, const weir_node *node, size_t only, weir_batch *sum)
 {
     const weir_staged *plan = weir_plan_staged(self->plan);
     if (!node->retracts || node->is_static)
@@ -114,18 +118,21 @@ static void add_given(weir_estate *self, const weir_node *node, weir_batch *sum)
     bool postpones = node->kind == WEIR_NODE_WINDOW && node->stays;
     bool passes = node->kind == WEIR_NODE_UNION || node->kind == WEIR_NODE_EXCHANGE || postpones;
     for (size_t e = 0; passes && e < node->edges.count; e++)
-        add_brought(self, node, e, sum, 1);
+        add_brought(self, node, e, only, sum, 1);
     if (passes && !postpones)
         return;
     weir_schema taken = weir_graph_schema(plan->graph, self->arena, node->edges.items[0].takes);
     weir_batch *brought = weir_batch_new(&taken, 0);
     if (!passes && !weir_node_has_contents(node))
-        add_brought(self, node, 0, brought, 1);
+        add_brought(self, node, 0, only, brought, 1);
     weir_deal deal = {plan->graph, node, .to_count = weir_instances_of(plan, node)};
-    for (weir_cell *cell; deal.to < deal.to_count && (cell = revive(self, node, deal.to));
-         deal.to++) {
+    for (; deal.to < deal.to_count; deal.to++) {
+        weir_cell *cell = is_among(deal.to, only) ? revive(self, node, deal.to) : NULL;
+        if (!cell)
+            continue;
         weir_batch *share = weir_batch_retain(brought), *rows = NULL;
-        weir_deal_loose_rows(&deal, &share, self->arena);
+        if (only == WEIR_EVERY_INSTANCE)
+            weir_deal_loose_rows(&deal, &share, self->arena);
         self->failed = !weir_cell_recount(cell, share, &rows, self->err);
         if (rows)
             add_rows(sum, rows, postpones ? -1 : 1);
@@ -136,8 +143,8 @@ static void add_given(weir_estate *self, const weir_node *node, weir_batch *sum)
 }
 
 /* What its source has given, less what still waits. */
-static void add_brought(weir_estate *self, const weir_node *node, size_t edge, weir_batch *sum,
-                        int64_t sign)
+static void add_brought(weir_estate *self, const weir_node *node, size_t edge, size_t only,
+                        weir_batch *sum, int64_t sign)
 {
     const weir_staged *plan = weir_plan_staged(self->plan);
     const weir_edge *own = &node->edges.items[edge];
@@ -145,14 +152,15 @@ static void add_brought(weir_estate *self, const weir_node *node, size_t edge, w
         return;
     weir_schema schema = weir_graph_schema(plan->graph, self->arena, own->from->columns);
     weir_batch *given = weir_batch_new(&schema, 0);
-    add_given(self, own->from, given);
+    weir_estate_add_given(self, own->from, only, given);
     weir_batch *taken = weir_pipe_choose(given, own->positions, own->takes.count);
     add_rows(sum, taken, sign);
     weir_batch_release(&taken);
     weir_batch_release(&given);
 
     for (size_t index = 0; index < weir_instances_of(plan, node); index++) {
-        const weir_cell_image *cell = weir_estate_cell(self, node, index);
+        const weir_cell_image *cell =
+            is_among(index, only) ? weir_estate_cell(self, node, index) : NULL;
         for (size_t i = 0; cell && i < cell->input_count; i++) {
             if (node->kind != WEIR_NODE_EXCHANGE && i != edge)
                 continue;
@@ -166,5 +174,5 @@ static void add_brought(weir_estate *self, const weir_node *node, size_t edge, w
 
 void weir_estate_take_back(weir_estate *self, const weir_node *node, size_t edge, weir_batch *rows)
 {
-    add_brought(self, node, edge, rows, -1);
+    add_brought(self, node, edge, WEIR_EVERY_INSTANCE, rows, -1);
 }

@@ -25,6 +25,10 @@ void weir_estate_fail(weir_estate *self, const char *fault);
 const weir_cell_image *weir_estate_cell(weir_estate *self, const weir_node *node, size_t index);
 const weir_pipe_image *weir_estate_drain(weir_estate *self, const weir_node *node, size_t index);
 
+/* Adds to `sum`, which has its columns, the relation that a node had given: on every instance, or
+ * if its rows stay where they were read, perhaps on one. A static part is not known any more. */
+#define WEIR_EVERY_INSTANCE SIZE_MAX
+void weir_estate_add_given(weir_estate *self, const weir_node *node, size_t only, weir_batch *sum);
 /* Takes from `rows`, which have its columns, the relation that an edge had brought to all the
  * instances of its node. */
 void weir_estate_take_back(weir_estate *self, const weir_node *node, size_t edge, weir_batch *rows);

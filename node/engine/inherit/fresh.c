@@ -61,16 +61,34 @@ void weir_heir_restart(weir_heir *self, weir_cell *cell)
         cell->operator->skip_to(&cell->site, time);
 }
 
+/* The whole of it, unless each instance has its own rows from the start. */
+static weir_batch *recall(weir_heir *self, const weir_node *node)
+{
+    weir_arena *arena = self->estate.arena;
+    const weir_node *ancestor = weir_descent_of(&self->lineage, node).ancestor;
+    weir_schema schema = weir_graph_schema(self->lineage.earlier->graph, arena, ancestor->columns);
+    weir_batch *all = weir_batch_new(&schema, 0);
+    weir_estate_add_given(&self->estate, ancestor,
+                          node->spread.as_read ? self->instance->index : WEIR_EVERY_INSTANCE, all);
+    uint32_t *places = WEIR_NEW(arena, uint32_t, node->columns.count);
+    WEIR_ASSERT(weir_node_find_in(node, ancestor, places));
+    weir_batch *rows = weir_pipe_choose(all, places, node->columns.count);
+    weir_batch_release(&all);
+    return rows;
+}
+
 /* The relation that a kept cell has given so far, or NULL. */
-static weir_batch *contents_of(weir_heir *self, weir_cell *cell)
+static weir_batch *contents_of(weir_heir *self, weir_cell *cell, const weir_node *recalled)
 {
     const weir_node *node = cell->site.node;
     weir_batch *brought = NULL, *rows = NULL;
     if (!node->retracts || self->estate.failed)
         return NULL;
+    if (node == recalled)
+        return recall(self, node);
     if (!weir_node_has_contents(node)) {
         const weir_edge *edge = &node->edges.items[0];
-        weir_batch *given = contents_of(self, self->by_node[edge->from->number]);
+        weir_batch *given = contents_of(self, self->by_node[edge->from->number], recalled);
         if (!given)
             return NULL;
         brought = weir_pipe_choose(given, edge->positions, edge->takes.count);
@@ -104,7 +122,17 @@ void weir_heir_prime(weir_heir *self, weir_pipe *pipe, const weir_node *node, si
     if (!weir_descent_of(&self->lineage, producer).kept)
         return;
     weir_cell *cell = self->by_node[producer->number];
-    weir_batch *rows = producer->is_static ? NULL : contents_of(self, cell);
+    const weir_node *recalled = weir_lineage_recalled(&self->lineage, node, edge);
+    weir_batch *rows = producer->is_static ? NULL : contents_of(self, cell, recalled);
+    if (rows && recalled && !recalled->spread.as_read) {
+        weir_deal deal = weir_deal_from(self->instance, self->lineage.later, node, producer);
+        deal.edge = edge;
+        weir_batch *share = weir_pipe_choose(rows, pipe->positions, pipe->empty->column_count);
+        weir_deal_loose_rows(&deal, &share, self->estate.arena);
+        weir_pipe_put_own(pipe, share);
+        weir_batch_release(&share);
+        weir_batch_release(&rows);
+    }
     weir_pipe_put(pipe, rows, cell->progress);
     weir_batch_release(&rows);
 }

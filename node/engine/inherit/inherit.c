@@ -72,7 +72,7 @@ static bool looks_back_at(const weir_lineage *lineage, const weir_node *node, si
 {
     for (size_t e = 0; e < node->edges.count; e++) {
         const weir_node *ragged = weir_ragged_source(lineage, node, e);
-        if (ragged && ragged->stage == stage)
+        if ((ragged && ragged->stage == stage) || weir_lineage_recalled(lineage, node, e))
             return true;
     }
     return false;
