@@ -26,6 +26,11 @@ run "$WEIR" up
 like "$status $err" '^1 .*data/a/store" has the logs of a cluster that etcd no longer knows' \
     "up deploys nothing, and says why"
 ok "so does the store" wait_until has_complained
+mkdir elsewhere
+cp cluster.conf job.cql elsewhere
+run "$WEIR" deploy -c elsewhere/cluster.conf
+like "$status $err" '^1 .*host "a" has the logs of a cluster that etcd no longer knows' \
+    "and deploy, on a machine that cannot see the logs"
 "$WEIR" down >/dev/null
 ok "the logs are as they were" diff -r store.before data/a/store
 

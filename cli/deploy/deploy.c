@@ -237,7 +237,7 @@ static weir_hosts new_local_hosts(const weir_cluster *cluster)
 }
 
 /* Groups that started from nothing would empty their outputs. */
-static bool check_local_stores(const weir_cluster *cluster, weir_error *err)
+static bool check_stores(const weir_cluster *cluster, weir_error *err)
 {
     const weir_config *config = cluster->layout.config;
     for (size_t i = 0; i < config->hosts.count; i++) {
@@ -247,12 +247,12 @@ static bool check_local_stores(const weir_cluster *cluster, weir_error *err)
                                    cluster->registry, err))
             return false;
     }
-    return true;
+    return weir_allegiance_check_hosts(cluster->registry, err);
 }
 
 static weir_exit carry_out(weir_agenda *self, weir_error *err)
 {
-    if (!weir_cluster_hosts(self->cluster->registry) && !check_local_stores(self->cluster, err))
+    if (!weir_cluster_hosts(self->cluster->registry) && !check_stores(self->cluster, err))
         return WEIR_EXIT_FAILED;
     if (!weir_agenda_draw_up(self, err))
         return WEIR_EXIT_MISTAKE;

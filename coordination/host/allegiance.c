@@ -34,6 +34,30 @@ const char *weir_registry_identity(const weir_registry *registry)
     return weir_json_text(weir_registry_find(registry, WEIR_KEY_IDENTITY, "").value, "id");
 }
 
+char *weir_allegiance_of(const char *host_folder)
+{
+    weir_arena *arena = weir_arena_new();
+    survey store = survey_store(arena, host_folder);
+    char *identity = store.has_logs && store.noted ? weir_strdup(store.noted) : NULL;
+    weir_arena_destroy(&arena);
+    return identity;
+}
+
+bool weir_allegiance_check_hosts(const weir_registry *registry, weir_error *err)
+{
+    weir_listing up = weir_registry_list(registry, WEIR_KEY_HOSTS, NULL);
+    for (size_t i = 0; i < up.count; i++) {
+        const char *identity = weir_json_text(up.items[i].value, "allegiance");
+        if (!identity[0] || strcmp(identity, weir_registry_identity(registry)) == 0)
+            continue;
+        weir_fail(err, "host \"%s\" has the logs of a cluster that etcd no longer knows",
+                  weir_record_name(&up.items[i]));
+        return weir_error_hint(err, "stop the hosts; then restore a backup, or move each one's "
+                                    "store folder away to start from nothing");
+    }
+    return true;
+}
+
 bool weir_allegiance_check(const char *host_folder, const weir_registry *registry, weir_error *err)
 {
     weir_arena *arena = weir_arena_new();

@@ -8,6 +8,11 @@
 /* "" until a store has proposed one. */
 const char *weir_registry_identity(const weir_registry *registry);
 
+/* The identity that the logs in that host's folder belong to, or NULL if there are none. Free it.
+ */
+char *weir_allegiance_of(const char *host_folder);
+/* Fails if any host that is up says that its logs are from another registry. */
+bool weir_allegiance_check_hosts(const weir_registry *registry, weir_error *err);
 /* Fails if the store in that host's folder has logs from another registry. */
 bool weir_allegiance_check(const char *host_folder, const weir_registry *registry, weir_error *err);
 /* Notes that they belong to this one, which must have an identity. */

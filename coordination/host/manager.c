@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "coordination/host/allegiance.h"
 #include "coordination/leader/handover.h"
 #include "coordination/leader/leader.h"
 #include "coordination/quorum/member.h"
@@ -19,6 +20,7 @@ struct weir_manager {
     weir_session *session;
     weir_boot boot;
     weir_candidate candidate;
+    char *allegiance;        /* of the logs that were here as it started, or NULL */
     weir_time patient_until; /* 0 until the registry is loaded */
     uint64_t changes;
     json_t *hosts; /* the keys of those that were up */
@@ -38,6 +40,8 @@ weir_manager *weir_manager_new(const weir_crew *crew)
     self->boot = weir_boot_new();
     self->candidate = (weir_candidate){settings->host, self->boot.text, true};
     self->coordinator = weir_strings_have(&settings->founders, settings->peer_url);
+    if (!weir_settings_temporary(settings))
+        self->allegiance = weir_allegiance_of(settings->folder);
     /* A manager before us may have been told to run more. */
     for (int64_t i = settings->workers; i < WEIR_MOST_WORKERS; i++)
         if (weir_roster_slot(crew->roster, WEIR_SLOT_WORKERS + i)->pid)
@@ -53,6 +57,7 @@ void weir_manager_destroy(weir_manager **self_p)
         return;
     weir_session_destroy(&self->session);
     json_decref(self->hosts);
+    free(self->allegiance);
     weir_arena_destroy(&self->scratch);
     free(self);
 }
@@ -130,11 +135,12 @@ static void announce(weir_manager *self)
                                   weir_settings_endpoint(settings, self->scratch, WEIR_PORT_STORE));
     weir_session_announce(
         self->session, WEIR_KEY_HOSTS, settings->host,
-        json_pack("{si si so so so ss* ss* ss so}", "keeper_pid", getppid(), "manager_pid",
+        json_pack("{si si so so so ss* ss* ss* ss so}", "keeper_pid", getppid(), "manager_pid",
                   getpid(), "manager", describe_process(slot_of(self, WEIR_SLOT_MANAGER)),
                   "coordinator", describe_process(slot_of(self, WEIR_SLOT_ETCD)), "store_process",
                   describe_process(slot_of(self, WEIR_SLOT_STORE)), "store", store, "store_id",
-                  settings->store_id, "peer", settings->peer_url, "workers", workers));
+                  settings->store_id, "allegiance", self->allegiance, "peer", settings->peer_url,
+                  "workers", workers));
 }
 
 /* A host may be started by other means than `weir up`, so it ends the rests that it finds. A later
