@@ -45,6 +45,11 @@ is "$(group_field loose '[.instances[].host] | unique | join(" ")')" a "it leave
 publish
 ok "with its state" is_whole
 
+"$WEIR" drain b --cancel >/dev/null
+"$WEIR" stop loose >/dev/null
+"$WEIR" start loose >/dev/null
+is "$(group_field loose '[.instances[].host] | unique | join(" ")')" "a b" "a start spreads it over the hosts again"
+
 "$WEIR" down >/dev/null
 "$WEIR" up >/dev/null
 publish

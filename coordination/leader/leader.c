@@ -114,6 +114,8 @@ static void halt(council *self, const weir_deployment *group)
                          weir_deployment_halted(group));
 }
 
+/* A group that was stopped or has changed starts every instance anyway, so it is spread afresh,
+ * over any hosts that have come or come back since it was placed. */
 static void add_seats(council *self, const weir_deployment *group)
 {
     WEIR_PUSH(self->arena, self->groups, (active_group){*group, self->seats.count});
@@ -125,7 +127,8 @@ static void add_seats(council *self, const weir_deployment *group)
         bool follows = json_object_get(stage, "beside") && beside < stage_index;
         WEIR_JSON_EACH (pin, json_object_get(stage, "hosts")) {
             const char *host = json_string_value(pin);
-            const char *before = weir_deployment_worker(group, stage_index, pin_index);
+            const char *before =
+                group->epoch ? weir_deployment_worker(group, stage_index, pin_index) : "";
             bool paired = follows && firsts[beside] + pin_index < firsts[beside + 1];
             weir_seat seat = {
                 .stage = first,
