@@ -199,6 +199,35 @@ static bool is_same_input(const weir_lineage *self, const weir_node *node,
            weir_instances_of(self->later, node) == weir_instances_of(self->earlier, ancestor);
 }
 
+static bool lies_in_states(const weir_node *node)
+{
+    if (node->is_static || node->spread.uneven)
+        return false;
+    if (!node->retracts || weir_node_has_contents(node))
+        return true;
+    bool does = node->kind != WEIR_NODE_JOIN && node->kind != WEIR_NODE_PROBE;
+    for (size_t e = 0; does && e < node->edges.count; e++)
+        does = lies_in_states(node->edges.items[e].from);
+    return does;
+}
+
+/* Whether what an earlier node had given can be added up from the states behind it, and be dealt
+ * out. A static table's is gone, and nobody knows where a user's own dispatch put a row. */
+static bool can_be_added_up(const weir_lineage *self, const weir_node *earlier)
+{
+    for (size_t n = 0; n < self->later->nodes.count; n++)
+        if (self->later->nodes.items[n]->kind == WEIR_NODE_EXCHANGE &&
+            self->later->nodes.items[n]->exchange.dispatch == WEIR_DISPATCH_CHOSEN)
+            return false;
+    return lies_in_states(earlier);
+}
+
+static bool can_be_mended(const weir_lineage *self, const weir_node *node, size_t edge)
+{
+    const weir_node *ancestor = weir_descent_of(self, node).ancestor;
+    return node->edges.count > 1 && can_be_added_up(self, ancestor->edges.items[edge].from);
+}
+
 /* Whether it would go on giving what its ancestor would. A stream may have changed, since none of
  * its tuples is ever taken back. `alike` has the same of the nodes before it. */
 static bool can_go_on(const weir_lineage *self, const weir_node *node, const bool *alike)
@@ -215,8 +244,8 @@ static bool can_go_on(const weir_lineage *self, const weir_node *node, const boo
         return false;
     for (size_t e = 0; e < node->edges.count; e++) {
         const weir_node *from = node->edges.items[e].from;
-        if (!can_move(self, node, e) ||
-            (from->retracts && !(alike[from->number] && follows(self, node, ancestor, e))))
+        if (!can_move(self, node, e) || (from->retracts && !follows(self, node, ancestor, e)) ||
+            (from->retracts && !alike[from->number] && !can_be_mended(self, node, e)))
             return false;
     }
     return true;
@@ -234,27 +263,10 @@ static bool goes_row_by_row(const weir_node *node)
     return node->kind == WEIR_NODE_FILTER || weir_node_is_transparent(node);
 }
 
-/* Whether what it has given can be added up from the states behind it. A static table's is gone. */
-static bool can_be_added_up(const weir_node *node)
-{
-    if (node->is_static || node->spread.copied || node->spread.uneven)
-        return false;
-    if (!node->retracts || weir_node_has_contents(node))
-        return true;
-    bool can = node->kind != WEIR_NODE_JOIN && node->kind != WEIR_NODE_PROBE;
-    for (size_t e = 0; can && e < node->edges.count; e++)
-        can = can_be_added_up(node->edges.items[e].from);
-    return can;
-}
-
 static bool can_be_recalled(const weir_lineage *self, const weir_node *node)
 {
-    for (size_t n = 0; n < self->later->nodes.count; n++)
-        if (self->later->nodes.items[n]->kind == WEIR_NODE_EXCHANGE &&
-            self->later->nodes.items[n]->exchange.dispatch == WEIR_DISPATCH_CHOSEN)
-            return false;
     const weir_node *ancestor = weir_descent_of(self, node).ancestor;
-    return ancestor && can_be_added_up(ancestor) && weir_node_find_in(node, ancestor, NULL);
+    return ancestor && can_be_added_up(self, ancestor) && weir_node_find_in(node, ancestor, NULL);
 }
 
 /* Something that starts empty reads the node. Unless that can say what it has given so far, it
@@ -355,6 +367,13 @@ bool weir_lineage_carries(const weir_lineage *self, const weir_node *node, size_
     const weir_node *from = node->edges.items[edge].from;
     return node->edges.count > 1 && !from->retracts && !from->is_static &&
            can_move(self, node, edge);
+}
+
+bool weir_lineage_mends(const weir_lineage *self, const weir_node *node, size_t edge)
+{
+    const weir_node *from = node->edges.items[edge].from;
+    return weir_descent_of(self, node).kept && !weir_descent_of(self, from).kept &&
+           from->retracts && !from->is_static;
 }
 
 bool weir_lineage_restarts(const weir_lineage *self, const weir_node *node)

@@ -3,8 +3,6 @@
 
 #include "node/plan/lineage.h"
 
-#define WAITING "tuples that wait for a slower input"
-
 static const char *noun_for(const weir_node *node)
 {
     switch (node->kind) {
@@ -32,14 +30,16 @@ static const char *noun_for(const weir_node *node)
     }
 }
 
-/* Whether some of its rows are tuples of a stream, which nothing keeps. */
-static bool passes_a_stream(const weir_node *node)
+/* Rows that pass through a union may be kept by nothing behind it. */
+typedef enum { STREAM_ROWS, STATIC_ROWS } unkept;
+
+static bool passes(const weir_node *node, unkept rows)
 {
-    if (!node->retracts)
-        return !node->is_static;
+    if (node->is_static || !node->retracts)
+        return rows == (node->is_static ? STATIC_ROWS : STREAM_ROWS);
     bool joins = node->kind == WEIR_NODE_JOIN || node->kind == WEIR_NODE_PROBE;
     for (size_t e = 0; !weir_node_has_contents(node) && e < (joins ? 1 : node->edges.count); e++)
-        if (passes_a_stream(node->edges.items[e].from))
+        if (passes(node->edges.items[e].from, rows))
             return true;
     return false;
 }
@@ -49,7 +49,7 @@ static bool has_own_state(const weir_node *node)
 {
     for (size_t e = 0; e < node->edges.count && !node->is_static; e++) {
         const weir_node *from = node->edges.items[e].from;
-        if (weir_node_keeps_rows_of(node, e) && (!from->retracts || passes_a_stream(from)))
+        if (weir_node_keeps_rows_of(node, e) && (!from->retracts || passes(from, STREAM_ROWS)))
             return true;
     }
     return false;
@@ -103,32 +103,37 @@ static bool reads_a_stream(const weir_node *node)
     return false;
 }
 
-/* A relation that is built again has at once the changes that had waited for their time. A changed
- * query's switch accounts for that, but any other would give another answer. */
-static void add_bystanders(const weir_lineage *self, losses *found)
+/* By node, a bit for each input behind it that has a time. Every 64th input shares one. */
+static const uint64_t *find_clocks(const weir_staged *plan, weir_arena *arena)
 {
-    weir_nodes unchanged = {0};
-    for (size_t n = 0; n < self->later->nodes.count; n++) {
-        weir_node *node = self->later->nodes.items[n];
-        const weir_node *ancestor = weir_descent_of(self, node).ancestor;
-        if (node->kind == WEIR_NODE_OUTPUT && ancestor &&
-            ancestor->prints.exact == node->prints.exact)
-            WEIR_PUSH(found->arena, unchanged, node);
+    uint64_t *clocks = WEIR_NEW(arena, uint64_t, plan->graph->nodes.count);
+    for (size_t n = 0; n < plan->nodes.count; n++) {
+        const weir_node *node = plan->nodes.items[n];
+        if (node->kind == WEIR_NODE_INPUT && !node->is_static)
+            clocks[node->number] = UINT64_C(1) << node->input.id % 64;
+        for (size_t e = 0; e < node->edges.count; e++)
+            clocks[node->number] |= clocks[node->edges.items[e].from->number];
     }
-    weir_nodes needed = weir_graph_needed(self->later->graph, found->arena, unchanged);
-    for (size_t n = 0; n < needed.count; n++) {
-        const weir_node *node = needed.items[n];
-        weir_descent own = weir_descent_of(self, node);
-        if (!own.kept && own.ancestor && node->retracts &&
-            weir_node_rows_can_wait(self->earlier, own.ancestor))
-            add_loss(found, WAITING, node->query, true);
+    return clocks;
+}
+
+/* Whether changes to a relation can wait there for another input. If the node is built again, they
+ * all come at once. */
+static bool holds_back_changes(const weir_node *node, const uint64_t *clocks)
+{
+    for (size_t e = 0; e < node->edges.count; e++) {
+        const weir_node *from = node->edges.items[e].from;
+        if (from->retracts && !from->is_static && clocks[from->number] != clocks[node->number])
+            return true;
     }
+    return false;
 }
 
 weir_strings weir_lineage_losses(const weir_lineage *self, weir_arena *arena)
 {
     losses found = {.arena = arena};
     const fate *fates = fates_of(self, arena);
+    const uint64_t *clocks = find_clocks(self->earlier, arena);
     weir_nodes earlier = self->earlier->nodes, later = self->later->nodes;
     for (size_t n = 0; n < earlier.count; n++) {
         const weir_node *node = earlier.items[n];
@@ -145,14 +150,17 @@ weir_strings weir_lineage_losses(const weir_lineage *self, weir_arena *arena)
             add_loss(&found, "place in the input", node->query, false);
         else if (has_own_state(node))
             add_loss(&found, noun_for(node), node->query, true);
+        else if (own.ancestor && node->kind == WEIR_NODE_DIFFERENCE &&
+                 passes(weir_node_source(own.ancestor), STATIC_ROWS))
+            add_loss(&found, "record of the static rows", node->query, true);
     }
     for (size_t n = 0; n < earlier.count; n++) {
         const weir_node *node = earlier.items[n];
-        if (!fates[node->number].waiting_rows_kept &&
-            weir_node_rows_can_wait(self->earlier, node) && reads_a_stream(node) &&
-            weir_staged_has_query(self->later, node->query))
-            add_loss(&found, WAITING, node->query, true);
+        bool loses_tuples = !fates[node->number].waiting_rows_kept &&
+                            weir_node_rows_can_wait(self->earlier, node) && reads_a_stream(node);
+        bool loses_changes = !fates[node->number].kept && holds_back_changes(node, clocks);
+        if ((loses_tuples || loses_changes) && weir_staged_has_query(self->later, node->query))
+            add_loss(&found, "tuples that wait for a slower input", node->query, true);
     }
-    add_bystanders(self, &found);
     return found.phrases;
 }

@@ -92,6 +92,7 @@ static const char *const relations[] = {
     "SELECT a.k, b.v FROM s [RANGE 9] a LEFT JOIN t [ROWS 5] b ON a.k = b.k WHERE COALESCE(b.v, 9) "
     "> #",
     "SELECT c.k, d.v FROM c JOIN d ON c.g = d.g WHERE d.v > #",
+    "SELECT k, v FROM d UNION ALL SELECT k, v FROM c WHERE v > #",
     "SELECT k, v FROM c WHERE v > # UNION ALL SELECT k, MIN(v) FROM s [RANGE 12] GROUP BY k",
     "SELECT k, v FROM (SELECT k, v FROM s [RANGE 20] ORDER BY v LIMIT 6) WHERE v > -#",
     "SELECT k, COUNT(*) AS n FROM s [RANGE 12 SLIDE 4] GROUP BY k HAVING COUNT(*) > #",
@@ -163,6 +164,46 @@ static void a_new_threshold_keeps_every_window(void **state)
             check_switch(seed + 100 * i, with(arena, "RSTREAM[4]", relations[i], 0),
                          with(arena, "RSTREAM[4]", relations[i], 2));
     weir_arena_destroy(&arena);
+}
+
+#define COUNTS \
+    "(SELECT k, COUNT(*) AS n, MAX(g) AS g FROM t [RANGE 12] GROUP BY k HAVING COUNT(*) > 1.#)"
+
+/* In each, a relation with a threshold meets another input. Any digit gives the same answer. */
+static const char *const meetings[] = {
+    "SELECT a.k, b.n FROM s [RANGE 9] a LEFT JOIN " COUNTS " b ON a.k = b.k",
+    "SELECT a.k, b.n FROM s [RANGE 9] a JOIN " COUNTS " b ON a.g = b.g",
+    "SELECT a.k, b.n FROM s [RANGE 9] a JOIN " COUNTS " b ON a.v < b.n",
+    "SELECT a.k, b.n FROM " COUNTS " b LEFT JOIN s [ROWS 4] a ON a.v < b.n",
+    "SELECT k, SUM(n) AS n FROM (SELECT s.k, b.n FROM s JOIN " COUNTS
+    " b ON s.g = b.g) [RANGE 5] GROUP BY k",
+    "SELECT k, n FROM " COUNTS " UNION ALL SELECT k, v FROM s [RANGE 7]",
+    "SELECT k FROM s [RANGE 7] EXCEPT SELECT k FROM c WHERE v > 1.#",
+    "SELECT k, COUNT(*) AS n FROM (SELECT k FROM s UNION ALL SELECT k FROM c WHERE v > 1.#) GROUP "
+    "BY k",
+    "SELECT k, v FROM s [RANGE 9] WHERE v > (SELECT AVG(v) FROM c WHERE v > 1.#)",
+    "SELECT a.k, d.v FROM (SELECT * FROM c WHERE v > 1.#) a JOIN d ON a.g = d.g",
+};
+
+static void a_new_threshold_leaves_the_faster_input_waiting(void **state)
+{
+    (void)state;
+    static const char *const wrappers[] = {"CHANGES", "RSTREAM", "RSTREAM[4]"};
+    for (uint64_t seed = 0; seed < SEEDS * WEIR_LENGTH(meetings); seed++) {
+        trial self = begin(seed);
+        const char *query = meetings[seed / SEEDS], *wrapper = wrappers[seed % 3];
+        const char *cql = with(self.arena, wrapper, query, 1);
+        engines *run = start(&self, plan_of(&self, cql, NULL));
+        for (int digit = 2; digit < 5; digit++) {
+            engines_run(run, tuples_roll(&self.chance, 15));
+            cql = with(self.arena, wrapper, query, digit);
+            assert_string_equal(engines_change(run, plan_of(&self, cql, NULL)), "");
+        }
+        engines_finish(run);
+        engines_expect(run, 0, unchanged(&self, cql, NULL));
+        engines_destroy(&run);
+        weir_arena_destroy(&self.arena);
+    }
 }
 
 static void an_added_query_sees_the_tables_as_they_stand(void **state)
@@ -312,6 +353,9 @@ static void losses_are_named(void **state)
 {
     (void)state;
 #define HOURLY(what) "REGISTER QUERY n SELECT k, " what " GROUP BY k;"
+#define JOINED(sum)                                                              \
+    "REGISTER QUERY n SELECT a.v, total FROM s [RANGE 9] a JOIN (SELECT k, " sum \
+    " AS total FROM c GROUP BY k) USING (k);"
 #define WITH_STATIC                                                                               \
     "REGISTER QUERY n SELECT k FROM d UNION ALL SELECT k FROM c UNION ALL SELECT k FROM s [ROWS " \
     "2];"
@@ -333,11 +377,16 @@ static void losses_are_named(void **state)
          "the window of \"n\"\nthe aggregates of \"n\"\n"},
         {"REGISTER QUERY n SELECT SUM(v) FROM s;", "REGISTER QUERY n SELECT SUM(v) FROM s;",
          "hash(k)", "the aggregates of \"n\"\n"},
-        {HOURLY("COUNT(*) FROM (SELECT k FROM s UNION ALL SELECT k FROM c WHERE v > 1)"),
-         HOURLY("COUNT(*) FROM (SELECT k FROM s UNION ALL SELECT k FROM c WHERE v > 2)"), NULL,
-         "the aggregates of \"n\"\n"},
-        {WITH_STATIC, WITH_STATIC "REGISTER QUERY o SELECT DISTINCT k FROM n;", NULL,
+        {HOURLY("COUNT(*) FROM (SELECT k, v FROM s UNION ALL SELECT k, v FROM c) WHERE v > 1"),
+         HOURLY("COUNT(*) FROM (SELECT k, v FROM s UNION ALL SELECT k, v FROM c) WHERE v > 2"),
+         NULL, "the aggregates of \"n\"\n"},
+        {"REGISTER QUERY n SELECT k FROM d WHERE v > 1 UNION ALL SELECT k FROM c;",
+         "REGISTER QUERY n SELECT k FROM d WHERE v > 2 UNION ALL SELECT k FROM c;", NULL,
+         "the record of the static rows of \"n\"\n"},
+        {JOINED("SUM(v + 1)"), JOINED("SUM(v + 2)"), NULL,
          "the tuples that wait for a slower input of \"n\"\n"},
+        {WITH_STATIC, WITH_STATIC "REGISTER QUERY o SELECT DISTINCT k FROM n;", NULL,
+         "the record of the static rows of \"n\"\n"},
     };
     for (size_t i = 0; i < WEIR_LENGTH(changes); i++) {
         trial self = begin(i);
@@ -392,6 +441,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(changes_add_up_to_the_new_relation),
         cmocka_unit_test(a_new_threshold_keeps_every_window),
+        cmocka_unit_test(a_new_threshold_leaves_the_faster_input_waiting),
         cmocka_unit_test(an_added_query_sees_the_tables_as_they_stand),
         cmocka_unit_test(an_added_reader_of_a_union_has_all_of_it_and_disturbs_nobody),
         cmocka_unit_test(an_added_query_starts_with_a_whole_instant),

@@ -101,9 +101,10 @@ static void add_rows(weir_batch *sum, const weir_batch *rows, int64_t sign)
     }
 }
 
-static bool is_among(size_t index, size_t only)
+/* Of rows that every instance has, one copy counts. */
+static bool counts(size_t index, size_t only, bool copied)
 {
-    return only == WEIR_EVERY_INSTANCE || index == only;
+    return copied ? index == 0 : only == WEIR_EVERY_INSTANCE || index == only;
 }
 
 static void add_brought(weir_estate *self, const weir_node *node, size_t edge, size_t only,
@@ -127,11 +128,12 @@ void weir_estate_add_given(weir_estate *self, const weir_node *node, size_t only
         add_brought(self, node, 0, only, brought, 1);
     weir_deal deal = {plan->graph, node, .to_count = weir_instances_of(plan, node)};
     for (; deal.to < deal.to_count; deal.to++) {
-        weir_cell *cell = is_among(deal.to, only) ? revive(self, node, deal.to) : NULL;
+        weir_cell *cell =
+            counts(deal.to, only, node->spread.copied) ? revive(self, node, deal.to) : NULL;
         if (!cell)
             continue;
         weir_batch *share = weir_batch_retain(brought), *rows = NULL;
-        if (only == WEIR_EVERY_INSTANCE)
+        if (only == WEIR_EVERY_INSTANCE && !node->spread.copied)
             weir_deal_loose_rows(&deal, &share, self->arena);
         self->failed = !weir_cell_recount(cell, share, &rows, self->err);
         if (rows)
@@ -142,14 +144,10 @@ void weir_estate_add_given(weir_estate *self, const weir_node *node, size_t only
     weir_batch_release(&brought);
 }
 
-/* What its source has given, less what still waits. */
-static void add_brought(weir_estate *self, const weir_node *node, size_t edge, size_t only,
-                        weir_batch *sum, int64_t sign)
+void weir_estate_add_sent(weir_estate *self, const weir_edge *own, size_t only, weir_batch *sum,
+                          int64_t sign)
 {
     const weir_staged *plan = weir_plan_staged(self->plan);
-    const weir_edge *own = &node->edges.items[edge];
-    if (!own->from->retracts)
-        return;
     weir_schema schema = weir_graph_schema(plan->graph, self->arena, own->from->columns);
     weir_batch *given = weir_batch_new(&schema, 0);
     weir_estate_add_given(self, own->from, only, given);
@@ -157,10 +155,21 @@ static void add_brought(weir_estate *self, const weir_node *node, size_t edge, s
     add_rows(sum, taken, sign);
     weir_batch_release(&taken);
     weir_batch_release(&given);
+}
 
+/* What its source has sent, less what still waits. */
+static void add_brought(weir_estate *self, const weir_node *node, size_t edge, size_t only,
+                        weir_batch *sum, int64_t sign)
+{
+    const weir_staged *plan = weir_plan_staged(self->plan);
+    const weir_edge *own = &node->edges.items[edge];
+    if (!own->from->retracts)
+        return;
+    weir_estate_add_sent(self, own, only, sum, sign);
+    bool copied = weir_route_of(node, edge) == WEIR_ROUTE_COPY;
     for (size_t index = 0; index < weir_instances_of(plan, node); index++) {
         const weir_cell_image *cell =
-            is_among(index, only) ? weir_estate_cell(self, node, index) : NULL;
+            counts(index, only, copied) ? weir_estate_cell(self, node, index) : NULL;
         for (size_t i = 0; cell && i < cell->input_count; i++) {
             if (node->kind != WEIR_NODE_EXCHANGE && i != edge)
                 continue;

@@ -29,6 +29,9 @@ const weir_pipe_image *weir_estate_drain(weir_estate *self, const weir_node *nod
  * if its rows stay where they were read, perhaps on one. A static part is not known any more. */
 #define WEIR_EVERY_INSTANCE SIZE_MAX
 void weir_estate_add_given(weir_estate *self, const weir_node *node, size_t only, weir_batch *sum);
+/* The same, times `sign`, for what had been put on an edge, in its columns. */
+void weir_estate_add_sent(weir_estate *self, const weir_edge *own, size_t only, weir_batch *sum,
+                          int64_t sign);
 /* Takes from `rows`, which have its columns, the relation that an edge had brought to all the
  * instances of its node. */
 void weir_estate_take_back(weir_estate *self, const weir_node *node, size_t edge, weir_batch *rows);

@@ -61,15 +61,69 @@ void weir_heir_restart(weir_heir *self, weir_cell *cell)
         cell->operator->skip_to(&cell->site, time);
 }
 
-/* The whole of it, unless each instance has its own rows from the start. */
+/* Rows that stay where they were read, or that all instances have, need not be dealt out. */
+static bool is_dealt(const weir_node *from)
+{
+    return !from->spread.as_read && !from->spread.copied;
+}
+
+static size_t whose_rows(const weir_heir *self, const weir_node *from)
+{
+    return from->spread.as_read && !from->spread.copied ? self->instance->index
+                                                        : WEIR_EVERY_INSTANCE;
+}
+
+/* Puts in a pipe this instance's share of rows that have its columns, and releases them. */
+static void put_share(weir_heir *self, weir_pipe *pipe, const weir_node *node, size_t edge,
+                      weir_batch **rows_p)
+{
+    const weir_node *from = node->edges.items[edge].from;
+    weir_deal deal = weir_deal_from(self->instance, self->lineage.later, node, from);
+    deal.edge = edge;
+    if (is_dealt(from))
+        weir_deal_loose_rows(&deal, rows_p, self->estate.arena);
+    weir_pipe_put_own(pipe, *rows_p);
+    weir_batch_release(rows_p);
+}
+
+/* If the edge's input has ended, it is opened again for that one instant. */
+static weir_time time_to_mend(const weir_cell *cell, const weir_pipe *pipe)
+{
+    if (pipe->progress.through != WEIR_TIME_MAX)
+        return pipe->progress.through;
+    weir_batch *waiting = weir_pipe_peek(pipe, WEIR_TIME_MAX);
+    weir_time last = waiting->count > 0 ? waiting->times[waiting->count - 1] : cell->done;
+    weir_batch_release(&waiting);
+    return WEIR_MAX(last, pipe->progress.end);
+}
+
+void weir_heir_mend(weir_heir *self, weir_cell *cell, size_t edge)
+{
+    weir_arena *arena = self->estate.arena;
+    const weir_node *node = cell->site.node;
+    const weir_edge *own = &node->edges.items[edge];
+    const weir_edge *earlier = &weir_descent_of(&self->lineage, node).ancestor->edges.items[edge];
+    weir_schema schema = weir_graph_schema(self->lineage.earlier->graph, arena, earlier->takes);
+    weir_batch *old = weir_batch_new(&schema, 0);
+    weir_estate_add_sent(&self->estate, earlier, whose_rows(self, own->from), old, -1);
+    uint32_t *places = WEIR_NEW(arena, uint32_t, own->takes.count);
+    WEIR_ASSERT(weir_edge_find_in(own, earlier, places));
+
+    weir_pipe *pipe = &cell->inputs[edge];
+    pipe->progress.through = time_to_mend(cell, pipe);
+    pipe->overlap = WEIR_OVERLAP_PUT_OFF;
+    put_share(self, pipe, node, edge,
+              &(weir_batch *){weir_pipe_choose(old, places, own->takes.count)});
+    weir_batch_release(&old);
+}
+
 static weir_batch *recall(weir_heir *self, const weir_node *node)
 {
     weir_arena *arena = self->estate.arena;
     const weir_node *ancestor = weir_descent_of(&self->lineage, node).ancestor;
     weir_schema schema = weir_graph_schema(self->lineage.earlier->graph, arena, ancestor->columns);
     weir_batch *all = weir_batch_new(&schema, 0);
-    weir_estate_add_given(&self->estate, ancestor,
-                          node->spread.as_read ? self->instance->index : WEIR_EVERY_INSTANCE, all);
+    weir_estate_add_given(&self->estate, ancestor, whose_rows(self, node), all);
     uint32_t *places = WEIR_NEW(arena, uint32_t, node->columns.count);
     WEIR_ASSERT(weir_node_find_in(node, ancestor, places));
     weir_batch *rows = weir_pipe_choose(all, places, node->columns.count);
@@ -124,13 +178,9 @@ void weir_heir_prime(weir_heir *self, weir_pipe *pipe, const weir_node *node, si
     weir_cell *cell = self->by_node[producer->number];
     const weir_node *recalled = weir_lineage_recalled(&self->lineage, node, edge);
     weir_batch *rows = producer->is_static ? NULL : contents_of(self, cell, recalled);
-    if (rows && recalled && !recalled->spread.as_read) {
-        weir_deal deal = weir_deal_from(self->instance, self->lineage.later, node, producer);
-        deal.edge = edge;
-        weir_batch *share = weir_pipe_choose(rows, pipe->positions, pipe->empty->column_count);
-        weir_deal_loose_rows(&deal, &share, self->estate.arena);
-        weir_pipe_put_own(pipe, share);
-        weir_batch_release(&share);
+    if (rows && recalled) {
+        weir_batch *own = weir_pipe_choose(rows, pipe->positions, pipe->empty->column_count);
+        put_share(self, pipe, node, edge, &own);
         weir_batch_release(&rows);
     }
     weir_pipe_put(pipe, rows, cell->progress);

@@ -23,6 +23,8 @@ void weir_heir_fill_pipes(weir_heir *self, weir_cell *cell);
 
 /* Tells a cell that turns a relation into a stream when that relation begins. */
 void weir_heir_restart(weir_heir *self, weir_cell *cell);
+/* Has a kept cell take back what an edge had brought, when the new relation comes. */
+void weir_heir_mend(weir_heir *self, weir_cell *cell, size_t edge);
 /* Brings a new pipe up to where its producer is, if that is kept. */
 void weir_heir_prime(weir_heir *self, weir_pipe *pipe, const weir_node *node, size_t edge);
 /* Whether a node of an added query reads a stream whose partitions each stopped at their own time.

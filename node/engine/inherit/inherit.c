@@ -17,9 +17,12 @@ static void inherit_cell(weir_heir *self, weir_cell *cell)
     weir_heir_fill_pipes(self, cell);
     if (weir_lineage_restarts(&self->lineage, node))
         weir_heir_restart(self, cell);
-    for (size_t e = 0; node->kind != WEIR_NODE_EXCHANGE && e < node->edges.count; e++)
+    for (size_t e = 0; node->kind != WEIR_NODE_EXCHANGE && e < node->edges.count; e++) {
         if (!weir_lineage_carries(&self->lineage, node, e))
             weir_heir_prime(self, &cell->inputs[e], node, e);
+        else if (weir_lineage_mends(&self->lineage, node, e))
+            weir_heir_mend(self, cell, e);
+    }
 }
 
 /* The earlier node whose drains this one's goes on from, or NULL. */
@@ -72,7 +75,8 @@ static bool looks_back_at(const weir_lineage *lineage, const weir_node *node, si
 {
     for (size_t e = 0; e < node->edges.count; e++) {
         const weir_node *ragged = weir_ragged_source(lineage, node, e);
-        if ((ragged && ragged->stage == stage) || weir_lineage_recalled(lineage, node, e))
+        if ((ragged && ragged->stage == stage) || weir_lineage_recalled(lineage, node, e) ||
+            weir_lineage_mends(lineage, node, e))
             return true;
     }
     return false;
