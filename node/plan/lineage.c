@@ -18,76 +18,11 @@ bool weir_edge_find_in(const weir_edge *edge, const weir_edge *earlier, uint32_t
     return true;
 }
 
-bool weir_node_has_contents(const weir_node *node)
+bool weir_node_find_in(const weir_node *node, const weir_node *earlier, uint32_t *places)
 {
-    switch (node->kind) {
-    case WEIR_NODE_WINDOW:
-        return !node->stays;
-    case WEIR_NODE_JOIN:
-        return !node->join.passing;
-    case WEIR_NODE_TABLE:
-    case WEIR_NODE_ROWS:
-    case WEIR_NODE_AGGREGATE:
-    case WEIR_NODE_TOP:
-        return true;
-    default:
-        return false;
-    }
-}
-
-bool weir_node_keeps_rows_of(const weir_node *node, size_t edge)
-{
-    if (node->kind == WEIR_NODE_PROBE || (node->kind == WEIR_NODE_JOIN && node->join.passing))
-        return edge == 1;
-    if (node->kind == WEIR_NODE_SNAPSHOT)
-        return edge == 0;
-    return weir_node_state(node).what;
-}
-
-/* Whether it does no harm if state and later rows of the same key are on different instances. */
-static bool adds_up(const weir_node *node)
-{
-    bool keyless_top = node->kind == WEIR_NODE_TOP && node->edges.items[0].keys.count == 0;
-    return node->kind == WEIR_NODE_WINDOW || (node->kind == WEIR_NODE_SLICES && node->partial) ||
-           (keyless_top && !weir_node_source(node)->retracts);
-}
-
-static const weir_spread *spread_on(const weir_node *node, size_t edge)
-{
-    return node->kind == WEIR_NODE_EXCHANGE ? &node->spread : &node->edges.items[edge].spread;
-}
-
-const uint32_t *weir_node_hashed(const weir_node *node, size_t edge, weir_arena *arena,
-                                 size_t *count)
-{
-    weir_vars hashed = spread_on(node, edge)->hashed;
-    uint32_t *places = WEIR_NEW(arena, uint32_t, hashed.count);
-    for (size_t k = 0; k < hashed.count; k++)
-        places[k] = (uint32_t)weir_vars_find(node->edges.items[edge].takes, hashed.items[k]);
-    *count = hashed.count;
-    return places;
-}
-
-weir_route weir_route_of(const weir_node *node, size_t edge)
-{
-    const weir_edge *own = &node->edges.items[edge];
-    const weir_spread *spread = spread_on(node, edge);
-    if (spread->copied)
-        return WEIR_ROUTE_COPY;
-    if (spread->as_read || spread->opaque || (spread->uneven && node->kind != WEIR_NODE_EXCHANGE))
-        return WEIR_ROUTE_NONE;
-    /* Records have the key, and only some have the rest of a row. */
-    bool by_row = !weir_node_keeps_rows_of(node, edge) || node->kind == WEIR_NODE_WINDOW ||
-                  node->kind == WEIR_NODE_JOIN || node->kind == WEIR_NODE_TOP ||
-                  node->kind == WEIR_NODE_SNAPSHOT;
-    bool found = spread->hashed.count > 0;
-    for (size_t k = 0; k < spread->hashed.count; k++)
-        found &= weir_vars_find(own->takes, spread->hashed.items[k]) <
-                 (by_row ? own->takes.count : own->keys.count);
-    if (found)
-        return WEIR_ROUTE_BY_HASH;
-    return !weir_node_keeps_rows_of(node, edge) || adds_up(node) ? WEIR_ROUTE_ANYWHERE
-                                                                 : WEIR_ROUTE_NONE;
+    return weir_edge_find_in(
+        &(weir_edge){.takes = node->columns, .prints = node->prints.columns},
+        &(weir_edge){.takes = earlier->columns, .prints = earlier->prints.columns}, places);
 }
 
 bool weir_staged_has_query(const weir_staged *plan, const char *name)
@@ -163,17 +98,6 @@ static void find_ancestors(weir_lineage *self, weir_arena *arena)
     }
 }
 
-bool weir_node_rows_can_wait(const weir_staged *plan, const weir_node *node)
-{
-    size_t moving = 0;
-    for (size_t e = 0; e < node->edges.count; e++)
-        moving += !node->edges.items[e].from->is_static;
-    if (node->kind != WEIR_NODE_EXCHANGE || node->exchange.dispatch == WEIR_DISPATCH_FORWARD)
-        return moving > 1;
-    const weir_node *source = weir_node_source(node);
-    return source->spread.uneven || (source->spread.as_read && weir_instances_of(plan, source) > 1);
-}
-
 /* Whether what the ancestor had from that edge is where the node needs it, or can be put there. */
 static bool can_move(const weir_lineage *self, const weir_node *node, size_t edge)
 {
@@ -199,27 +123,15 @@ static bool is_same_input(const weir_lineage *self, const weir_node *node,
            weir_instances_of(self->later, node) == weir_instances_of(self->earlier, ancestor);
 }
 
-static bool lies_in_states(const weir_node *node)
-{
-    if (node->is_static || node->spread.uneven)
-        return false;
-    if (!node->retracts || weir_node_has_contents(node))
-        return true;
-    bool does = node->kind != WEIR_NODE_JOIN && node->kind != WEIR_NODE_PROBE;
-    for (size_t e = 0; does && e < node->edges.count; e++)
-        does = lies_in_states(node->edges.items[e].from);
-    return does;
-}
-
-/* Whether what an earlier node had given can be added up from the states behind it, and be dealt
- * out. A static table's is gone, and nobody knows where a user's own dispatch put a row. */
+/* Whether what an earlier node had given can be added up and dealt out. Nobody knows where a
+ * user's own dispatch put a row. */
 static bool can_be_added_up(const weir_lineage *self, const weir_node *earlier)
 {
     for (size_t n = 0; n < self->later->nodes.count; n++)
         if (self->later->nodes.items[n]->kind == WEIR_NODE_EXCHANGE &&
             self->later->nodes.items[n]->exchange.dispatch == WEIR_DISPATCH_CHOSEN)
             return false;
-    return lies_in_states(earlier);
+    return weir_node_lies_in_states(earlier);
 }
 
 static bool can_be_mended(const weir_lineage *self, const weir_node *node, size_t edge)
@@ -249,13 +161,6 @@ static bool can_go_on(const weir_lineage *self, const weir_node *node, const boo
             return false;
     }
     return true;
-}
-
-bool weir_node_find_in(const weir_node *node, const weir_node *earlier, uint32_t *places)
-{
-    return weir_edge_find_in(
-        &(weir_edge){.takes = node->columns, .prints = node->prints.columns},
-        &(weir_edge){.takes = earlier->columns, .prints = earlier->prints.columns}, places);
 }
 
 static bool goes_row_by_row(const weir_node *node)

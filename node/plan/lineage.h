@@ -6,7 +6,7 @@
  * it has not had. */
 #pragma once
 #include "core/options.h"
-#include "node/plan/staged.h"
+#include "node/plan/holdings.h"
 
 typedef struct {
     /* The node that did its job, or NULL. One that is transparent has none, and is kept if its
@@ -38,8 +38,7 @@ bool weir_lineage_mends(const weir_lineage *self, const weir_node *node, size_t 
 /* Whether it turns a relation into a stream, and so must know when that relation begins. */
 bool weir_lineage_restarts(const weir_lineage *self, const weir_node *node);
 /* If the node starts empty, and the edge brings it a relation from one that is kept but holds no
- * rows, such as a union: that one. What it has given is **recalled** from all that lay behind it.
- */
+ * rows, such as a union: that one. What it has given is **recalled** from the states behind it. */
 const weir_node *weir_lineage_recalled(const weir_lineage *self, const weir_node *node,
                                        size_t edge);
 /* What the earlier plan loses, as phrases. */
@@ -51,30 +50,5 @@ bool weir_edge_find_in(const weir_edge *edge, const weir_edge *earlier, uint32_t
 /* The same for the columns that a node gives. */
 bool weir_node_find_in(const weir_node *node, const weir_node *earlier, uint32_t *places);
 
-/* How what comes by an edge is dealt out when its stage has another number of instances. */
-typedef enum {
-    WEIR_ROUTE_NONE,
-    WEIR_ROUTE_BY_HASH, /* of the edge's `hashed` columns */
-    WEIR_ROUTE_COPY,    /* every instance has the same */
-    WEIR_ROUTE_ANYWHERE,
-} weir_route;
-
-weir_route weir_route_of(const weir_node *node, size_t edge);
-
-/* For WEIR_ROUTE_BY_HASH: the places of those columns among the edge's. */
-const uint32_t *weir_node_hashed(const weir_node *node, size_t edge, weir_arena *arena,
-                                 size_t *count);
-
-static inline size_t weir_instances_of(const weir_staged *plan, const weir_node *node)
-{
-    return plan->topology.stages[node->stage].instance_count;
-}
-
-/* Whether a relation's present rows can be read from the node's state. */
-bool weir_node_has_contents(const weir_node *node);
-/* Whether the node keeps rows of that edge, or what it has made of them. */
-bool weir_node_keeps_rows_of(const weir_node *node, size_t edge);
-/* Whether rows can wait on its edges at a cut, for an input that is further behind. */
-bool weir_node_rows_can_wait(const weir_staged *plan, const weir_node *node);
 /* Or an input of that name. */
 bool weir_staged_has_query(const weir_staged *plan, const char *name);

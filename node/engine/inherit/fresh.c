@@ -1,4 +1,4 @@
-/* What starts empty, and is first given the relations that it reads. */
+/* Whole relations: those that are given to what starts empty, or taken back from what goes on. */
 #include "node/engine/inherit/heir.h"
 #include "node/plan/fingerprint.h"
 

@@ -9,18 +9,18 @@ struct weir_folder {
     weir_fold_lane lanes[];
 };
 
-static bool goes_row_by_row(const weir_node *node)
+static bool keeps_order(const weir_node *node)
 {
     return node->kind == WEIR_NODE_FILTER || node->kind == WEIR_NODE_PROJECT;
 }
 
-/* Whether the edge's column at that place is `var`, of the first node behind it that does not go
- * row by row. */
+/* Whether the edge's column at that place is `var`, of the first node behind it that is no filter
+ * or projection. */
 static bool stems_from(const weir_edge *edge, size_t place, weir_var var)
 {
     const weir_node *from = edge->from;
     weir_var own = from->columns.items[edge->positions[place]];
-    if (!goes_row_by_row(from))
+    if (!keeps_order(from))
         return own == var;
     if (from->kind == WEIR_NODE_PROJECT) {
         const weir_expr *value = from->exprs.items[edge->positions[place]];
@@ -45,7 +45,7 @@ weir_leaving weir_leaving_of(const weir_edge *edge)
     const weir_node *from = edge->from;
     if (!from->retracts)
         return WEIR_LEAVE_NEVER;
-    while (goes_row_by_row(from))
+    while (keeps_order(from))
         from = weir_node_source(from);
     bool is_queue =
         from->kind == WEIR_NODE_ROWS || (from->kind == WEIR_NODE_WINDOW && !from->stays);
