@@ -58,6 +58,7 @@ like "$status $err" '^1 .*still running' "wait gives up at its time-out"
 run "$WEIR" wait lve
 like "$status $err" '^2 .*try "live"' "an unknown group is a mistake"
 like "$("$WEIR" streams)" "live.r +input +in .*$ADDRESS:741[01] +column .*site VARCHAR" "streams lists the registry"
+is "$("$WEIR" streams | sort | uniq -d)" "" "with nothing twice"
 is "$(taskset -cp "$(host_field a '.workers[1].pid')" | sed 's/.*: //')" "$cpu" "workers are pinned"
 
 says_what_it_awaits() {

@@ -20,7 +20,7 @@ END
 
 # publish FROM TO [OPTION]
 publish() {
-    records "$1" "$2" | "$WEIR" pub g.r "${@:3}" 2>/dev/null
+    records "$1" "$2" | "$WEIR" pub g.r "${@:3}" 2>publisher.log
 }
 # holder INDEX
 holder() {
@@ -35,7 +35,7 @@ copies_agree() {
 }
 # says PATTERN
 says() {
-    "$WEIR" status | grep -Eq "$1"
+    "$WEIR" status "${@:2}" | grep -Eq "$1"
 }
 
 publish 0 500
@@ -57,6 +57,7 @@ prlimit --pid "$follower" --fsize=1:
 spawn publish 1000 1500
 ok "status says that a follower's disk is full" wait_until says 'log g.r on . is held up: .*too large'
 ok "and the publisher waits" kill -0 "$pid"
+ok "and says so" wait_until grep -q 'has taken nothing for' publisher.log
 prlimit --pid "$follower" --fsize=unlimited:
 ok "until there is room" wait "$pid"
 
@@ -68,8 +69,10 @@ is "$("$WEIR" sub g.copy --from start --count 1400 2>/dev/null)" \
 ok "from a copy" wait_until logged "$damaged.* is damaged at byte .*repaired it from a copy"
 ok "which leaves the copies the same" wait_until copies_agree
 
+"$WEIR" sub g.copy --name lazy --from start --count 1 &>/dev/null
 spawn publish 1500 60000 --end
 ok "status says that the store is full" wait_until says 'is held up: .*store_size of 1 MB'
+ok "and, of one group too, which subscriber keeps the data" wait_until says 'g.copy .* subscriber "lazy"' g
 mapfile -t processes < <(query '.hosts[] | .store_pid, .manager_pid, .coordinator_pid, .workers[].pid')
 kill_hosts
 wait_until gone "${processes[@]}"

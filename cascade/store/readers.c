@@ -217,6 +217,15 @@ weir_time weir_readers_needed(const weir_readers *self)
     return needed;
 }
 
+const char *weir_readers_slowest(const weir_readers *self)
+{
+    weir_time needed = weir_readers_needed(self);
+    const reader *each = LIST_FIRST(&self->all);
+    while (each && each->durable.after != needed)
+        each = LIST_NEXT(each, siblings);
+    return each ? each->name : NULL;
+}
+
 void weir_readers_replay(weir_readers *self, const weir_record *record)
 {
     const weir_greeting *state = &record->frame.greeting;

@@ -19,6 +19,8 @@ void weir_readers_accept(weir_readers *self, const weir_greeting *heading, weir_
 void weir_readers_move(weir_readers *self, weir_journal *journal, int64_t durable);
 /* The log must keep every row after this time, which is WEIR_TIME_MAX if it has no subscriber. */
 weir_time weir_readers_needed(const weir_readers *self);
+/* The name of the one that needs that, or NULL. */
+const char *weir_readers_slowest(const weir_readers *self);
 
 /* Takes a WEIR_RECORD_READER. */
 void weir_readers_replay(weir_readers *self, const weir_record *record);

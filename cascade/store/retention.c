@@ -162,7 +162,8 @@ static void explain_fullness(weir_holding *self)
     weir_time by_group = weir_claims_needed(self, &group);
     weir_error why;
     if (weir_readers_needed(self->readers) < by_group)
-        weir_fail(&why, "a named subscriber has not committed what it keeps");
+        weir_fail(&why, "the subscriber \"%s\" has not committed what it keeps",
+                  weir_readers_slowest(self->readers));
     else if (group && (retains_nothing(self) || by_group < self->logged.recorded) &&
              !self->retention.all)
         weir_fail(&why, "group \"%s\" has not finished with what it keeps", group);

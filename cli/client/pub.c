@@ -15,6 +15,7 @@
 #define NO_FILE "/dev/null"
 #define QUERY "what is published"
 #define REPORT_PERIOD (200 * WEIR_MILLISECOND)
+#define LONG_STALL (5 * WEIR_SECOND)
 
 typedef struct {
     weir_cluster_choice cluster;
@@ -29,16 +30,44 @@ typedef struct {
     weir_share_site site;
     weir_intake intake;
     weir_time report_at;
+    int64_t durable_records;
+    weir_time stalled_at; /* when to say that no more become durable; 0 while none are awaited */
 } publisher;
 
-static bool turn(const publisher *self, weir_time deadline, int fd, weir_error *err)
+/* A store that is full just takes no more. Returns when to look again. */
+static weir_time tell_of_stall(publisher *self)
 {
+    int64_t durable = weir_publication_durable_records(self->publication);
+    weir_time now = weir_steady_time();
+    if (weir_publication_settled(self->publication) ||
+        !weir_publication_tether(self->publication)->greeted) {
+        self->stalled_at = 0;
+        return WEIR_TIME_MAX;
+    }
+    if (!self->stalled_at || durable != self->durable_records)
+        self->stalled_at = now + LONG_STALL;
+    self->durable_records = durable;
+    if (now >= self->stalled_at) {
+        weir_error wait;
+        weir_fail(&wait, "waiting for the stream's store, which has taken nothing for %s",
+                  weir_duration_name(LONG_STALL).text);
+        weir_error_hint(&wait, "\"weir status\" says if it is full, and why");
+        weir_command_complain(&wait);
+        self->stalled_at = WEIR_TIME_MAX;
+    }
+    return self->stalled_at;
+}
+
+static bool turn(publisher *self, weir_time deadline, int fd, weir_error *err)
+{
+    weir_time due = tell_of_stall(self);
+    deadline = WEIR_MIN(deadline, due);
     return weir_connect_turn(self->client, weir_publication_tether(self->publication), deadline, fd,
                              err);
 }
 
 /* A request to stop may leave it unsettled. */
-static bool settle(const publisher *self, weir_error *err)
+static bool settle(publisher *self, weir_error *err)
 {
     const weir_tether *tether = weir_publication_tether(self->publication);
     weir_time deadline = WEIR_TIME_MAX;

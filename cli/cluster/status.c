@@ -7,6 +7,7 @@
 #include "cli/cluster/survey.h"
 #include "cli/replication/replication.h"
 #include "cli/table.h"
+#include "core/text.h"
 
 typedef struct {
     weir_cluster_choice cluster;
@@ -51,12 +52,16 @@ static void add_members(weir_text_table *table, const json_t *object, const char
 #define ADD_MEMBERS(table, object, ...) \
     add_members(table, object, (const char *const[]){__VA_ARGS__, NULL})
 
-static void print_logs(weir_arena *arena, const json_t *hosts)
+/* Of every group, or `only` that one. */
+static void print_logs(weir_arena *arena, const json_t *hosts, const char *only)
 {
+    const char *prefix = only ? weir_arena_format(arena, "%s.", only) : "";
     weir_text_table lines = {.arena = arena, .column_count = 1};
     WEIR_JSON_EACH (host, hosts) {
         WEIR_JSON_EACH (log, json_object_get(host, "logs")) {
             const char *name = weir_json_text(log, "log"), *place = weir_json_text(host, "name");
+            if (!weir_starts_with(name, prefix))
+                continue;
             if (weir_json_text(log, "trouble")[0])
                 weir_text_table_add(&lines, "log %s on %s is held up: %s", name, place,
                                     weir_json_text(log, "trouble"));
@@ -89,7 +94,6 @@ static void print_hosts(weir_arena *arena, const json_t *hosts)
         weir_text_table_add(&table, "%" PRId64, restarts);
     }
     weir_text_table_print(&table, stdout);
-    print_logs(arena, hosts);
 }
 
 static const char *spell_count(weir_arena *arena, const json_t *object, const char *name)
@@ -146,6 +150,7 @@ static weir_exit show_status(weir_cluster *cluster, const weir_invocation *call,
     } else {
         if (!only)
             print_hosts(cluster->arena, json_object_get(status, "hosts"));
+        print_logs(cluster->arena, json_object_get(status, "hosts"), only);
         WEIR_JSON_EACH (group, json_object_get(status, "groups")) {
             if (!only)
                 putchar('\n');
@@ -157,10 +162,19 @@ static weir_exit show_status(weir_cluster *cluster, const weir_invocation *call,
     return WEIR_EXIT_DONE;
 }
 
+static bool has_equal(const json_t *list, size_t first, const json_t *item)
+{
+    for (size_t i = first; i < json_array_size(list); i++)
+        if (json_equal(json_array_get(list, i), item))
+            return true;
+    return false;
+}
+
 static void add_streams(const weir_deployment *group, const char *worker, const json_t *record,
                         json_t *streams)
 {
     const json_t *stages = json_object_get(group->wanted.value, "stages");
+    size_t first = json_array_size(streams);
     WEIR_JSON_EACH (registered, json_object_get(record, "streams")) {
         const json_t *stage = json_array_get(stages, (size_t)weir_json_number(registered, "stage"));
         json_t *stream =
@@ -170,7 +184,10 @@ static void add_streams(const weir_deployment *group, const char *worker, const 
         json_object_update_new(stream,
                                json_pack("{so sI}", "stage", weir_known(stage, "name"), "index",
                                          weir_json_number(registered, "index") + 1));
-        json_array_append_new(streams, stream);
+        /* A query is registered once for each of its outputs. */
+        if (!has_equal(streams, first, stream))
+            json_array_append(streams, stream);
+        json_decref(stream);
     }
 }
 
