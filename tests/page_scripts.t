@@ -85,6 +85,7 @@ for command in status streams rejects logs stop start drain scale remove deploy;
 done
 follow docs/commands.md 'weir console' -e '/--token/d' # There are no keys yet.
 follow docs/operations.md 'weir drain'
+follow docs/operations.md 'weir stop'
 follow docs/commands.md 'weir pub' -e 's/ -f / /'
 follow docs/publishing.md 'weir pub' -e 's/ -f / /'
 follow docs/commands.md 'weir wait'
