@@ -146,8 +146,18 @@ spawn "$WEIR" run t.cql "$source?table=seats" -o "$target" 2>seats.err
 wait_until agree "TABLE seats" 2>/dev/null
 pg_sql source "BEGIN; UPDATE seats SET id = 3 - id; SAVEPOINT s; DELETE FROM seats; ROLLBACK TO s; COMMIT"
 converges "rows can swap a deferrable key" "TABLE seats"
+# reseat SQL: in a transaction that lets two rows share a key.
+reseat() {
+    pg_sql source "BEGIN; SET CONSTRAINTS ALL DEFERRED; $1; COMMIT"
+}
+reseat "INSERT INTO seats VALUES (1, 'new'); DELETE FROM seats WHERE who = 'b'"
+converges "a row can come before the one with its key goes" "TABLE seats"
+reseat "INSERT INTO seats VALUES (2, 'brief'); INSERT INTO seats SELECT generate_series(3, 99);
+    DELETE FROM seats WHERE who = 'brief'"
+converges "or come and go, and leave that one" "TABLE seats"
 kill -INT "$pid"
 wait "$pid"
+like "$(<seats.err)" "rejected 0" "and no row is rejected"
 
 cat >new.cql <<'CQL'
 REGISTER STREAM s (n INT);

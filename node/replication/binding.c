@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/key.h"
 #include "core/text.h"
 
 static size_t find_column(const weir_pg_relation *relation, const char *name)
@@ -71,6 +72,25 @@ bool weir_binding_changes_key(const weir_binding *self, weir_pg_tuple old_row,
             return true;
     }
     return false;
+}
+
+/* Such as 1.0 and 1.00, or 0 and -0. */
+static bool has_synonyms(const char *type)
+{
+    return strcmp(type, "numeric") == 0 || strcmp(type, "real") == 0 ||
+           strcmp(type, "double precision") == 0 || weir_starts_with(type, "interval");
+}
+
+uint64_t weir_binding_hash_key(const weir_binding *self, weir_pg_tuple row)
+{
+    uint64_t hash = weir_integer_key_hash(self->track->relation);
+    for (size_t c = 0; c < self->track->columns.count; c++) {
+        const weir_shape_column *column = &self->track->columns.items[c].shape;
+        weir_pg_value value = row.values[self->places[c]];
+        if (column->is_key && value.kind == WEIR_PG_TEXT && !has_synonyms(column->type))
+            hash = weir_integer_key_hash((int64_t)(hash ^ weir_key_hash(value.text)));
+    }
+    return hash;
 }
 
 bool weir_binding_is_whole(const weir_binding *self, weir_pg_tuple row)

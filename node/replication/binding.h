@@ -15,6 +15,8 @@ void weir_binding_fit(weir_binding *self, weir_arena *arena, const weir_pg_relat
 
 bool weir_binding_changes_key(const weir_binding *self, weir_pg_tuple old_row,
                               weir_pg_tuple new_row);
+/* Of the table and the row's key. Keys that are equal have the same. */
+uint64_t weir_binding_hash_key(const weir_binding *self, weir_pg_tuple row);
 bool weir_binding_is_whole(const weir_binding *self, weir_pg_tuple row);
 /* Replaces what the buffer holds with a row of the change stream. */
 weir_text weir_binding_spell(const weir_binding *self, weir_pg_tuple row, bool key_only,

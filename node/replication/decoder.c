@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "node/replication/arrivals.h"
 #include "node/replication/binding.h"
 
 typedef struct {
@@ -31,6 +32,7 @@ struct weir_change_decoder {
     bool inside, moving;
     weir_pg_message begin;
     uint64_t changes;
+    weir_arrivals arrivals; /* under loose keys */
 };
 
 weir_change_decoder *weir_change_decoder_new(weir_capture_position *position, weir_arena *arena,
@@ -51,6 +53,7 @@ void weir_change_decoder_destroy(weir_change_decoder **self_p)
         weir_arena_destroy(&self->tables.items[i].arena);
     weir_buffer_free(&self->new_row);
     weir_buffer_free(&self->old_row);
+    weir_arrivals_clear(&self->arrivals);
     free(self);
 }
 
@@ -237,12 +240,25 @@ static bool is_unsure(const weir_binding *binding)
 
 static void give_insert(weir_change_decoder *self, const weir_binding *binding, weir_pg_tuple row)
 {
+    weir_track *track = binding->track;
+    if (binding->keyed && track->loose_key)
+        weir_arrivals_add(&self->arrivals, weir_binding_hash_key(binding, row));
+    /* A declared table would reject a key in use at once, though the other row is about to go. */
+    bool upserts = is_unsure(binding) || (track->deferred_key && track->spec->declared);
     /* A change of key has brought the row into the filter, without its long values. */
     if (!weir_binding_is_whole(binding, row))
-        weir_capture_position_reload(self->position, binding->track);
+        weir_capture_position_reload(self->position, track);
     else
-        give(self, binding, is_unsure(binding) ? WEIR_CHANGE_UPSERT : WEIR_CHANGE_INSERT, row,
-             NO_ROW);
+        give(self, binding, upserts ? WEIR_CHANGE_UPSERT : WEIR_CHANGE_INSERT, row, NO_ROW);
+}
+
+static void give_delete(weir_change_decoder *self, const weir_binding *binding, weir_pg_tuple row)
+{
+    give(self, binding, WEIR_CHANGE_DELETE, NO_ROW, row);
+    /* A loose key that has just been inserted may name two rows, of which one stays. */
+    if (binding->keyed && binding->track->loose_key &&
+        weir_arrivals_may_have(&self->arrivals, weir_binding_hash_key(binding, row)))
+        weir_capture_position_reload(self->position, binding->track);
 }
 
 static void give_update(weir_change_decoder *self, const weir_binding *binding,
@@ -301,7 +317,7 @@ static bool pass_on(weir_change_decoder *self, const weir_binding *binding, cons
         give_update(self, binding, message->new_row, message->old_row);
     else if (kind == WEIR_PG_DELETE && spec->operations & WEIR_TAKES_DELETES &&
              !(self->moving && spec->moves))
-        give(self, binding, WEIR_CHANGE_DELETE, NO_ROW, message->old_row);
+        give_delete(self, binding, message->old_row);
     else if (kind == WEIR_PG_TRUNCATE && spec->operations & WEIR_TAKES_TRUNCATES)
         give(self, binding, WEIR_CHANGE_TRUNCATE, NO_ROW, NO_ROW);
     return true;
@@ -381,6 +397,9 @@ static bool begin_transaction(weir_change_decoder *self, const weir_pg_message *
     self->inside = true;
     self->moving = false;
     self->changes = 0;
+    weir_arrivals_clear(&self->arrivals);
+    /* The changes that were given before a restart are passed over. */
+    self->arrivals.lost_track = position->changes > 0;
     return true;
 }
 

@@ -138,6 +138,8 @@ void weir_capture_position_encode(const weir_capture_position *self, weir_buffer
         weir_wire_put_unsigned(out, self->tracks.items[i]->last_number);
         weir_wire_put_unsigned(out, self->tracks.items[i]->loose_key);
     }
+    for (size_t i = 0; i < self->tracks.count; i++)
+        weir_wire_put_unsigned(out, self->tracks.items[i]->deferred_key);
 }
 
 static uint64_t get_any(weir_wire *in)
@@ -246,6 +248,8 @@ bool weir_capture_position_decode(weir_arena *arena, weir_text bytes, weir_captu
         out->tracks.items[i]->last_number = get_word(&in);
         out->tracks.items[i]->loose_key = get_flag(&in);
     }
+    for (size_t i = 0; in.offset < in.size && i < out->tracks.count; i++)
+        out->tracks.items[i]->deferred_key = get_flag(&in);
     return !in.fault || weir_fail(err, "could not read the capture's position: %s", in.fault);
 }
 

@@ -49,6 +49,7 @@ typedef struct {
     uint32_t file;              /* changes when the source rewrites the table */
     uint32_t last_number;       /* of the columns that the table had at its load, sent or not */
     bool loose_key;             /* two rows may share a key for part of a transaction */
+    bool deferred_key;          /* but the source makes it unique by the commit */
     bool sifts;                 /* the source sends rows that are outside its filter */
     weir_pg_snapshot snapshot;  /* in which its load began, until it has caught up */
     const char *last_key;       /* a row: that of the last that was loaded, or NULL */

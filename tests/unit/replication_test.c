@@ -2,7 +2,9 @@
  * the load: whenever an instant ends, the target is the source as it was at some commit. */
 #include <stdlib.h>
 
+#include "core/key.h"
 #include "core/text.h"
+#include "node/replication/arrivals.h"
 #include "node/replication/decoder.h"
 #include "tests/lib/unit.h"
 
@@ -267,6 +269,60 @@ static void the_target_is_always_the_source_at_some_commit(void **state)
     }
 }
 
+static void send_row(world *self, weir_pg_kind kind, int key)
+{
+    static const uint32_t id = 1;
+    weir_pg_message message = {kind, .tables = &id, .table_count = 1};
+    *(kind == WEIR_PG_INSERT ? &message.new_row : &message.old_row) = tuple_of(self, key, 1, 1);
+    deliver(self, message);
+}
+
+static void start_transaction(world *self)
+{
+    restart(self);
+    deliver(self, (weir_pg_message){WEIR_PG_BEGIN, lsn_of(0), .transaction = xid_of(0)});
+    deliver(self, (weir_pg_message){WEIR_PG_RELATION,
+                                    .relation = {1, "p", "t", true, {sent_columns, 3, 3}}});
+    send_row(self, WEIR_PG_DELETE, 1);
+    send_row(self, WEIR_PG_INSERT, 1);
+}
+
+static void a_loose_key_that_comes_and_then_goes_is_loaded_again(void **state)
+{
+    (void)state;
+    for (int crashes = 0; crashes < 2; crashes++) {
+        world self = {0, weir_arena_new(), .open = false};
+        add_track(&self);
+        track_of(&self)->life.phase = WEIR_PHASE_DISTRIBUTING;
+        track_of(&self)->loose_key = track_of(&self)->deferred_key = true;
+        start_transaction(&self);
+        if (crashes)
+            start_transaction(&self);
+        else
+            send_row(&self, WEIR_PG_DELETE, 2);
+        assert_true(track_of(&self)->deferred_key && !track_of(&self)->life.stale);
+        send_row(&self, WEIR_PG_DELETE, 1);
+        assert_true(track_of(&self)->life.stale);
+        weir_change_decoder_destroy(&self.decoder);
+        weir_arena_destroy(&self.arena);
+    }
+}
+
+static void arrivals_are_exact_until_there_are_too_many(void **state)
+{
+    (void)state;
+    enum { MOST = 250000 };
+    weir_arrivals arrivals = {0};
+    for (int key = 0; key < MOST; key++)
+        weir_arrivals_add(&arrivals, weir_integer_key_hash(key));
+    for (int key = 0; key < 2 * MOST; key++)
+        assert_int_equal(weir_arrivals_may_have(&arrivals, weir_integer_key_hash(key)), key < MOST);
+    weir_arrivals_add(&arrivals, weir_integer_key_hash(MOST));
+    assert_true(weir_arrivals_may_have(&arrivals, weir_integer_key_hash(MOST)));
+    weir_arrivals_clear(&arrivals);
+    assert_false(weir_arrivals_may_have(&arrivals, weir_integer_key_hash(0)));
+}
+
 static void a_held_queue_keeps_the_slot_back_and_is_read_again(void **state)
 {
     (void)state;
@@ -331,6 +387,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_target_is_always_the_source_at_some_commit),
+        cmocka_unit_test(a_loose_key_that_comes_and_then_goes_is_loaded_again),
+        cmocka_unit_test(arrivals_are_exact_until_there_are_too_many),
         cmocka_unit_test(a_held_queue_keeps_the_slot_back_and_is_read_again),
         cmocka_unit_test(a_snapshot_knows_what_was_running),
         cmocka_unit_test(a_shape_reads_back_and_lets_no_sql_through),

@@ -71,7 +71,7 @@ static bool prepare_track(weir_capture *self, weir_track *track, weir_pg_snapsho
     weir_life_step(&track->life, (weir_life_event){WEIR_LIFE_LOAD, .marker = marker});
     track->columns = columns;
     track->file = table.file;
-    track->loose_key = weir_source_key_is_loose(&table, &columns);
+    weir_source_judge_key(&table, track);
     track->last_number = table.columns.items[table.columns.count - 1].column.number;
     track->snapshot = snapshot;
     track->last_key = NULL;

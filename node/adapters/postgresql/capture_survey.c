@@ -41,8 +41,8 @@ static weir_track *new_track(weir_capture *self, const weir_subscription_spec *s
         .relation = id,
         .file = table.file,
         .columns = columns,
-        .loose_key = weir_source_key_is_loose(&table, &columns),
     };
+    weir_source_judge_key(&table, track);
     return track;
 }
 

@@ -197,7 +197,7 @@ static bool review(weir_capture *self, weir_track *track, const weir_table_parts
         return true;
     if (!find_cause(self, track, &table, parts, vanished, &cause))
         return false;
-    track->loose_key = weir_source_key_is_loose(&table, &track->columns);
+    weir_source_judge_key(&table, track);
     keep_parts(self, track, parts);
     if (!cause)
         return true;

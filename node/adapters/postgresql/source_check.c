@@ -156,9 +156,26 @@ bool weir_source_key_is_own(const weir_source_table *table, const weir_track_col
     return own > 0 && shared == own && weir_track_key_count(columns) == own;
 }
 
-bool weir_source_key_is_loose(const weir_source_table *table, const weir_track_columns *columns)
+static bool is_in_key(const weir_track_columns *columns, const char *name)
 {
-    return table->defers_uniqueness && !weir_source_key_is_own(table, columns);
+    for (size_t c = 0; c < columns->count; c++)
+        if (strcmp(columns->items[c].shape.name, name) == 0)
+            return columns->items[c].shape.is_key;
+    return false;
+}
+
+void weir_source_judge_key(const weir_source_table *table, weir_track *track)
+{
+    uint64_t within = 0, beyond = 0;
+    for (size_t c = 0; c < table->columns.count; c++) {
+        const weir_source_column *column = &table->columns.items[c];
+        if (is_in_key(&track->columns, column->column.shape.name))
+            within |= column->deferrals;
+        else
+            beyond |= column->deferrals;
+    }
+    track->loose_key = table->defers_uniqueness && !weir_source_key_is_own(table, &track->columns);
+    track->deferred_key = track->loose_key && (within & ~beyond) != 0;
 }
 
 bool weir_source_check_columns(weir_pg_visit *visit, const weir_subscription_spec *spec,

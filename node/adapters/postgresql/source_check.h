@@ -23,5 +23,5 @@ bool weir_source_check_table(weir_pg_session *session, const weir_subscription_s
 bool weir_source_check_apart(weir_pg_session *session, const char *ids);
 /* Whether the key among those columns is the table's own. */
 bool weir_source_key_is_own(const weir_source_table *table, const weir_track_columns *columns);
-/* Whether two rows may share that key for part of a transaction. */
-bool weir_source_key_is_loose(const weir_source_table *table, const weir_track_columns *columns);
+/* Sets the track's `loose_key` and `deferred_key`, by its columns. */
+void weir_source_judge_key(const weir_source_table *table, weir_track *track);

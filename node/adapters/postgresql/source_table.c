@@ -137,7 +137,10 @@ static const char columns_sql[] =
     "      ORDER BY indisreplident DESC LIMIT 1) i,"
     "    unnest(i.indkey::int2[]) WITH ORDINALITY k(number, place)"
     "    WHERE k.number = a.attnum AND k.place <= i.indnkeyatts),"
-    "  a.atthasmissing, (a.attmissingval::text::text[])[1], a.attnum, a.xmin, labels.* "
+    "  a.atthasmissing, (a.attmissingval::text::text[])[1], a.attnum, a.xmin, labels.*,"
+    "  (SELECT bit_or(1::bigint << place::int) FROM (SELECT conkey, row_number()"
+    "      OVER (ORDER BY oid) place FROM pg_constraint WHERE conrelid = a.attrelid"
+    "      AND contype IN ('p', 'u') AND condeferrable) d WHERE a.attnum = ANY (conkey)) "
     "FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid"
     "  JOIN pg_type b ON b.oid = coalesce(nullif(t.typbasetype, 0), t.oid),"
     "  format_type(b.oid, greatest(a.atttypmod, t.typtypmod)) spelled,"
@@ -163,6 +166,7 @@ static bool read_columns(weir_pg_session *session, weir_source_table *table)
             .generated = weir_pg_flag(session, row, 5),
             .readable = weir_pg_flag(session, row, 6),
             .key_place = weir_pg_number(session, row, 7),
+            .deferrals = (uint64_t)weir_pg_number(session, row, 14),
             .has_fill = weir_pg_flag(session, row, 8),
         };
         keyed |= column.key_place > 0;

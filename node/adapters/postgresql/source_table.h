@@ -17,7 +17,8 @@ typedef struct {
     bool readable;
     /* Its place in the replica identity's index, or else in the primary key, from 1; or 0. */
     int64_t key_place;
-    bool has_fill; /* it was added with a default, without a rewrite */
+    uint64_t deferrals; /* a bit for each deferrable unique index that it is in */
+    bool has_fill;      /* it was added with a default, without a rewrite */
 } weir_source_column;
 
 typedef struct {
