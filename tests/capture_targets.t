@@ -24,6 +24,9 @@ ALTER TABLE hen ADD FOREIGN KEY (egg) REFERENCES egg DEFERRABLE INITIALLY DEFERR
 CREATE TABLE elder (id int PRIMARY KEY, n int);
 CREATE TABLE heir (PRIMARY KEY (id)) INHERITS (elder);
 CREATE TABLE ticket (code text PRIMARY KEY, number int GENERATED ALWAYS AS IDENTITY, n int);
+CREATE TABLE topic (id int PRIMARY KEY);
+CREATE TABLE remark (topic int REFERENCES topic ON UPDATE CASCADE ON DELETE SET NULL, body text);
+ALTER TABLE remark REPLICA IDENTITY FULL;
 SQL
 pg_sql source <schema.sql
 pg_sql target <schema.sql
@@ -36,6 +39,8 @@ INSERT INTO hen VALUES (1, NULL, 1), (2, NULL, 2);
 INSERT INTO elder VALUES (1, 1), (2, 2);
 INSERT INTO heir VALUES (1, 7), (2, 8);
 INSERT INTO ticket (code) VALUES ('a');
+INSERT INTO topic VALUES (1), (2);
+INSERT INTO remark VALUES (1, 'twin'), (1, 'twin'), (2, 'single');
 CREATE TABLE narrow (id int PRIMARY KEY, code text, price numeric, at timestamp, cost numeric(5, 2));
 INSERT INTO narrow VALUES (1, 'a', 1.555, '2026-01-01 10:00', 1);
 CREATE TABLE computed (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (2 * id) STORED);
@@ -60,6 +65,11 @@ pg_sql source "TRUNCATE parent, child; INSERT INTO parent VALUES (2); INSERT INT
 converges "they are truncated together" "TABLE child"
 pg_sql source "UPDATE bill SET id = 2"
 converges "a change of key cascades" "TABLE line"
+like "$(<copy.err)" '"remark" has no key.*ALTER TABLE remark DROP CONSTRAINT remark_topic_fkey;' \
+    "a foreign key that updates a table with no key is warned of"
+unlike "$(<copy.err)" '"(line|child)" has no key' "and no other"
+pg_sql source "UPDATE topic SET id = 3 WHERE id = 1; DELETE FROM topic WHERE id = 2"
+converges "a row that it has changed first does not come twice" "TABLE remark"
 pg_sql source "UPDATE hen SET rank = 2 WHERE id = 1; INSERT INTO egg VALUES (1, 1);
                UPDATE hen SET rank = 1 WHERE id = 2;
                INSERT INTO hen VALUES (3, 3, 3); INSERT INTO egg VALUES (3, 3)"

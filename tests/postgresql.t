@@ -35,6 +35,24 @@ run "$WEIR" run kinds.cql nul.jsonl -o "kinds=$DB?table=extra.nul" -o "kinds=$DB
 is "$status $(sql 'SELECT n FROM extra.nul UNION ALL SELECT n FROM keyed' | xargs)" "3 2 2" \
     "so is text with a NUL"
 
+sql 'CREATE TABLE parsed (n integer, path jsonpath, words tsvector, rel regclass);
+    CREATE TABLE parsed_by_key (LIKE parsed); CREATE TABLE broken (LIKE parsed);
+    CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM absent; END $$;
+    CREATE TRIGGER fail BEFORE INSERT ON broken FOR EACH ROW EXECUTE FUNCTION fail()'
+echo 'REGISTER STREAM s (n INT, path VARCHAR, words VARCHAR, rel VARCHAR);
+    REGISTER QUERY parsed SELECT * FROM s;' >parsed.cql
+printf '%s\n' n,path,words,rel '1,$.a,a:1,parsed' '2,$.[,a,' 3,,a:x, 4,,,nowhere 5,,b, >parsed.csv
+run "$WEIR" run parsed.cql parsed.csv -o "$DB" --rejects parsed.jsonl
+is "$status $(sql 'SELECT n FROM parsed ORDER BY n' | xargs)" "3 1 5" \
+    "text that a type calls a syntax error costs only its row"
+like "$(<parsed.jsonl)" 'path.*syntax error.*words.*syntax error.*rel.*does not exist' "with the reason"
+run "$WEIR" run parsed.cql parsed.csv -o "$DB?table=parsed_by_key&key=n"
+is "$status $(sql "SELECT row_key FROM weir_exceptions WHERE target_table ~ 'parsed' ORDER BY id" | xargs)" \
+    "3 2 3 4" "or by key becomes an exception"
+run "$WEIR" run parsed.cql parsed.csv -o "$DB?table=broken"
+like "$status $err" '^1 .*could not write to "broken".*"absent" does not exist' \
+    "but faulty SQL is not blamed on a row"
+
 sql "CREATE TABLE seen (n serial, what text);
     CREATE FUNCTION take(op text, source text, new jsonb, old jsonb, at timestamptz, txn bigint)
     RETURNS void LANGUAGE sql AS \$\$

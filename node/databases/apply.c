@@ -176,8 +176,10 @@ weir_sql_result weir_apply(weir_database *database, weir_arena *lasting, const w
     weir_arena_destroy(&self.arena);
     weir_buffer_free(&self.key);
     weir_buffer_free(&self.other_key);
-    bool ok = result != WEIR_SQL_FAILED &&
-              (result == WEIR_SQL_DONE || weir_sql_do(database, "ROLLBACK TO weir")) &&
-              weir_sql_do(database, "RELEASE weir");
-    return ok ? result : WEIR_SQL_FAILED;
+    if (result == WEIR_SQL_REFUSED && !weir_sql_do(database, "ROLLBACK TO weir"))
+        return WEIR_SQL_FAILED;
+    if (result == WEIR_SQL_REFUSED && database->refusal_in_doubt && count == 1)
+        result = database->dialect->blame(database, changes);
+    return result != WEIR_SQL_FAILED && weir_sql_do(database, "RELEASE weir") ? result
+                                                                              : WEIR_SQL_FAILED;
 }

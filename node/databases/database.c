@@ -39,6 +39,7 @@ weir_sql_result weir_sql_refuse(weir_database *self, bool may_pass, const char *
         if ((unsigned char)*at < ' ')
             *at = ' ';
     self->refusal_may_pass = may_pass;
+    self->refusal_in_doubt = false;
     return WEIR_SQL_REFUSED;
 }
 

@@ -48,7 +48,8 @@ typedef struct {
 typedef struct {
     WEIR_LIST(weir_found_column) columns; /* none if there is no such table */
     bool has_checks, has_triggers;        /* a foreign key, to it or from it, is a trigger */
-    bool has_heirs; /* tables that inherit from it, and get none of its rows */
+    bool has_heirs;    /* tables that inherit from it, and get none of its rows */
+    const char *untie; /* the SQL that drops the foreign keys that can update its rows, or NULL */
 } weir_found_table;
 
 typedef enum {
@@ -80,6 +81,9 @@ typedef struct {
      * if they have cost other tables rows that the transaction does not bring back. */
     bool (*empty)(weir_database *self, const weir_change *truncates, size_t count);
     bool (*check_commit)(weir_database *self);
+    /* After the rollback of one change whose refusal is in doubt: refuses it if a value of its own
+     * is to blame, and otherwise fails. */
+    weir_sql_result (*blame)(weir_database *self, const weir_change *change);
     /* Appends the condition that a column holds value number `place`, or for 0 NULL. If `exactly`,
      * a value that is equal but spelled otherwise does not meet it. */
     void (*write_match)(const char *column, const char *type, size_t place, bool exactly,
@@ -111,6 +115,7 @@ struct weir_database {
     const weir_table *subject; /* of the statement at hand, if that applies changes */
     char refusal[512];         /* the last */
     bool refusal_may_pass;     /* once other rows have changed */
+    bool refusal_in_doubt;     /* the statement may be at fault, and not a row */
 };
 
 weir_sql_result weir_sql_refuse(weir_database *self, bool may_pass, const char *format, ...)

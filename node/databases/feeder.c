@@ -28,8 +28,19 @@ static const char *table_name(const weir_table_feeder *self, const char *source)
     return weir_arena_format(self->writer->arena, "%s.%s", settings->schema, name);
 }
 
+/* With no key a change finds its row by all its values, and a foreign key may alter them first. */
+static void warn_if_tied(const weir_table_feeder *self, const weir_table *table)
+{
+    weir_adapter_call *call = self->writer->database->call;
+    if (table->untie && !table->key_count && !table->appends && !self->settings->history)
+        call->warn(call,
+                   "the table %s has no key, and a foreign key can update its rows, so a change "
+                   "may miss its row and leave a wrong one; to fix that: %s",
+                   table->name, table->untie);
+}
+
 weir_table *weir_table_feeder_open_table(weir_table_feeder *self, const char *source,
-                                         weir_shape shape)
+                                         weir_shape shape, weir_shape written)
 {
     const weir_target_settings *settings = self->settings;
     const weir_destination *destination = self->output;
@@ -51,13 +62,15 @@ weir_table *weir_table_feeder_open_table(weir_table_feeder *self, const char *so
     weir_table_options options = {.creates = true,
                                   .adds_columns = settings->changes || settings->add_columns,
                                   .null_keys = !settings->changes,
-                                  .plugin_folder = writer->drain->plugin_folder};
+                                  .plugin_folder = writer->drain->plugin_folder,
+                                  .written = written};
     weir_table *table = weir_table_open(writer->database, writer->arena, &recipe, &options);
     if (table) {
         table->destination = self->destination;
         table->is_copy = settings->changes;
         table->is_unordered = destination->mirror;
         table->appends = !settings->changes && !destination->mirror && !destination->key_count;
+        warn_if_tied(self, table);
     }
     return table;
 }
@@ -71,6 +84,11 @@ void weir_table_feeder_warn_if_new(const weir_table_feeder *self, const weir_tab
                    "the table %s had gone, and is made again without its rows; until \"%s\" is "
                    "loaded again from nothing, it gets only what changes",
                    table->name, table->recipe.source);
+    else if (table->added)
+        call->warn(
+            call,
+            "the table %s had no column \"%s\", which is added; its older rows have NULL there",
+            table->name, table->added);
 }
 
 /* Appends a row for a history, in which a value that was not sent is NULL and is named. */

@@ -38,9 +38,10 @@ bool weir_table_feeder_open_changes(weir_table_feeder *self);
 bool weir_table_feeder_write_change(weir_table_feeder *self, const weir_output_rows *rows,
                                     size_t at);
 
-/* The table that takes the rows of `source`: a query, or a table of a change stream. */
+/* The table that takes the rows of `source`: a query, or a table of a change stream. It has been
+ * given the columns that are `written`. */
 weir_table *weir_table_feeder_open_table(weir_table_feeder *self, const char *source,
-                                         weir_shape shape);
+                                         weir_shape shape, weir_shape written);
 /* For a table that should hold what an earlier connection wrote. */
 void weir_table_feeder_warn_if_new(const weir_table_feeder *self, const weir_table *table);
 /* `operation` is what the change was at its source, which may be more than how it is applied. */

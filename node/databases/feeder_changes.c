@@ -34,7 +34,9 @@ static void warn_if_shared(weir_table_feeder *self, weir_table *table)
                                      table->recipe.source, self->output->query);
 }
 
-static const weir_table *learn_shape(weir_table_feeder *self, weir_text source, weir_text encoded)
+/* `written` is NULL if the shape is one that the table has been given already. */
+static const weir_table *learn_shape(weir_table_feeder *self, weir_text source, weir_text encoded,
+                                     const weir_shape *written)
 {
     weir_table_writer *writer = self->writer;
     weir_shape shape;
@@ -44,7 +46,8 @@ static const weir_table *learn_shape(weir_table_feeder *self, weir_text source, 
         return NULL;
     }
     weir_table *table = weir_table_feeder_open_table(
-        self, weir_arena_text(writer->arena, source.bytes, source.size), shape);
+        self, weir_arena_text(writer->arena, source.bytes, source.size), shape,
+        written ? *written : shape);
     *weir_text_map_put(&self->tables, writer->arena, source) = table;
     if (table)
         warn_if_shared(self, table);
@@ -55,11 +58,12 @@ static bool describe(weir_table_feeder *self, weir_text source, weir_text shape)
 {
     weir_database *database = self->writer->database;
     const weir_table *before = weir_text_map_get(&self->tables, source);
-    size_t known = before ? before->recipe.shape.count - before->recipe.audit_count : SIZE_MAX;
+    weir_shape written = before ? before->recipe.shape : (weir_shape){0};
+    written.count -= before ? before->recipe.audit_count : 0;
     if (!self->writer->only_truncates && !weir_table_writer_flush(self->writer))
         return false;
-    const weir_table *table = learn_shape(self, source, shape);
-    return table && weir_table_fill(database, table, known) &&
+    const weir_table *table = learn_shape(self, source, shape, &written);
+    return table && weir_table_fill(database, table, before ? written.count : SIZE_MAX) &&
            WEIR_SQL(database, NULL,
                     "INSERT INTO weir_shapes (writer, source_table, shape) VALUES ($1, $2, $3) "
                     "ON CONFLICT (writer, source_table) DO UPDATE SET shape = excluded.shape",
@@ -79,6 +83,16 @@ static bool has_its_rows(const weir_change *change)
 {
     return change->op == WEIR_CHANGE_TRUNCATE ||
            (change->op == WEIR_CHANGE_DELETE ? change->old_row : change->new_row).bytes;
+}
+
+/* Only a change finds fault with a table that has lost a column. To fail at the connection would
+ * keep out the new load that puts it right, or the shape that does without that column. */
+static bool face_loss(const weir_table_feeder *self, const weir_change *change)
+{
+    weir_table_writer *writer = self->writer;
+    return change->op == WEIR_CHANGE_TRUNCATE && !self->settings->history
+               ? weir_table_restore(writer->database, writer->arena, change->table)
+               : weir_table_report_loss(writer->database, change->table);
 }
 
 bool weir_table_feeder_write_change(weir_table_feeder *self, const weir_output_rows *rows,
@@ -110,6 +124,8 @@ bool weir_table_feeder_write_change(weir_table_feeder *self, const weir_output_r
         self->warned = true;
         return true;
     }
+    if (change.table->lost && !face_loss(self, &change))
+        return false;
     const char *operation = weir_change_op_name(change.op);
     if (change.op == WEIR_CHANGE_REPLACE && !change.table->recipe.handler)
         change.op = WEIR_CHANGE_INSERT;
@@ -145,7 +161,7 @@ bool weir_table_feeder_open_changes(weir_table_feeder *self)
         return false;
     for (size_t i = 0; i < known.count; i++) {
         const weir_table *table = learn_shape(self, weir_text_of(known.cells[2 * i]),
-                                              weir_text_of(known.cells[2 * i + 1]));
+                                              weir_text_of(known.cells[2 * i + 1]), NULL);
         if (!table)
             return false;
         weir_table_feeder_warn_if_new(self, table);

@@ -99,8 +99,8 @@ static bool start_table(weir_table_feeder *self)
 bool weir_table_feeder_open_query(weir_table_feeder *self, bool is_new)
 {
     weir_shape shape = weir_spell_shape(self->writer->arena, self->output);
-    self->table = weir_table_feeder_open_table(self, self->output->query, shape);
-    if (self->table && !is_new && self->output->mirror)
+    self->table = weir_table_feeder_open_table(self, self->output->query, shape, (weir_shape){0});
+    if (self->table && !is_new && (self->output->mirror || self->table->added))
         weir_table_feeder_warn_if_new(self, self->table);
     return self->table && (!is_new || start_table(self));
 }

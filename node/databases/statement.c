@@ -174,12 +174,18 @@ weir_sql_result weir_statement_apply(weir_database *database, weir_arena *lastin
         return run(database, lasting, table, DELETE, &given, &changed);
     if (change->op != WEIR_CHANGE_INSERT && (table->key_count || change->old_row.bytes)) {
         weir_sql_result result = run(database, lasting, table, UPDATE, &given, &changed);
-        /* A foreign key of the target's own may have given the row its new key already. */
-        if (result == WEIR_SQL_DONE && !changed && given.rekeys)
+        /* A foreign key of the target's own may have given the row its new key already. With no
+         * key, all its values name it. */
+        bool drifts = !table->key_count && table->untie;
+        if (result == WEIR_SQL_DONE && !changed && (given.rekeys || drifts))
             result = run(database, lasting, table, UPDATE,
                          &(operands){given.row, given.row, .unchanged = given.unchanged}, &changed);
         if (result != WEIR_SQL_DONE || changed || (!whole && change->op == WEIR_CHANGE_UPSERT))
             return result;
+        if (drifts)
+            return weir_sql_refuse(database, false,
+                                   "the row to update is missing, and a foreign key may have "
+                                   "changed it");
     }
     if (!whole)
         return weir_sql_refuse(

@@ -100,13 +100,20 @@ static weir_sql_value fill_of(const weir_shape_column *column)
     return (weir_sql_value){weir_text_of(column->fill), weir_sql_class_of(column->type)};
 }
 
+static const char *adding(weir_database *database, const weir_table *self,
+                          const weir_shape_column *column)
+{
+    return weir_arena_format(database->scratch, "ALTER TABLE %s ADD COLUMN %s %s", self->name,
+                             weir_sql_quote(database->scratch, column->name),
+                             type_of(database, column));
+}
+
 static bool add_column(weir_database *database, const weir_table *self,
                        const weir_shape_column *column, bool allowed)
 {
     weir_adapter_call *call = database->call;
     const char *name = weir_sql_quote(database->scratch, column->name);
-    const char *sql = weir_arena_format(database->scratch, "ALTER TABLE %s ADD COLUMN %s %s",
-                                        self->name, name, type_of(database, column));
+    const char *sql = adding(database, self, column);
     if (!allowed || column->is_key) {
         call->fail(call, "the table %s has no column %s", self->name, name);
         return call->hint(call, "run %s%s", sql,
@@ -120,19 +127,32 @@ static bool add_column(weir_database *database, const weir_table *self,
            weir_sql_do(database, weir_arena_format(database->scratch, "%s DEFAULT %s", sql, fill));
 }
 
-static bool add_missing(weir_database *database, const weir_table *self, weir_found_table *found,
+static const weir_shape_column *find_lost(const weir_table *self, const weir_found_table *found,
+                                          const weir_shape *written)
+{
+    for (size_t c = 0; c < self->recipe.shape.count; c++) {
+        const weir_shape_column *column = &self->recipe.shape.items[c];
+        if (find_column(found, column->name))
+            continue;
+        for (size_t w = 0; w < written->count; w++)
+            if (strcmp(written->items[w].name, column->name) == 0)
+                return column;
+    }
+    return NULL;
+}
+
+static bool add_missing(weir_database *database, weir_table *self, weir_found_table *found,
                         bool allowed)
 {
-    bool any = false;
     for (size_t c = 0; c < self->recipe.shape.count; c++) {
         const weir_shape_column *column = &self->recipe.shape.items[c];
         if (find_column(found, column->name) || (is_optional(column) && !allowed))
             continue;
         if (!add_column(database, self, column, allowed))
             return false;
-        any = true;
+        self->added = column->name;
     }
-    return !any || database->dialect->describe(database, self->name, found);
+    return !self->added || database->dialect->describe(database, self->name, found);
 }
 
 static bool check_type(weir_database *database, const weir_table *self, size_t column, bool warns)
@@ -205,6 +225,9 @@ static bool fit(weir_database *database, weir_arena *arena, weir_table *self,
     if (self->is_new && !(create(database, self, options->null_keys) &&
                           database->dialect->describe(database, self->name, &found)))
         return false;
+    self->lost = find_lost(self, &found, &options->written);
+    if (self->lost)
+        return true;
     if (!add_missing(database, self, &found, options->adds_columns) ||
         !match_columns(database, arena, self, &found, options->creates))
         return false;
@@ -213,6 +236,7 @@ static bool fit(weir_database *database, weir_arena *arena, weir_table *self,
             return database->call->fail(database->call, "the table %s computes its key itself",
                                         self->name);
     self->rows = found.has_heirs ? weir_arena_format(arena, "ONLY %s", self->name) : self->name;
+    self->untie = weir_arena_string(arena, found.untie);
     self->has_checks = found.has_checks;
     self->has_triggers = found.has_triggers;
     self->column_list = list_columns(arena, self);
@@ -233,6 +257,23 @@ weir_table *weir_table_open(weir_database *database, weir_arena *arena, const we
     bool ok = recipe->handler ? weir_handler_open(database, arena, self, options->plugin_folder)
                               : fit(database, arena, self, options);
     return ok ? self : NULL;
+}
+
+bool weir_table_report_loss(weir_database *database, const weir_table *self)
+{
+    weir_adapter_call *call = database->call;
+    call->fail(call,
+               "the table %s has lost its column \"%s\", and the values that were copied to it",
+               self->name, self->lost->name);
+    return call->hint(call,
+                      "run %s; then load it again, with \"weir subscription reset NAME\", or for "
+                      "\"weir run\" by removing the state folder",
+                      adding(database, self, self->lost));
+}
+
+bool weir_table_restore(weir_database *database, weir_arena *arena, weir_table *self)
+{
+    return fit(database, arena, self, &(weir_table_options){.creates = true, .adds_columns = true});
 }
 
 bool weir_table_fill(weir_database *database, const weir_table *self, size_t first)

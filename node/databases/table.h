@@ -35,6 +35,10 @@ struct weir_table {
     bool is_new; /* it was made just now */
     bool omits;  /* some column */
     bool has_checks, has_triggers;
+    const char *untie; /* as it was found */
+    const char *added; /* a column that it was given just now, or NULL */
+    /* A column whose values have gone with it, or NULL. It then takes no change. */
+    const weir_shape_column *lost;
     const weir_change_handler *function; /* a handler in C */
     const char *usual_sql[3];            /* see statement.c */
 
@@ -59,12 +63,18 @@ typedef struct {
     bool creates, adds_columns;
     bool null_keys; /* a key may have NULL in it */
     const char *plugin_folder;
+    weir_shape written; /* the columns that it has been given values for, which are never added */
 } weir_table_options;
 
 /* Finds the table or makes it, and checks that it can take the rows. It lies in the arena, and
  * borrows from the recipe. */
 weir_table *weir_table_open(weir_database *database, weir_arena *arena, const weir_recipe *recipe,
                             const weir_table_options *options);
+
+/* These two are for a table that has `lost` a column. One fails, and says so. The other adds what
+ * it lacks, which is right only if all its rows are about to go. */
+bool weir_table_report_loss(weir_database *database, const weir_table *self);
+bool weir_table_restore(weir_database *database, weir_arena *arena, weir_table *self);
 
 /* The source has added the columns from `first` on. One that the table had already may be NULL in
  * the older rows, which now get what they have at the source. */

@@ -204,6 +204,48 @@ END
         "its history says what was not sent"
 }
 
+# follow_changes OPERATION,NEW...: adds an instant to the table "worn", and starts or resumes a run.
+follow_changes() {
+    local change time
+    time=$(wc -l <worn.csv)
+    for change in "$@"; do
+        echo "$time,s,public.worn,${change%%,*},1,${change#*,},"
+    done | tr '|' '\t' >>worn.csv
+    echo "$((time + 1)),s,public.clock,describe,1,n"$'\tinteger\t\t\\N,' >>worn.csv
+    spawn "$WEIR" run changes.cql 'file:worn.csv?follow=true' --state worn.state \
+        -o "$DB?changes=true" 2>worn.err
+}
+
+# worn_gives NAME ROWS: and the run ends.
+worn_gives() {
+    ok "$1" wait_until gives 'SELECT * FROM worn' "$2"
+    kill -INT "$pid"
+    wait "$pid"
+}
+
+try_lost_columns() {
+    local narrow='describe,id|integer|key|\N'
+    local wide="$narrow|v|text||\\N"
+    : >worn.csv
+    follow_changes "$wide" 'insert,1|a'
+    worn_gives "a copy is made" "1|a"
+    sql 'ALTER TABLE worn DROP v'
+    follow_changes "$wide" truncate, 'replace,1|b'
+    worn_gives "a new load brings back a column that the target has dropped" "1|b"
+    sql 'ALTER TABLE worn DROP v'
+    follow_changes "$narrow" truncate, replace,2
+    worn_gives "unless the source has dropped it too" 2
+    follow_changes "$wide" 'update,2|c'
+    worn_gives "and it can be added again" "2|c"
+    sql 'ALTER TABLE worn DROP v'
+    follow_changes "$wide|w|text||\\N" 'insert,3|d|e'
+    wait "$pid"
+    like "$? $(<worn.err)" '^1 .*has lost its column "v".*ADD COLUMN "v".*load it again' \
+        "any other change stops the copy"
+    is "$(sql 'SELECT * FROM worn')" 2 "and adds no column of NULLs"
+    sql 'DELETE FROM weir_outputs'
+}
+
 # try_random_changes TABLE CONSTRAINT: some are refused at first. Once they have been retried, the
 # table must be what they all make of it.
 try_random_changes() {
@@ -280,6 +322,7 @@ try_a_target() {
     try_audit
     try_exceptions
     try_change_streams
+    try_lost_columns
     try_random_changes filled 'NOT NULL'
     try_random_changes checked 'CHECK (v IS NOT NULL)'
     try_crashes "$1"

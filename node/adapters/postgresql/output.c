@@ -7,6 +7,7 @@
 #include "core/time.h"
 #include "node/adapters/postgresql/target_session.h"
 #include "node/databases/settings.h"
+#include "node/databases/statement.h"
 #include "node/databases/target.h"
 
 _Static_assert(offsetof(weir_target_settings, user) == offsetof(weir_pg_input_settings, user) &&
@@ -50,7 +51,7 @@ static void hint_numbering(weir_pg_target *self, const weir_table *table)
                             table->name, table->columns[c].name);
 }
 
-static void report(weir_pg_target *self)
+static void explain(weir_pg_target *self)
 {
     const weir_table *table = self->database.subject;
     hint_grant(self);
@@ -59,7 +60,17 @@ static void report(weir_pg_target *self)
             hint_numbering(self, table);
         weir_error_prefix(&self->visit.err, "could not write to %s", table->name);
     }
-    weir_pg_visit_report(&self->visit);
+}
+
+/* Some types, such as jsonpath, tsvector and regclass, refuse their text with the code of a faulty
+ * statement. */
+static weir_sql_result doubt(weir_pg_target *self)
+{
+    weir_sql_refuse(&self->database, false, "%s", self->visit.err.message);
+    self->database.refusal_in_doubt = true;
+    explain(self);
+    self->doubted = self->visit.err;
+    return WEIR_SQL_REFUSED;
 }
 
 /* A trigger or a handler may raise any code at all, so what is listed is what is not a row's fault.
@@ -70,8 +81,12 @@ weir_sql_result weir_pg_target_outcome(weir_pg_target *self, bool ok)
         return WEIR_SQL_DONE;
     const char *state = PQresultErrorField(self->session.result, PG_DIAG_SQLSTATE);
     self->visit.passing |= state && is_in_class(state, "25 58");
+    if (!self->visit.passing && state && self->database.subject &&
+        is_in_class(state, "0A 3F 42 XX") && strcmp(state, "42501") != 0)
+        return doubt(self);
     if (self->visit.passing || !state || is_in_class(state, "0A 28 3D 3F 42 55 XX")) {
-        report(self);
+        explain(self);
+        weir_pg_visit_report(&self->visit);
         return WEIR_SQL_FAILED;
     }
     bool depends_on_others =
@@ -105,14 +120,58 @@ static weir_sql_result run(weir_database *database, const char *sql, const weir_
     return WEIR_SQL_DONE;
 }
 
+/* Refuses a value that its type cannot read. The NULL shows that the type itself is there. */
+static weir_sql_result try_value(weir_pg_target *self, const weir_table_column *column,
+                                 weir_sql_value value)
+{
+    weir_database *database = &self->database;
+    const char *sql = weir_arena_format(database->scratch, "SELECT $1::%s", column->type);
+    const char *text = weir_sql_string(database, value.text);
+    if (!WEIR_SQL(database, NULL, sql, NULL))
+        return WEIR_SQL_FAILED;
+    if (weir_pg_run_with(&self->session, sql, 1, &text, NULL))
+        return WEIR_SQL_DONE;
+    if (self->visit.passing)
+        return weir_pg_target_outcome(self, false);
+    weir_sql_refuse(database, false, "column %s: %s", column->name, self->visit.err.message);
+    return weir_sql_do(database, "ROLLBACK TO weir") ? WEIR_SQL_REFUSED : WEIR_SQL_FAILED;
+}
+
+static weir_sql_result blame(weir_database *database, const weir_change *change)
+{
+    weir_pg_target *self = (weir_pg_target *)database;
+    const weir_table *table = change->table;
+    const weir_text rows[] = {change->new_row, change->old_row};
+    for (size_t r = 0; r < WEIR_LENGTH(rows) && !table->recipe.handler; r++) {
+        const weir_sql_value *values = weir_statement_values(database, table, rows[r], NULL);
+        for (size_t c = 0; c < table->recipe.shape.count; c++) {
+            if (!table->columns[c].name || !values[c].text.bytes)
+                continue;
+            weir_sql_result result = try_value(self, &table->columns[c], values[c]);
+            if (result != WEIR_SQL_DONE)
+                return result;
+        }
+    }
+    self->visit.err = self->doubted;
+    weir_pg_visit_report(&self->visit);
+    return WEIR_SQL_FAILED;
+}
+
 /* A type is that beneath any domains, and text has no length, since a cast would cut it short
- * silently. A trigger or a rule may pass a table's rows on to those that inherit from it. */
+ * silently. A trigger or a rule may pass a table's rows on to those that inherit from it. A
+ * foreign key does nothing for a session that writes as a replica. */
 static const char describe_sql[] =
     "SELECT attname, base.type,"
     "  attnotnull AND NOT atthasdef AND attidentity = '' AND NOT relhastriggers,"
     "  attgenerated <> '', attidentity = 'a', relchecks > 0, relhastriggers,"
     "  relkind = 'r' AND relhassubclass AND NOT relhasrules AND NOT EXISTS"
-    "    (SELECT FROM pg_trigger WHERE tgrelid = attrelid AND tgtype & 7 = 7) "
+    "    (SELECT FROM pg_trigger WHERE tgrelid = attrelid AND tgtype & 7 = 7),"
+    "  (SELECT string_agg(format('ALTER TABLE %s DROP CONSTRAINT %I;', conrelid::regclass, "
+    "conname),"
+    "    ' ') FROM pg_constraint WHERE conparentid = 0 AND conrelid IN"
+    "      (SELECT to_regclass($1) UNION SELECT relid FROM pg_partition_tree(to_regclass($1)))"
+    "    AND (confupdtype IN ('c', 'n', 'd') OR confdeltype IN ('n', 'd'))"
+    "    AND current_setting('session_replication_role') <> 'replica') "
     "FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid, LATERAL ("
     "  WITH RECURSIVE layer(id, modifier) AS (SELECT atttypid, atttypmod UNION ALL"
     "    SELECT typbasetype, typtypmod FROM layer JOIN pg_type ON oid = id WHERE typtype = 'd')"
@@ -122,7 +181,7 @@ static const char describe_sql[] =
 
 static bool describe(weir_database *database, const char *name, weir_found_table *out)
 {
-    enum { NAME, TYPE, REQUIRED, COMPUTED, NUMBERED, CHECKS, TRIGGERS, HEIRS };
+    enum { NAME, TYPE, REQUIRED, COMPUTED, NUMBERED, CHECKS, TRIGGERS, HEIRS, UNTIE };
     weir_sql_rows rows;
     *out = (weir_found_table){0};
     if (!WEIR_SQL(database, &rows, describe_sql, name))
@@ -135,6 +194,7 @@ static bool describe(weir_database *database, const char *name, weir_found_table
         out->has_checks = *row[CHECKS] == 't';
         out->has_triggers = *row[TRIGGERS] == 't';
         out->has_heirs = *row[HEIRS] == 't';
+        out->untie = row[UNTIE];
     }
     return true;
 }
@@ -243,6 +303,7 @@ const weir_dialect weir_module_dialect = {
     .bulk = weir_pg_target_bulk,
     .empty = weir_pg_target_empty,
     .check_commit = weir_pg_target_check_commit,
+    .blame = blame,
     .write_match = write_match,
     .literal = literal,
     .serial_key = "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY",

@@ -14,6 +14,7 @@ typedef struct {
     weir_pg_session session;
     weir_arena *arena; /* of the connection */
     WEIR_LIST(weir_pg_casualty) casualties;
+    weir_error doubted; /* the failure to report, if no value is to blame for a refusal in doubt */
 } weir_pg_target;
 
 /* What came of the session's last statement, given whether that succeeded. */
