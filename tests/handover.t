@@ -6,11 +6,14 @@
 
 cat >job.cql <<'CQL'
 REGISTER STREAM r (ts TIMESTAMP FORMAT 'epoch_s', site VARCHAR, n INT) WITH (time = ts, lateness = 3);
-REGISTER QUERY sums SELECT site, SUM(n) AS total, COUNT(*) AS tuples
-  FROM r [RANGE 100000 SLIDE 500] GROUP BY site HAVING SUM(n) > ${least};
+REGISTER TABLE weights (site VARCHAR, weight INT);
+REGISTER QUERY sums SELECT site, total * weight AS total, tuples FROM weights JOIN
+  (SELECT site, SUM(n) AS total, COUNT(*) AS tuples
+   FROM r [RANGE 100000 SLIDE 500] GROUP BY site HAVING SUM(n) > ${least}) USING (site);
 REGISTER QUERY latest ISTREAM (SELECT site, SUM(n) AS total FROM r [PARTITION BY site ROWS 300] GROUP BY site);
 CQL
 cp job.cql first.cql
+{ echo site,weight && seq 0 6 | sed 's/.*/s&,1&/'; } >weights.csv
 
 # configure LEAST PARALLELISM [LINE]
 configure() {
@@ -19,6 +22,7 @@ host a { address = "$ADDRESS"  workers = 3 }
 host_timeout = "1 minute"
 restart { interval = "10 ms"  hung_after = "1 minute" }
 group live { cql = "job.cql"  params = {"least=$1"}  parallelism = $2  checkpoint = "100 ms"
+             input weights { from = {"weights.csv"} }
              output sums { to = {"sums.csv"} }  output latest { to = {"latest.csv"} }  ${3:-} }
 CONF
 }
@@ -105,8 +109,8 @@ wait "$publisher"
 is $? 0 "the publisher has noticed none of it"
 "$WEIR" wait live
 
-"$WEIR" run second.cql all.csv -p least=0 -o sums=whole.sums.csv -o latest=whole.latest.csv \
-    -o nines=whole.nines.csv 2>/dev/null
+"$WEIR" run second.cql -i r=all.csv -i weights=weights.csv -p least=0 -o sums=whole.sums.csv \
+    -o latest=whole.latest.csv -o nines=whole.nines.csv 2>/dev/null
 ok "every window was kept" cmp sums.csv whole.sums.csv
 ok "and no tuple was lost or repeated" cmp latest.csv whole.latest.csv
 ok "the added query has all from the switch on" cmp <(tail -n +2 nines.csv) \

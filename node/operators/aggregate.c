@@ -156,5 +156,16 @@ static void contents(weir_step *step)
     weir_folder_give(self->folder, step, &self->groups, groups, count);
 }
 
-const weir_operator weir_operator_aggregate = {
-    .state_size = sizeof(aggregate), .step = step_aggregate, .start = start, .contents = contents};
+static void begin(const weir_site *site)
+{
+    aggregate *self = site->state;
+    weir_text no_key = {"", 0};
+    group *only = weir_map_put(&self->groups, 0, no_key, weir_key_hash(no_key));
+    only->base.kept = true;
+}
+
+const weir_operator weir_operator_aggregate = {.state_size = sizeof(aggregate),
+                                               .step = step_aggregate,
+                                               .start = start,
+                                               .contents = contents,
+                                               .begin = begin};

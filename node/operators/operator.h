@@ -58,6 +58,8 @@ typedef struct {
     void (*contents)(weir_step *step);
     /* For one that gives rows as time passes: it starts after that time. */
     void (*skip_to)(const weir_site *site, weir_time time);
+    /* For one that is `sticky`: it starts with the row that it has once its input has emptied. */
+    void (*begin)(const weir_site *site);
 } weir_operator;
 
 const weir_operator *weir_operator_for(const weir_node *node);

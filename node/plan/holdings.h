@@ -8,6 +8,12 @@ static inline size_t weir_instances_of(const weir_staged *plan, const weir_node 
     return plan->topology.stages[node->stage].instance_count;
 }
 
+/* Whether it only puts rows off until a window next moves. */
+static inline bool weir_node_postpones(const weir_node *node)
+{
+    return node->kind == WEIR_NODE_WINDOW && node->stays;
+}
+
 /* Whether a relation's present rows can be read from the node's state. */
 bool weir_node_has_contents(const weir_node *node);
 /* Whether they can be added up from its state or those behind it. A static table's is gone. */

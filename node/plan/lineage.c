@@ -68,11 +68,14 @@ static unsigned likeness(const weir_lineage *self, const weir_node *node, const 
     if (!same_name && (weir_staged_has_query(self->later, earlier->query) ||
                        weir_staged_has_query(self->earlier, node->query)))
         return 0;
+    /* Filters on a stream may have paired off by their thresholds, and not by their readers. */
     bool exact = node->prints.exact == earlier->prints.exact, all_follow = true;
-    for (size_t e = 0; e < node->edges.count; e++)
-        all_follow &= follows(self, node, earlier, e);
-    if (!all_follow && !exact)
-        return 0;
+    for (size_t e = 0; e < node->edges.count; e++) {
+        bool own = follows(self, node, earlier, e);
+        if (!own && !exact && node->edges.items[e].from->retracts)
+            return 0;
+        all_follow &= own;
+    }
     return 2 + 8U * all_follow + 4U * (node->prints.state == earlier->prints.state) + 2U * exact;
 }
 
@@ -137,7 +140,8 @@ static bool can_be_added_up(const weir_lineage *self, const weir_node *earlier)
 static bool can_be_mended(const weir_lineage *self, const weir_node *node, size_t edge)
 {
     const weir_node *ancestor = weir_descent_of(self, node).ancestor;
-    return node->edges.count > 1 && can_be_added_up(self, ancestor->edges.items[edge].from);
+    return (node->edges.count > 1 || weir_node_postpones(node)) &&
+           can_be_added_up(self, ancestor->edges.items[edge].from);
 }
 
 /* Whether it would go on giving what its ancestor would. A stream may have changed, since none of
@@ -174,9 +178,20 @@ static bool can_be_recalled(const weir_lineage *self, const weir_node *node)
     return ancestor && can_be_added_up(self, ancestor) && weir_node_find_in(node, ancestor, NULL);
 }
 
+/* Whether changes can wait between the node and the states that its relation lies in. */
+static bool has_changes_waiting(const weir_staged *plan, const weir_node *node)
+{
+    if (!node->retracts || node->is_static || weir_node_has_contents(node))
+        return false;
+    bool has = weir_node_rows_can_wait(plan, node) || weir_node_postpones(node);
+    for (size_t e = 0; !has && e < node->edges.count; e++)
+        has = has_changes_waiting(plan, node->edges.items[e].from);
+    return has;
+}
+
 /* Something that starts empty reads the node. Unless that can say what it has given so far, it
  * must start again too. A static table is then read again, and what goes on ignores that. To
- * recall a relation is dear, so it is done only to spare other readers. */
+ * recall a relation is dear, so it is done only to spare other readers, or changes that wait. */
 static void ask_contents(const weir_lineage *self, const weir_node *node, const size_t *readers,
                          bool *restarted)
 {
@@ -186,8 +201,8 @@ static void ask_contents(const weir_lineage *self, const weir_node *node, const 
         node = weir_node_source(node);
         shared |= readers[node->number] > 1;
     }
-    if (node->is_static || (node->retracts && !weir_node_has_contents(node) &&
-                            !(shared && can_be_recalled(self, node))))
+    bool spared = (shared || has_changes_waiting(self->later, node)) && can_be_recalled(self, node);
+    if (node->is_static || (node->retracts && !weir_node_has_contents(node) && !spared))
         restarted[node->number] = true;
 }
 

@@ -295,11 +295,14 @@ void weir_resident_cut(weir_resident *self, uint64_t number, const weir_time *go
     weir_instance_stretch(self->instance, number != 0);
 }
 
-/* An instance has used an input as far as its slowest partition, or if all have ended, its last. */
+/* An instance has used an input as far as its slowest partition, or if all have ended, its last.
+ * A static table is read to its end, or tuples would wait for it where no later plan looks. */
 void weir_resident_raise_goals(const weir_resident *self, weir_time *goals)
 {
-    const weir_progress *reached = weir_share_site_of(self->share)->reached;
+    const weir_share_site *site = weir_share_site_of(self->share);
+    const weir_progress *reached = site->reached;
     size_t count;
+    const weir_input *inputs = weir_plan_inputs(site->group->plan, &count);
     const weir_port *feeds = weir_instance_feeds(self->instance, &count);
     for (size_t i = 0; i < count; i++) {
         weir_progress all = {WEIR_TIME_MAX, WEIR_TIME_MIN};
@@ -309,7 +312,8 @@ void weir_resident_raise_goals(const weir_resident *self, weir_time *goals)
             if (feeds[j].kind == WEIR_PORT_INPUT && feeds[j].id == feeds[i].id)
                 all = (weir_progress){WEIR_MIN(all.through, reached[j].through),
                                       WEIR_MAX(all.end, reached[j].end)};
-        weir_time used = WEIR_MIN(all.through, all.end);
+        bool is_static = inputs[feeds[i].id].timing.mode == WEIR_TIMED_STATIC;
+        weir_time used = is_static ? WEIR_TIME_MAX : WEIR_MIN(all.through, all.end);
         goals[feeds[i].id] = WEIR_MAX(goals[feeds[i].id], used);
     }
 }

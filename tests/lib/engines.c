@@ -54,7 +54,8 @@ static bool feed_input(engines *self, worker *own, size_t feed, const weir_port 
 {
     const engines_partition *source = &self->options.data->partitions[port->id][port->peer];
     size_t from = own->sent[feed];
-    if (self->frozen || from > source->count || !weir_instance_wants(own->instance, feed))
+    bool frozen = self->frozen && !(self->options.patient && port->id == STATIC);
+    if (frozen || from > source->count || !weir_instance_wants(own->instance, feed))
         return false;
     size_t wanted = 1 + tuples_roll(&self->chance, self->options.batch_rows);
     size_t to = from;

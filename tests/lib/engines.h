@@ -44,6 +44,7 @@ typedef struct {
     uint64_t seed;
     bool durable;
     bool crashing; /* instances are snapshotted at random, and replaced by restored ones */
+    bool patient;  /* a cut waits for the static table, as it does unless that stalls */
 } engines_options;
 
 typedef struct engines engines;

@@ -206,6 +206,43 @@ static void a_new_threshold_leaves_the_faster_input_waiting(void **state)
     }
 }
 
+/* In each, a threshold lies beside something that the relations before it could not give again: a
+ * count of nothing, changes that wait in a union or for a window to move, or a static table. */
+static const char *const remembering[] = {
+    "SELECT COUNT(*) AS n FROM s [ROWS 2] WHERE v > 6.#",
+    "SELECT k FROM s [RANGE 9] WHERE g >= (SELECT COUNT(*) FROM c WHERE v > 6.#)",
+    "SELECT k, v FROM (SELECT k, v FROM s [RANGE 7] UNION ALL SELECT k, v FROM c) WHERE v > 1.#",
+    "SELECT k, MAX(v) AS v FROM (SELECT k, v FROM s [ROWS 7] UNION ALL SELECT k, v FROM c) WHERE v "
+    "> 1.# GROUP BY k",
+    "SELECT a.k, c.v FROM s [RANGE 12 SLIDE 6] a JOIN c ON a.g = c.g AND a.v < c.v + 0.#",
+    "SELECT k, v FROM (SELECT k, v FROM c UNION ALL SELECT k, v FROM t [RANGE 9 SLIDE 6]) WHERE v "
+    "> 1.#",
+    "SELECT * FROM (SELECT a.k, c.v FROM s [RANGE 12 SLIDE 6] a JOIN c USING (g)) WHERE v > 1.#",
+    "SELECT d.k, b.v FROM d LEFT JOIN s [ROWS 3] b ON d.g = b.g AND d.v < b.v + 0.#",
+};
+
+static void a_new_threshold_forgets_nothing(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < SEEDS * WEIR_LENGTH(remembering); seed++) {
+        trial self = begin(seed);
+        const char *query = remembering[seed / SEEDS], *cql = with(self.arena, "CHANGES", query, 1);
+        /* One reader, so that no partition is ahead of another. */
+        engines_options options = {self.data, 3, 1, seed, true, .crashing = true, .patient = true};
+        engines *run = engines_new(options, plan_of(&self, cql, NULL));
+        for (int digit = 2; digit < 7; digit++) {
+            engines_run(run, tuples_roll(&self.chance, digit < 4 ? 4 : 20));
+            cql = with(self.arena, "CHANGES", query, digit);
+            assert_string_equal(engines_change(run, plan_of(&self, cql, NULL)), "");
+            assert_string_equal(engines_change(run, plan_of(&self, cql, NULL)), "");
+        }
+        engines_finish(run);
+        engines_expect(run, 0, unchanged(&self, cql, NULL));
+        engines_destroy(&run);
+        weir_arena_destroy(&self.arena);
+    }
+}
+
 static void an_added_query_sees_the_tables_as_they_stand(void **state)
 {
     (void)state;
@@ -356,6 +393,9 @@ static void losses_are_named(void **state)
 #define JOINED(sum)                                                              \
     "REGISTER QUERY n SELECT a.v, total FROM s [RANGE 9] a JOIN (SELECT k, " sum \
     " AS total FROM c GROUP BY k) USING (k);"
+#define TWINS(first, second)                                                                 \
+    "REGISTER QUERY n SELECT k FROM s [RANGE 9] WHERE v > " first " EXCEPT SELECT k FROM s " \
+    "[RANGE 4] WHERE v > " second ";"
 #define WITH_STATIC                                                                               \
     "REGISTER QUERY n SELECT k FROM d UNION ALL SELECT k FROM c UNION ALL SELECT k FROM s [ROWS " \
     "2];"
@@ -385,6 +425,7 @@ static void losses_are_named(void **state)
          "the record of the static rows of \"n\"\n"},
         {JOINED("SUM(v + 1)"), JOINED("SUM(v + 2)"), NULL,
          "the tuples that wait for a slower input of \"n\"\n"},
+        {TWINS("1", "2"), TWINS("2", "3"), NULL, ""},
         {WITH_STATIC, WITH_STATIC "REGISTER QUERY o SELECT DISTINCT k FROM n;", NULL,
          "the record of the static rows of \"n\"\n"},
     };
@@ -442,6 +483,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(changes_add_up_to_the_new_relation),
         cmocka_unit_test(a_new_threshold_keeps_every_window),
         cmocka_unit_test(a_new_threshold_leaves_the_faster_input_waiting),
+        cmocka_unit_test(a_new_threshold_forgets_nothing),
         cmocka_unit_test(an_added_query_sees_the_tables_as_they_stand),
         cmocka_unit_test(an_added_reader_of_a_union_has_all_of_it_and_disturbs_nobody),
         cmocka_unit_test(an_added_query_starts_with_a_whole_instant),

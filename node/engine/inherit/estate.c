@@ -116,7 +116,7 @@ void weir_estate_add_given(weir_estate *self, const weir_node *node, size_t only
     const weir_staged *plan = weir_plan_staged(self->plan);
     if (!node->retracts || node->is_static)
         return;
-    bool postpones = node->kind == WEIR_NODE_WINDOW && node->stays;
+    bool postpones = weir_node_postpones(node);
     bool passes = node->kind == WEIR_NODE_UNION || node->kind == WEIR_NODE_EXCHANGE || postpones;
     for (size_t e = 0; passes && e < node->edges.count; e++)
         add_brought(self, node, e, only, sum, 1);

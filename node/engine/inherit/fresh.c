@@ -61,6 +61,37 @@ void weir_heir_restart(weir_heir *self, weir_cell *cell)
         cell->operator->skip_to(&cell->site, time);
 }
 
+static bool had_a_row(weir_heir *self, const weir_node *node, const weir_node *ancestor)
+{
+    weir_deal deal = weir_deal_from(self->instance, self->lineage.earlier, node, ancestor);
+    const char *fault = NULL;
+    size_t groups = 0;
+    for (; deal.from < deal.from_count; deal.from++) {
+        const weir_cell_image *image = weir_deal_hears(&deal, ancestor)
+                                           ? weir_estate_cell(&self->estate, ancestor, deal.from)
+                                           : NULL;
+        if (image && image->part_count > 0)
+            groups += weir_image_records(image->parts[0], self->estate.arena, &fault).count;
+    }
+    weir_estate_fail(&self->estate, fault);
+    return groups > 0 && !fault;
+}
+
+void weir_heir_keep_sticky_row(weir_heir *self, weir_cell *cell)
+{
+    const weir_node *node = cell->site.node;
+    weir_descent own = weir_descent_of(&self->lineage, node);
+    if (node->kind != WEIR_NODE_AGGREGATE || !node->sticky || node->is_static || own.kept ||
+        !own.ancestor || !had_a_row(self, node, own.ancestor))
+        return;
+    weir_batch *row = NULL;
+    cell->operator->begin(&cell->site);
+    self->estate.failed = !weir_cell_recount(cell, NULL, &row, self->estate.err);
+    for (size_t i = 0; i < cell->outlets.count; i++)
+        weir_pipe_put(cell->outlets.items[i].pipe, row, cell->progress);
+    weir_batch_release(&row);
+}
+
 /* Rows that stay where they were read, or that all instances have, need not be dealt out. */
 static bool is_dealt(const weir_node *from)
 {
@@ -177,7 +208,9 @@ void weir_heir_prime(weir_heir *self, weir_pipe *pipe, const weir_node *node, si
         return;
     weir_cell *cell = self->by_node[producer->number];
     const weir_node *recalled = weir_lineage_recalled(&self->lineage, node, edge);
-    weir_batch *rows = producer->is_static ? NULL : contents_of(self, cell, recalled);
+    /* Before its first instant it has given nothing, and rows that cancel would wait in vain. */
+    bool has_given = !producer->is_static && cell->progress.through >= WEIR_TIME_STATIC;
+    weir_batch *rows = has_given ? contents_of(self, cell, recalled) : NULL;
     if (rows && recalled) {
         weir_batch *own = weir_pipe_choose(rows, pipe->positions, pipe->empty->column_count);
         put_share(self, pipe, node, edge, &own);

@@ -23,6 +23,9 @@ void weir_heir_fill_pipes(weir_heir *self, weir_cell *cell);
 
 /* Tells a cell that turns a relation into a stream when that relation begins. */
 void weir_heir_restart(weir_heir *self, weir_cell *cell);
+/* Has a cell that starts empty give the row that its ancestor would have kept for ever, if any. Its
+ * readers must be ready for it. */
+void weir_heir_keep_sticky_row(weir_heir *self, weir_cell *cell);
 /* Has a kept cell take back what an edge had brought, when the new relation comes. */
 void weir_heir_mend(weir_heir *self, weir_cell *cell, size_t edge);
 /* Brings a new pipe up to where its producer is, if that is kept. */

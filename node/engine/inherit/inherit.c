@@ -67,6 +67,8 @@ bool weir_instance_inherit(weir_instance *self, const weir_plan *earlier, const 
         inherit_cell(&own, &self->cells[i]);
     for (size_t i = 0; i < self->drain_pipes.count && !own.estate.failed; i++)
         inherit_drain(&own, self->drain_pipes.items[i], self->drain_nodes.items[i]);
+    for (size_t i = 0; i < self->cell_count && !own.estate.failed; i++)
+        weir_heir_keep_sticky_row(&own, &self->cells[i]);
     weir_estate_close(&own.estate);
     return !own.estate.failed;
 }
