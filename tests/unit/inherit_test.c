@@ -362,6 +362,31 @@ static void state_follows_the_hash_that_a_user_chose(void **state)
     check_rescaling("REGISTER QUERY n SELECT s.k, c.v FROM s JOIN c ON s.g = c.g;", "hash(k)");
 }
 
+/* Beside a user's dispatch, each instance has all of a table, and gives all of its changes. */
+static void every_copy_of_a_relation_is_taken_back(void **state)
+{
+    (void)state;
+    static const char query[] = "SELECT k, v FROM c WHERE v > 1.#";
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        trial self = begin(seed);
+        engines_plan plans[2];
+        for (int i = 0; i < 2; i++)
+            plans[i] =
+                (engines_plan){weir_arena_format(self.arena, "%s REGISTER QUERY o SELECT k FROM s;",
+                                                 with(self.arena, "CHANGES", query, i + 1)),
+                               1 + seed % 3, "hash(k)"};
+        engines *run = start(&self, plans[0]), *undisturbed = start(&self, plans[0]);
+        engines_run_through(run, SWITCH);
+        assert_string_equal(engines_change(run, plans[1]), "");
+        engines_finish(run);
+        engines_finish(undisturbed);
+        engines_expect(run, 0, engines_output(undisturbed, 0));
+        engines_destroy(&run);
+        engines_destroy(&undisturbed);
+        weir_arena_destroy(&self.arena);
+    }
+}
+
 static void state_that_leaves_rows_out_is_rescaled(void **state)
 {
     (void)state;
@@ -488,6 +513,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(an_added_reader_of_a_union_has_all_of_it_and_disturbs_nobody),
         cmocka_unit_test(an_added_query_starts_with_a_whole_instant),
         cmocka_unit_test(state_follows_the_hash_that_a_user_chose),
+        cmocka_unit_test(every_copy_of_a_relation_is_taken_back),
         cmocka_unit_test(state_that_leaves_rows_out_is_rescaled),
         cmocka_unit_test(stream_functions_are_rescaled),
         cmocka_unit_test(losses_are_named),

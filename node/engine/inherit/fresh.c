@@ -42,12 +42,13 @@ static void restart_difference(weir_heir *self, weir_cell *cell, weir_time time)
     weir_pipe *pipe = &cell->inputs[0];
     pipe->overlap = WEIR_OVERLAP_PUT_OFF;
     pipe->progress.through = time;
-    if (!ancestor || node->spread.copied)
+    if (!ancestor)
         return;
     weir_batch *rows = weir_batch_like(pipe->empty, 0);
     weir_deal deal = weir_deal_from(self->instance, self->lineage.earlier, node, ancestor);
     weir_estate_take_back(&self->estate, ancestor, 0, rows);
-    weir_deal_loose_rows(&deal, &rows, self->estate.arena);
+    if (!node->spread.copied)
+        weir_deal_loose_rows(&deal, &rows, self->estate.arena);
     weir_pipe_put_own(pipe, rows);
     weir_batch_release(&rows);
 }
