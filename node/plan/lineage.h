@@ -31,10 +31,9 @@ static inline weir_descent weir_descent_of(const weir_lineage *self, const weir_
 
 /* Whether the rows that waited on the ancestor's edge go on waiting on the node's. */
 bool weir_lineage_carries(const weir_lineage *self, const weir_node *node, size_t edge);
-/* Whether the node is kept though the edge's relation is built again. That is so where inputs meet,
- * since the one that is ahead has changes waiting, and where changes wait for a window to move.
- * After those, the edge is **mended**: one instant takes back the old relation and brings the new.
- */
+/* Whether the node is kept though the edge's relation is built again. That is so where changes can
+ * wait: for a slower input, or for a window to move. After those, the edge is **mended**: one
+ * instant takes back the old relation and brings the new. */
 bool weir_lineage_mends(const weir_lineage *self, const weir_node *node, size_t edge);
 /* Whether it turns a relation into a stream, and so must know when that relation begins. */
 bool weir_lineage_restarts(const weir_lineage *self, const weir_node *node);

@@ -42,7 +42,8 @@ def keys() -> None:
         auctions("bids", 20_000_000 // SHRINK, count, 0, to=f"{count}.csv")
     day = "[RANGE 1 DAY SLIDE 1 DAY]"
     for key, window in [("auction", day), ("name", day), ("auction", "[UNBOUNDED]"),
-                        ("auction", "[PARTITION BY auction SESSION 1 DAY]")]:
+                        ("auction", "[PARTITION BY auction SESSION 1 DAY]"),
+                        ("auction", "[PARTITION BY auction ROWS 5]")]:
         write_query(key, window, NO_OUTPUT)
         few, many = (best(2, "q.cql", f"{count}.csv") for count in (1000, 1_000_000))
         print(f"by {key} over {window}: {few.cpu_s / few.read * 1e9:.0f} ns a tuple with 1,000 "
