@@ -24,6 +24,7 @@ static bool drop_last(weir_journal *self, weir_error *err)
 /* Makes the log end at a position, with no segment that starts there. */
 static bool cut(weir_journal *self, int64_t position, weir_error *err)
 {
+    self->once_synced = WEIR_MIN(self->once_synced, position);
     if (position == self->written && !self->damage)
         return true;
     bool ok = true;

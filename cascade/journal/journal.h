@@ -37,6 +37,10 @@ bool weir_journal_recover(weir_journal *self, weir_replayer *replay, void *conte
 /* If recovery stopped at something that had been durable, says so. Nothing was then cut off, and
  * nothing may be appended. */
 const weir_error *weir_journal_damage(const weir_journal *self);
+/* Whether it lacks something that this process had synced, so that what recovery cut off was not
+ * torn. That holds until its end is accepted, for which another copy must vouch. */
+bool weir_journal_has_shrunk(const weir_journal *self);
+void weir_journal_accept_end(weir_journal *self);
 
 /* Says that it should not end where it does, and returns false. */
 bool weir_journal_explain_end(const weir_journal *self, weir_error *err);

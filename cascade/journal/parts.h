@@ -22,6 +22,7 @@ struct weir_journal {
     int64_t ahead;
     weir_buffer unwritten;
 
+    int64_t once_synced; /* before a recovery, and has not been cut off on purpose since */
     weir_error *damage;
     int64_t damaged_end; /* where the last file ends, if there is damage */
 

@@ -87,6 +87,8 @@ static bool replay_tail(recovery *self, weir_error *err)
         }
         weir_frame_release(&record.frame);
     }
+    if (start + (int64_t)offset >= journal->once_synced)
+        weir_journal_accept_end(journal);
     return (journal->written > start && !was_durable(self, start, offset)) ||
            weir_journal_blame(journal, start + (int64_t)offset, err);
 }
@@ -127,7 +129,9 @@ static bool recover_tail(recovery *self, int64_t synced, weir_error *err)
 bool weir_journal_recover(weir_journal *self, weir_replayer *replay, void *context, weir_error *err)
 {
     int64_t synced = self->count > 0 ? self->synced : INT64_MAX;
+    int64_t once_synced = WEIR_MAX(self->once_synced, self->count > 0 ? self->synced : 0);
     weir_journal_forget(self);
+    self->once_synced = once_synced;
     recovery work = {self, replay, context, weir_arena_new(), NULL, 0};
     bool ok = list_segments(&work, err) && (self->count == 0 || recover_tail(&work, synced, err));
     free(work.tail);
@@ -138,4 +142,14 @@ bool weir_journal_recover(weir_journal *self, weir_replayer *replay, void *conte
 const weir_error *weir_journal_damage(const weir_journal *self)
 {
     return self->damage;
+}
+
+bool weir_journal_has_shrunk(const weir_journal *self)
+{
+    return self->written < self->once_synced;
+}
+
+void weir_journal_accept_end(weir_journal *self)
+{
+    self->once_synced = WEIR_MIN(self->once_synced, self->written);
 }

@@ -77,25 +77,29 @@ static void give_up(weir_holding *holding)
 }
 
 /* A follower that is damaged further on, or sure of more, shows that this tail was not just torn.
- */
+ * With no follower to compare, it goes by what it remembers having synced. */
 static bool check_tail(const weir_shelf *self, const weir_holding *holding, weir_error *err)
 {
     const weir_error *damage = weir_journal_damage(holding->journal);
     if (damage)
         return weir_fail(err, "%s", damage->message);
     int64_t end = weir_journal_measure(holding->journal).written;
+    bool is_whole = !weir_journal_has_shrunk(holding->journal);
     for (size_t i = 0; i < self->mirror_count; i++) {
         const weir_copy *copy = &holding->copies[i];
-        if (is_alike(self, holding, i) &&
-            (copy->sure > end || (copy->is_damaged && copy->end >= end)))
+        if (!is_alike(self, holding, i))
+            continue;
+        if (copy->sure > end || (copy->is_damaged && copy->end >= end))
             return weir_journal_explain_end(holding->journal, err);
+        is_whole = true;
     }
-    return true;
+    return is_whole || weir_journal_explain_end(holding->journal, err);
 }
 
 static void finish_pull(const weir_shelf *self, weir_holding *holding)
 {
     if (check_tail(self, holding, &holding->mending.why)) {
+        weir_journal_accept_end(holding->journal);
         holding->stage = WEIR_HOLDING_SETTLING;
         holding->mending.position = -1;
     } else {

@@ -190,15 +190,15 @@ static void damage_to_the_last_records_is_not_taken_for_a_torn_write(void **stat
     depot_expect_all(self);
 }
 
-static void expect_refusal(depot *self, int segment)
+static void expect_refusal(depot *self, int host, int segment)
 {
-    char *path = depot_segment(self, 0, segment);
+    char *path = depot_segment(self, host, segment);
     depot_reader reader = depot_reader_new(NULL, WEIR_TIME_MIN);
     RIG_UNTIL (!depot_read(self, &reader, &err))
         continue;
     assert_contains(err.message, path);
     assert_contains(err.message, "no good copy");
-    assert_contains(depot_report(self, 0).trouble, path);
+    assert_contains(depot_report(self, host).trouble, path);
     weir_line_close(&reader.line);
     free(path);
 }
@@ -209,7 +209,7 @@ static void with_no_good_copy_the_file_is_named(void **state)
     weir_line_close(&self->writer);
     for (int host = 0; host < 2; host++)
         flip(self, host, 1, 3000);
-    expect_refusal(self, 1);
+    expect_refusal(self, 0, 1);
     flip(self, 0, 1, 3000);
     depot_expect_all(self);
     for (int host = 0; host < 2; host++) {
@@ -217,7 +217,17 @@ static void with_no_good_copy_the_file_is_named(void **state)
         flip(self, host, -1, 30);
         depot_start(self, host);
     }
-    expect_refusal(self, -1);
+    expect_refusal(self, 0, -1);
+}
+
+static void the_last_holder_knows_that_what_it_synced_is_not_torn(void **state)
+{
+    depot *self = begin(state, "01", 220);
+    weir_line_close(&self->writer);
+    depot_stop(self, 0);
+    flip(self, 1, -1, -5);
+    depot_order(self, "1");
+    expect_refusal(self, 1, -1);
 }
 
 static void a_failed_sync_acknowledges_nothing_and_is_made_good(void **state)
@@ -248,6 +258,7 @@ int main(void)
         DEPOT_TEST(damage_in_either_copy_is_repaired_from_the_other),
         DEPOT_TEST(damage_to_the_last_records_is_not_taken_for_a_torn_write),
         DEPOT_TEST(with_no_good_copy_the_file_is_named),
+        DEPOT_TEST(the_last_holder_knows_that_what_it_synced_is_not_torn),
         DEPOT_TEST(a_failed_sync_acknowledges_nothing_and_is_made_good),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
