@@ -55,7 +55,7 @@ static bool find_peer(const weir_shelf *self, weir_holding *holding, weir_channe
         *channel = mirror->has_listed ? mirror->channel : NULL;
         if (is_pulling(holding) ? is_alike(self, holding, mending->peer) &&
                                       (copy->end > mending->began_at || copy->is_damaged)
-                                : mirror->standing == WEIR_HOLDER_WHOLE)
+                                : mirror->standing == WEIR_HOLDER_WHOLE || copy->is_level)
             return true;
     }
     return false;

@@ -174,6 +174,17 @@ static void damage_in_either_copy_is_repaired_from_the_other(void **state)
     free(path);
 }
 
+static void a_copy_that_has_only_just_caught_up_repairs_damage_too(void **state)
+{
+    depot *self = begin(state, "0", 500);
+    depot_order(self, "01?");
+    RIG_UNTIL (!depot_promote(self) && strcmp(self->holders, "01+") == 0)
+        depot_turn(self);
+    depot_fill(self, 1);
+    flip(self, 0, 1, 3000);
+    depot_expect_all(self);
+}
+
 static void damage_to_the_last_records_is_not_taken_for_a_torn_write(void **state)
 {
     depot *self = begin(state, "01", 220);
@@ -256,6 +267,7 @@ int main(void)
         DEPOT_TEST(a_first_holder_that_was_replaced_acknowledges_nothing),
         DEPOT_TEST(any_run_of_faults_loses_and_repeats_nothing),
         DEPOT_TEST(damage_in_either_copy_is_repaired_from_the_other),
+        DEPOT_TEST(a_copy_that_has_only_just_caught_up_repairs_damage_too),
         DEPOT_TEST(damage_to_the_last_records_is_not_taken_for_a_torn_write),
         DEPOT_TEST(with_no_good_copy_the_file_is_named),
         DEPOT_TEST(the_last_holder_knows_that_what_it_synced_is_not_torn),
