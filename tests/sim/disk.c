@@ -130,6 +130,17 @@ void sim_folder_link(sim_node *folder, const char *name, sim_node *node, const c
     weir_buffer_append(&folder->dirty, &one, sizeof one);
 }
 
+void sim_disk_see(const char *path)
+{
+    char *name;
+    sim_node *folder = sim_disk_find_parent(path, &name);
+    change *changes = folder ? (change *)folder->dirty.bytes : NULL;
+    for (size_t i = 0; changes && i < folder->dirty.size / sizeof *changes; i++)
+        if (changes[i].machine != sim_self()->machine && strcmp(changes[i].name, name) == 0)
+            changes[i].machine = SIM_OUTSIDE;
+    free(name);
+}
+
 static void resize(weir_buffer *buffer, size_t size)
 {
     size_t more = size > buffer->size ? size - buffer->size : 0;

@@ -50,6 +50,8 @@ const sim_entry *sim_folder_list(const sim_node *folder, size_t *count);
 sim_node *sim_node_new(bool is_folder);
 /* Gives the node a name, or with NULL removes one. In the same step `dropped` goes, if not NULL. */
 void sim_folder_link(sim_node *folder, const char *name, sim_node *node, const char *dropped);
+/* On a disk that machines share, a name that another has seen outlasts the one that gave it. */
+void sim_disk_see(const char *path);
 void sim_file_write(sim_node *file, size_t offset, const void *bytes, size_t size);
 void sim_file_resize(sim_node *file, size_t size);
 /* One that fails forgets what was still to be written. */

@@ -87,6 +87,7 @@ static sim_node *create(const char *path, bool is_folder)
 SIM_FAKE(int, open, const char *path, int flags, ...)
 {
     sim_node *node = sim_disk_find(path);
+    sim_disk_see(path);
     if (node && flags & O_CREAT && flags & O_EXCL)
         return refuse(EEXIST);
     if (!node && !(flags & O_CREAT && (node = create(path, false))))
